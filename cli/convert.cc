@@ -6,6 +6,7 @@
 #include "input_options.h"
 #include "model_options.h"
 #include "report/verification.h"
+#include "signals.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -52,7 +53,7 @@ class Convert : public Command {
              quote(wrong->name), wrong->difference);
       }
     };
-    graph.save(out_, save_);
+    unwinding_on_signals([&] { graph.save(out_, save_); });
 
     if (std::error_code missing; !std::filesystem::is_regular_file(out_, missing)) return Status::Done;
     print_heading(escape(out_),

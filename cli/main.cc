@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdio>
 #include <new>
 
@@ -7,6 +8,7 @@
 
 int main(int argc, char** argv) {
   using namespace axil::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files fails a write, as a full disk does
   try {
     const Status status = dispatch(
         {info_command(), run_command(), bench_command(), convert_command(), verify_command(), view_command()},

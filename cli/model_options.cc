@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "base/source_log.h"
 #include "terminal.h"
 #include "text.h"
@@ -55,6 +55,9 @@ void ModelOptions::declare(Arguments& arguments) {
                      [this](const std::string& name) { read_.outputs.push_back(name); });
   arguments.option("--threads", "T", "How many threads to use (default: all that the process may)",
                    [this](const std::string& count) { compile_.threads = parse_integer(count, 1, 4096); });
+  arguments.option(
+      "--memory-limit", "MB", "How much memory a run may take (default: all that the process may)",
+      [this](const std::string& size) { compile_.memory_limit = parse_integer(size, 1) * 1'000'000; });
 }
 
 int ModelOptions::threads() const { return compile_.threads.value_or(available_threads()); }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "axil/arrays.h"
 #include "base/error.h"
@@ -23,8 +24,9 @@ constexpr size_t kDefaultBatch = 16;
 /// A sequence becomes NAME/0, NAME/1, ..., and an absent optional nothing.
 std::vector<NamedArray> flatten(const Outputs& outputs) {
   std::vector<NamedArray> arrays;
+  std::unordered_set<std::string_view> seen;
   for (const auto& [name, datum] : outputs) {
-    if (std::ranges::count(arrays, name, &NamedArray::name) > 0) continue;
+    if (!seen.insert(name).second) continue;
     if (datum.is_tensor()) arrays.push_back({name, datum.tensor()});
     for (size_t i = 0; datum.is_sequence() && i < datum.sequence().size(); ++i) {
       arrays.push_back({str("{}/{}", name, i), datum.sequence()[i]});

@@ -57,12 +57,6 @@ std::vector<std::string> lines_of(std::string text, const std::string& label) {
   return lines;
 }
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
-
 int64_t parse_integer(std::string_view text, int64_t least, int64_t most) {
   int64_t value = 0;
   check(parse(text, value) && value >= least && value <= most, "{} is not a whole number from {} to {}",

@@ -22,6 +22,12 @@ if(AXIL_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(AXIL_SANITIZE)
+  add_compile_options(-fsanitize=${AXIL_SANITIZE} -fno-sanitize-recover=all -gline-tables-only
+                      -fno-sanitize-coverage=trace-cmp,indirect-calls -Qunused-arguments -D_GLIBCXX_ASSERTIONS "SHELL:-Xclang -fno-pch-timestamp")
+  add_link_options(-fsanitize=${AXIL_SANITIZE} -fuse-ld=lld)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}

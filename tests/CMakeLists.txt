@@ -1,4 +1,5 @@
 # One test program for each folder of src/, made of the sources in the folder of the same name here.
+# The tests of concurrency stand apart, to be run under ThreadSanitizer.
 
 find_package(GTest REQUIRED)
 
@@ -7,7 +8,7 @@ function(axil_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cc")
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(${name}_tests PRIVATE axil_${name} ${ARGN} GTest::gmock_main)
+  target_link_libraries(${name}_tests PRIVATE $<TARGET_NAME_IF_EXISTS:axil_${name}> ${ARGN} GTest::gmock_main)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
@@ -20,6 +21,7 @@ axil_tests(simplify axil_cpu)
 axil_tests(cpu)
 axil_tests(report)
 axil_tests(api)
+axil_tests(concurrency axil_api)
 
 file(GLOB sources CONFIGURE_DEPENDS random_graphs/*.cc)
 add_executable(random_graphs ${sources})
@@ -27,3 +29,15 @@ target_include_directories(random_graphs PRIVATE .)
 target_link_libraries(random_graphs PRIVATE axil_api)
 set_target_properties(random_graphs PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_test(NAME random_graphs COMMAND random_graphs 0 2000 --threads 3)
+
+# docs/limits.md tells how to run it.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
+target_include_directories(fuzz_targets PRIVATE .)
+target_link_libraries(fuzz_targets PUBLIC axil_api)
+if(AXIL_SANITIZE MATCHES address)
+  add_executable(fuzz)
+  target_link_libraries(fuzz PRIVATE fuzz_targets)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+endif()

@@ -5,6 +5,7 @@
 #include "axil/dim.h"
 #include "axil/error.h"
 #include "axil/graph.h"
+#include "axil/interrupt.h"
 #include "axil/model.h"
 #include "axil/ndarray.h"
 #include "axil/tensor.h"

@@ -58,6 +58,8 @@ const char* axil_version(void);
 
 /// Names the file, node or input, what came and what was expected.
 const char* axil_error_message(const axil_error* error);
+/// Whether the cause was a timeout or a cancellation.
+int axil_error_is_cancelled(const axil_error* error);
 void axil_error_free(axil_error* error);
 
 // Tensors
@@ -111,8 +113,11 @@ axil_error* axil_options_describe_input(axil_options* options, const char* name,
 axil_error* axil_options_add_output(axil_options* options, const char* name);
 /// By default, as many as the process may use.
 axil_error* axil_options_set_threads(axil_options* options, int threads);
-/// Bytes that a run may take for intermediate results and outputs.
+/// Bytes that a run may take for intermediate results and outputs. By default, what the machine or cgroup
+/// has.
 axil_error* axil_options_set_memory_limit(axil_options* options, size_t bytes);
+/// How long loading may take.
+axil_error* axil_options_set_load_timeout(axil_options* options, double seconds);
 
 // Models
 
@@ -140,6 +145,11 @@ const char* axil_value_layout(const axil_value* value);
 /// optional is left out.
 axil_error* axil_model_run(const axil_model* model, const char* const* names, axil_tensor* const* inputs,
                            size_t count, axil_list** outputs);
+/// The same, but it gives up after `seconds`, which may be INFINITY, or once `cancelled(context)` is not
+/// zero. Unless that is null, it is asked on the calling thread, at the start and then every 50 ms.
+axil_error* axil_model_run_until(const axil_model* model, const char* const* names,
+                                 axil_tensor* const* inputs, size_t count, double seconds,
+                                 int (*cancelled)(void*), void* context, axil_list** outputs);
 
 // MXNet's array operators and files of arrays
 

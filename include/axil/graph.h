@@ -80,7 +80,7 @@ class Graph {
   std::optional<size_t> peak_memory(const Bindings& sizes) const;
 
   /// Reads the weights and prepares to run. Afterwards the model no longer needs the file.
-  Model compile(const CompileOptions& options = {}) const;
+  Model compile(const CompileOptions& options = {}, const Interrupt& interrupt = {}) const;
 
   /// Writes an ONNX model of standard operators, whole or not at all. The weights of one that would pass 2 GB
   /// go to a second file beside it.
@@ -94,13 +94,15 @@ class Graph {
 };
 
 /// Reads a model. Its format is told from its content.
-Graph read(const std::filesystem::path& path, const ReadOptions& options = {});
+Graph read(const std::filesystem::path& path, const ReadOptions& options = {},
+           const Interrupt& interrupt = {});
 /// The same from memory. The bytes are copied.
-Graph read(std::span<const std::byte> bytes, const ReadOptions& options = {});
+Graph read(std::span<const std::byte> bytes, const ReadOptions& options = {},
+           const Interrupt& interrupt = {});
 
 /// Reads, then compiles.
 Model load(const std::filesystem::path& path, const ReadOptions& read_options = {},
-           const CompileOptions& compile_options = {});
+           const CompileOptions& compile_options = {}, const Interrupt& interrupt = {});
 
 }  // namespace axil
 #pragma GCC visibility pop

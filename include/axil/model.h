@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "axil/interrupt.h"
 #include "axil/tensor.h"
 #include "axil/value.h"
 
@@ -19,7 +20,8 @@ struct CompileOptions {
   std::optional<int> threads;
   /// If false: plain kernels and no rewrites. Slow, and the reference for the rest.
   bool optimize = true;
-  /// Bytes that a run may take for intermediate results and outputs.
+  /// Bytes that a run may take for intermediate results and outputs. By default, what the machine or the
+  /// cgroup has.
   std::optional<size_t> memory_limit;
 };
 
@@ -67,9 +69,9 @@ class Model {
 
   /// Inputs may have any strides and are only read. One whose layout has the input's letters in another
   /// order is rearranged.
-  Outputs run(const Inputs& inputs) const;
+  Outputs run(const Inputs& inputs, const Interrupt& interrupt = {}) const;
   /// Runs once, and tells where the time went.
-  std::vector<StepTiming> profile(const Inputs& inputs) const;
+  std::vector<StepTiming> profile(const Inputs& inputs, const Interrupt& interrupt = {}) const;
 
  private:
   std::shared_ptr<const State> state_;

@@ -26,8 +26,8 @@ class Tensor {
   static Tensor empty(DType dtype, Shape shape);
   static Tensor zeros(DType dtype, Shape shape);
   /// A copy of `values`, in row-major order, converted to `dtype`.
-  template <class T>
-  static Tensor of(Shape shape, const std::vector<T>& values, DType dtype = dtype_of<T>()) {
+  template <class T, class Allocator = std::allocator<T>>
+  static Tensor of(Shape shape, const std::vector<T, Allocator>& values, DType dtype = dtype_of<T>()) {
     Tensor tensor = empty(dtype, std::move(shape));
     tensor.assign(values);
     return tensor;
@@ -84,15 +84,15 @@ class Tensor {
   void copy_from(const Tensor& source) const;
 
   /// The elements in row-major order, converted to T.
-  template <class T>
-  std::vector<T> to_vector() const {
-    std::vector<T> values(static_cast<size_t>(size()));
+  template <class T, class Allocator = std::allocator<T>>
+  std::vector<T, Allocator> to_vector() const {
+    std::vector<T, Allocator> values(static_cast<size_t>(size()));
     Tensor(dtype_of<T>(), Geometry::dense(shape()), values.data()).convert_from(*this);
     return values;
   }
   /// Overwrites the elements in row-major order, converting from T.
-  template <class T>
-  void assign(const std::vector<T>& values) const {
+  template <class T, class Allocator = std::allocator<T>>
+  void assign(const std::vector<T, Allocator>& values) const {
     const Geometry flat = Geometry::dense({static_cast<int64_t>(values.size())});
     convert_from(Tensor(dtype_of<T>(), flat, const_cast<T*>(values.data())).reshape(shape()));
   }

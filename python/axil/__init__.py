@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import _pickle, nd  # noqa: F401
 from ._axil import (
+    Cancelled,
     Constraint,
     DataDesc,
     Dim,
@@ -37,6 +38,7 @@ from ._ndarray import NDArray
 from ._page import Page
 
 __all__ = [
+    "Cancelled",
     "Constraint",
     "DataDesc",
     "Dim",

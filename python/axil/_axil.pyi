@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
+from threading import Event
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from ._page import Page
 __version__: str
 
 class Error(Exception): ...
+class Cancelled(Error): ...
 
 class Dim:
     def __init__(self, symbol: str) -> None: ...
@@ -131,7 +133,13 @@ class Model:
     @property
     def threads(self) -> int: ...
     # Each result is an array, a list of arrays or None. Which it is depends on the model.
-    def run(self, inputs: Mapping[str, ArrayLike | None] | None = None) -> dict[str, Any]: ...
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike | None] | None = None,
+        *,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> dict[str, Any]: ...
     def profile(self, inputs: Mapping[str, ArrayLike | None] | None = None) -> list[StepTiming]: ...
 
 class UiOp:
@@ -240,7 +248,12 @@ class Graph:
     def flops(self) -> int | Dim: ...
     def peak_memory(self, sizes: Mapping[str, int] | None = None) -> int | None: ...
     def compile(
-        self, threads: int | None = None, optimize: bool = True, memory_limit: int | None = None
+        self,
+        threads: int | None = None,
+        optimize: bool = True,
+        memory_limit: int | None = None,
+        *,
+        timeout: float | None = None,
     ) -> Model: ...
     def save(self, path: str | PathLike[str], opset: int | None = None, simplify: bool = True) -> None: ...
     def weights(self) -> dict[str, NDArray[Any]]: ...
@@ -259,6 +272,8 @@ def read(
     shapes: Mapping[str, Iterable[int | str | Dim | None]] | list[DataDesc] | DataDesc | None = None,
     layouts: Mapping[str, Layout | str] | None = None,
     outputs: Iterable[str] | None = None,
+    *,
+    timeout: float | None = None,
 ) -> Graph: ...
 def view(
     path: str | PathLike[str], *, weights: str | PathLike[str] | None = None, profile: bool = False

@@ -1,3 +1,4 @@
+import time
 from collections.abc import Iterable, Mapping
 from os import PathLike
 
@@ -14,6 +15,10 @@ def load(
     threads: int | None = None,
     optimize: bool = True,
     memory_limit: int | None = None,
+    timeout: float | None = None,
 ) -> Model:
-    """Reads a model and compiles it. The options are those of `read` and `Graph.compile`."""
-    return read(source, weights, shapes, layouts, outputs).compile(threads, optimize, memory_limit)
+    """Reads a model and compiles it, as `read` and `Graph.compile` do. `timeout` is for both together."""
+    start = time.monotonic()
+    graph = read(source, weights, shapes, layouts, outputs, timeout=timeout)
+    left = None if timeout is None else max(timeout - (time.monotonic() - start), 0)
+    return graph.compile(threads, optimize, memory_limit, timeout=left)

@@ -3,15 +3,22 @@
 
 #include <nanobind/nanobind.h>
 
+#include "axil/interrupt.h"
+#include "base/watch.h"
+
 namespace axil::python {
 
 namespace nb = nanobind;
 
-/// Lets other Python threads run meanwhile.
+Interrupt to_interrupt(std::optional<double> timeout, nb::handle cancel);
+
+/// Lets other Python threads run meanwhile, and Ctrl-C stop the work. So do `timeout`, in seconds, and
+/// `cancel`, a threading.Event.
 template <class Work>
-auto without_gil(const Work& work) {
+auto without_gil(const Work& work, std::optional<double> timeout = {}, nb::handle cancel = nb::none()) {
+  const Interrupt interrupt = to_interrupt(timeout, cancel);
   const nb::gil_scoped_release release;
-  return work();
+  return watched(interrupt, work);
 }
 
 void import_numpy();

@@ -29,20 +29,20 @@ void describe_inputs(nb::handle shapes, ReadOptions& options) {
   }
 }
 
-Graph read_source(nb::handle source, const ReadOptions& options) {
+Graph read_source(nb::handle source, const ReadOptions& options, std::optional<double> timeout) {
   if (nb::isinstance<nb::bytes>(source)) {
     const auto bytes = nb::borrow<nb::bytes>(source);
     const auto content = std::as_bytes(std::span(bytes.c_str(), bytes.size()));
-    return without_gil([&] { return read(content, options); });
+    return without_gil([&] { return read(content, options); }, timeout);
   }
   Path path;
   check(nb::try_cast(source, path), "a model is read from a path or from bytes, not from {}",
         type_name_of(source));
-  return without_gil([&] { return read(path, options); });
+  return without_gil([&] { return read(path, options); }, timeout);
 }
 
 nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle shapes, nb::handle layouts,
-                      nb::handle outputs) {
+                      nb::handle outputs, std::optional<double> timeout) {
   ReadOptions options{.weights = std::move(weights)};
   describe_inputs(shapes, options);
   for (const auto [name, layout] : to_dict(layouts, "layouts")) {
@@ -55,7 +55,7 @@ nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle
   }
   const nb::object fixed = PyObject_CheckBuffer(source.ptr()) ? nb::bytes(source) : nb::borrow(source);
   const SourceLog log;
-  nb::object graph = nb::cast(read_source(fixed, options));
+  nb::object graph = nb::cast(read_source(fixed, options, timeout));
   graph.attr("_origin") = make_origin(fixed, options, log.sources());
   return graph;
 }
@@ -80,10 +80,9 @@ nb::list constraints_of(const Graph& graph) {
 }
 
 nb::object compile(nb::pointer_and_handle<Graph> graph, std::optional<int> threads, bool optimize,
-                   std::optional<size_t> memory_limit) {
-  nb::object model = nb::cast(without_gil([&] {
-    return graph.p->compile({.threads = threads, .optimize = optimize, .memory_limit = memory_limit});
-  }));
+                   std::optional<size_t> memory_limit, std::optional<double> timeout) {
+  const CompileOptions chosen{.threads = threads, .optimize = optimize, .memory_limit = memory_limit};
+  nb::object model = nb::cast(without_gil([&] { return graph.p->compile(chosen); }, timeout));
   nb::dict options;
   options["threads"] = threads;
   options["optimize"] = optimize;
@@ -135,7 +134,7 @@ void bind_graph(nb::module_& module) {
           nb::arg("sizes") = nb::none(),
           "Bytes that one run needs. None if that depends on data, or on a symbol that `sizes` leaves open.")
       .def("compile", compile, nb::arg("threads") = nb::none(), nb::arg("optimize") = true,
-           nb::arg("memory_limit") = nb::none(),
+           nb::arg("memory_limit") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),
            "Reads the weights and prepares to run. With optimize=False: plain kernels and no rewrites.")
       .def("save", save, nb::arg("path"), nb::arg("opset") = nb::none(), nb::arg("simplify") = true,
            "Writes an ONNX model of standard operators, whole or not at all.")
@@ -143,6 +142,7 @@ void bind_graph(nb::module_& module) {
 
   module.def("read", read_graph, nb::arg("source"), nb::arg("weights") = nb::none(),
              nb::arg("shapes") = nb::none(), nb::arg("layouts") = nb::none(), nb::arg("outputs") = nb::none(),
+             nb::kw_only(), nb::arg("timeout") = nb::none(),
              "Reads a model from a path or from bytes. Its format is told from its content.");
 }
 

@@ -1,5 +1,6 @@
 #include "axil/model.h"
 
+#include <nanobind/stl/optional.h>
 #include <algorithm>
 
 #include "base/error.h"
@@ -8,10 +9,11 @@
 namespace axil::python {
 namespace {
 
-nb::dict run(const Model& model, nb::handle given) {
+nb::dict run(const Model& model, nb::handle given, std::optional<double> timeout, nb::handle cancel) {
   const Inputs inputs = to_inputs(model.inputs(), given);
   nb::dict results;
-  for (size_t i = 0; const auto& [name, datum] : without_gil([&] { return model.run(inputs); })) {
+  for (size_t i = 0;
+       const auto& [name, datum] : without_gil([&] { return model.run(inputs); }, timeout, cancel)) {
     const Tensor& keys = model.outputs()[i++].keys;
     results[to_str(name)] =
         keys.defined() && datum.tensor().rank() == 2 ? from_maps(keys, datum.tensor()) : from_datum(datum);
@@ -73,8 +75,11 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("inputs", [](const Model& self) { return from_values(self.inputs()); })
       .def_prop_ro("outputs", [](const Model& self) { return from_values(self.outputs()); })
       .def_prop_ro("threads", &Model::threads)
-      .def("run", run, nb::arg("inputs") = nb::none(),
-           "Takes arrays by name and returns arrays by name, in output order. Releases the GIL.")
+      .def("run", run, nb::arg("inputs") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),
+           nb::arg("cancel") = nb::none(),
+           "Takes arrays by name and returns arrays by name, in output order. Releases the GIL. Raises "
+           "Cancelled "
+           "after `timeout` seconds, or once the threading.Event `cancel` is set.")
       .def("profile", profile, nb::arg("inputs") = nb::none(), "Runs once, and tells where the time went.")
       .def("__repr__", [](const Model& self) { return signature("Model", self.inputs(), self.outputs()); });
 

@@ -10,9 +10,11 @@ NB_MODULE(_axil, module) {
   module.attr("__name__") = "axil";
 
   module.attr("__version__") = AXIL_VERSION;
-  nb::exception<axil::Error>(module, "Error").doc() =
-      "Every refusal. The message names the file, node or input, what came and what was expected.";
+  const nb::exception<axil::Error> error(module, "Error");
+  error.doc() = "Every refusal. The message names the file, node or input, what came and what was expected.";
 
+  nb::exception<axil::Cancelled>(module, "Cancelled", error).doc() =
+      "A call has reached its timeout, or has been cancelled.";
   import_numpy();
   bind_dim(module);
   bind_layout(module);

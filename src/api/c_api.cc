@@ -6,11 +6,13 @@
 #include "axil/graph.h"
 #include "axil/ndarray.h"
 #include "base/error.h"
+#include "base/watch.h"
 
 using namespace axil;
 
 struct axil_error {
   std::string message;
+  bool cancelled = false;
 };
 struct axil_tensor {
   Tensor tensor;
@@ -21,6 +23,7 @@ struct axil_list {
 struct axil_options {
   ReadOptions read;
   CompileOptions compile;
+  Interrupt interrupt;
 };
 struct axil_value {
   Value value;
@@ -50,7 +53,7 @@ axil_error* guarded(const Work& work) noexcept try {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    return new axil_error{error.what()};
+    return new axil_error{error.what(), dynamic_cast<const Cancelled*>(&error) != nullptr};
   }
 } catch (const std::bad_alloc&) {
   return &out_of_memory;
@@ -115,10 +118,12 @@ std::string& string_at(const axil_tensor* handle, size_t index) {
 template <class Source>
 axil_model load_model(const Source& source, const axil_options* chosen) {
   const axil_options options = chosen ? *chosen : axil_options();
-  const Graph graph = read(source, options.read);
-  axil_model loaded{.model = graph.compile(options.compile), .labels = graph.labels()};
-  for (const Value& input : graph.inputs()) loaded.inputs.push_back({input});
-  for (const Value& output : graph.outputs()) loaded.outputs.push_back({output});
+  axil_model loaded = watched(options.interrupt, [&] {
+    const Graph graph = read(source, options.read);
+    return axil_model{.model = graph.compile(options.compile), .labels = graph.labels()};
+  });
+  for (const Value& input : loaded.model.inputs()) loaded.inputs.push_back({input});
+  for (const Value& output : loaded.model.outputs()) loaded.outputs.push_back({output});
   return loaded;
 }
 
@@ -154,6 +159,8 @@ std::vector<NamedArray> flatten(const Outputs& outputs) {
 const char* axil_version() { return AXIL_VERSION; }
 
 const char* axil_error_message(const axil_error* error) { return error ? error->message.c_str() : ""; }
+
+int axil_error_is_cancelled(const axil_error* error) { return error && error->cancelled; }
 
 void axil_error_free(axil_error* error) {
   if (error != &out_of_memory) delete error;
@@ -282,6 +289,10 @@ axil_error* axil_options_set_memory_limit(axil_options* options, size_t bytes) {
   return guarded([&] { given(options, "options")->compile.memory_limit = bytes; });
 }
 
+axil_error* axil_options_set_load_timeout(axil_options* options, double seconds) {
+  return guarded([&] { given(options, "options")->interrupt.timeout.emplace(seconds); });
+}
+
 axil_error* axil_model_load(const char* path, const axil_options* options, axil_model** model) {
   return create(model, [&] { return load_model(std::filesystem::path(given(path, "path")), options); });
 }
@@ -324,10 +335,19 @@ const char* axil_value_layout(const axil_value* value) { return value->value.lay
 
 axil_error* axil_model_run(const axil_model* model, const char* const* names, axil_tensor* const* inputs,
                            size_t count, axil_list** outputs) {
+  return axil_model_run_until(model, names, inputs, count, INFINITY, nullptr, nullptr, outputs);
+}
+
+axil_error* axil_model_run_until(const axil_model* model, const char* const* names,
+                                 axil_tensor* const* inputs, size_t count, double seconds,
+                                 int (*cancelled)(void*), void* context, axil_list** outputs) {
   return create(outputs, [&] {
+    Interrupt interrupt;
+    if (seconds != INFINITY) interrupt.timeout.emplace(seconds);
+    if (cancelled) interrupt.cancelled = [=] { return cancelled(context) != 0; };
     const Model& loaded = given(model, "model")->model;
-    return flatten(
-        loaded.run(to_inputs(loaded, given(names, count, "names"), given(inputs, count, "inputs"))));
+    return flatten(loaded.run(to_inputs(loaded, given(names, count, "names"), given(inputs, count, "inputs")),
+                              interrupt));
   });
 }
 

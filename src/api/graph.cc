@@ -4,7 +4,8 @@
 #include "api/input_sizes.h"
 #include "api/state.h"
 #include "base/checked.h"
-#include "base/parallel.h"
+#include "base/machine.h"
+#include "base/watch.h"
 #include "graph/analysis.h"
 #include "ops/deferred.h"
 
@@ -89,7 +90,8 @@ int64_t Graph::parameter_count() const {
   std::unordered_set<const ir::Constant*> seen;
   int64_t count = 0;
   const auto add = [&](const ir::ValueInfo& value) {
-    if (ir::is_weight(value) && seen.insert(value.constant.get()).second) count += value.constant->size();
+    if (ir::is_weight(value) && seen.insert(value.constant.get()).second)
+      count = checked_add(count, value.constant->size());
   };
   for (const ir::NamedValue& named : state_->written.names) add(state_->written[named.value]);
   for (const ir::Node& node : state_->written.nodes) {
@@ -111,18 +113,22 @@ std::optional<size_t> Graph::peak_memory(const Bindings& sizes) const {
   return cpu::Program::peak_memory(state_->graph, sizes);
 }
 
-Model Graph::compile(const CompileOptions& options) const {
+Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) const {
   check(options.threads.value_or(1) >= 1, "threads must be at least 1, not {}", options.threads.value_or(1));
   check_supported();
 
   auto model = std::make_shared<Model::State>();
   model->inputs = state_->inputs;
   model->outputs = state_->outputs;
-  model->options = {options.threads.value_or(available_threads()), options.optimize, options.memory_limit};
-  model->program = cpu::Program::compile(state_->graph, model->options);
+  model->options = {options.threads.value_or(available_threads()), options.optimize};
+  model->memory_limit = options.memory_limit.value_or(available_memory());
+  const bool may_compile_again =
+      !state_->guessed.empty() || !api::without_shared_symbols(state_->inputs).empty();
+  cpu::Options first = model->options;
+  if (may_compile_again) first.weights = &model->weights;
+  model->program = watched(interrupt, [&] { return cpu::Program::compile(state_->graph, first); });
   // An importer holds a model in memory whole, which is too much to keep just for better messages.
-  if (!state_->from_memory || !state_->guessed.empty() ||
-      !api::without_shared_symbols(state_->inputs).empty()) {
+  if (!state_->from_memory || may_compile_again) {
     model->importer = state_->importer;
     model->import_options = state_->options;
     model->guessed = state_->guessed;

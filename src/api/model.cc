@@ -2,6 +2,9 @@
 
 #include "api/input_sizes.h"
 #include "api/state.h"
+#include "base/brief_lock.h"
+#include "base/budget.h"
+#include "base/watch.h"
 #include "cpu/binding.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
@@ -26,18 +29,20 @@ Datum arranged_for(const Value& input, const Datum& datum) {
 }
 
 std::vector<Datum> in_order(const std::vector<Value>& expected, const Inputs& given) {
-  for (const auto& entry : given) {
-    if (std::ranges::count(expected, entry.first, &Value::name) == 0) {
-      fail("the model has no input {}; its inputs are {}", quote(entry.first), quoted_names(expected));
-    }
-  }
   std::vector<Datum> ordered;
   std::vector<Value> missing;
+  size_t used = 0;
   ordered.reserve(expected.size());
   for (const Value& input : expected) {
     const auto entry = given.find(input.name);
     if (entry == given.end() && !input.optional) missing.push_back(input);
+    used += entry == given.end() ? 0 : 1;
     ordered.push_back(entry == given.end() ? Datum() : arranged_for(input, entry->second));
+  }
+  for (auto entry = given.begin(); used < given.size() && entry != given.end(); ++entry) {
+    if (std::ranges::count(expected, entry->first, &Value::name) == 0) {
+      fail("the model has no input {}; its inputs are {}", quote(entry->first), quoted_names(expected));
+    }
   }
   if (missing.size() == 1) fail("input {} is missing", quote(missing[0].name));
   if (!missing.empty()) fail("inputs {} are missing", quoted_names(missing));
@@ -45,6 +50,7 @@ std::vector<Datum> in_order(const std::vector<Value>& expected, const Inputs& gi
 }
 
 ir::Graph import_with(const Model::State& model, const api::InputShapes& shapes) {
+  const BudgetScope not_of_the_run(BudgetScope::kNone);
   ir::ImportOptions options = model.import_options;
   for (const auto& [name, shape] : shapes) options.shapes[name] = shape;
   ir::Graph graph = model.importer->import(options);
@@ -55,12 +61,18 @@ ir::Graph import_with(const Model::State& model, const api::InputShapes& shapes)
 /// The program for shapes that are more general than the model's own. The last one is kept.
 std::shared_ptr<const cpu::Program> general_program(const Model::State& model,
                                                     const api::InputShapes& shapes) {
-  const std::lock_guard lock(model.general_mutex);
-  if (!model.general || shapes != model.general_shapes) {
-    model.general = cpu::Program::compile(import_with(model, shapes), model.options);
-    model.general_shapes = shapes;
-  }
-  return model.general;
+  if (const auto lock = brief_lock(&model); model.general && shapes == model.general_shapes)
+    return model.general;
+  // Threads that miss at once each compile, and so none waits for another that a fork has left behind.
+  cpu::WeightStore weights = model.weights;
+  cpu::Options options = model.options;
+  options.weights = &weights;
+  const std::shared_ptr<const cpu::Program> program =
+      cpu::Program::compile(import_with(model, shapes), options);
+  api::InputShapes key = shapes;
+  const auto lock = brief_lock(&model);
+  model.general_shapes.swap(key);
+  return model.general = program;
 }
 
 /// Whether an input has its declared type and sizes, whatever the other inputs and axes make of its symbols.
@@ -111,6 +123,12 @@ std::vector<Datum> execute(const Model::State& model, const Inputs& inputs, cpu:
   }
 }
 
+void as_a_run(const Model::State& model, const Interrupt& interrupt, FunctionRef<void()> work) {
+  const auto budget = std::make_shared<Budget>(model.memory_limit);
+  const BudgetScope scope(budget);
+  watched(interrupt, work);
+}
+
 /// A copy, unless nothing else refers to the tensor's memory.
 Tensor unshared(const Tensor& tensor) { return tensor.owner().use_count() == 1 ? tensor : tensor.clone(); }
 
@@ -144,19 +162,21 @@ const std::vector<Value>& Model::outputs() const { return state_->outputs; }
 
 int Model::threads() const { return state_->options.threads; }
 
-Outputs Model::run(const Inputs& inputs) const {
-  const std::vector<Datum> results = execute(*state_, inputs, nullptr);
+Outputs Model::run(const Inputs& inputs, const Interrupt& interrupt) const {
   std::vector<Outputs::Entry> entries;
-  entries.reserve(results.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    entries.emplace_back(state_->outputs[i].name, as_output(state_->outputs[i], results[i]));
-  }
+  as_a_run(*state_, interrupt, [&] {
+    const std::vector<Datum> results = execute(*state_, inputs, nullptr);
+    entries.reserve(results.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      entries.emplace_back(state_->outputs[i].name, as_output(state_->outputs[i], results[i]));
+    }
+  });
   return Outputs(std::move(entries));
 }
 
-std::vector<StepTiming> Model::profile(const Inputs& inputs) const {
+std::vector<StepTiming> Model::profile(const Inputs& inputs, const Interrupt& interrupt) const {
   cpu::Profile profile;
-  execute(*state_, inputs, &profile);
+  as_a_run(*state_, interrupt, [&] { execute(*state_, inputs, &profile); });
   return profile.take();
 }
 

@@ -2,7 +2,7 @@
 
 #include "arrays/mxnet_list.h"
 #include "axil/ndarray.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "cpu/program.h"
 #include "formats/mxnet/table.h"
 #include "graph/analysis.h"

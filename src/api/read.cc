@@ -4,6 +4,7 @@
 #include "api/state.h"
 #include "base/error.h"
 #include "base/source_log.h"
+#include "base/watch.h"
 #include "graph/analysis.h"
 #include "ops/keys.h"
 #include "ops/layouts.h"
@@ -73,9 +74,10 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
     if (better.empty() || better == state->options.shapes) break;
     state->options.shapes = std::move(better);
   }
+  ops::MapKeys keys = ops::map_keys(state->graph);
   const auto describe = [&](const ir::NamedValue& named) {
     Value value = state->describe(named);
-    value.keys = ops::keys_of(state->graph, named.value);
+    value.keys = keys[named.value.id];
     return value;
   };
   for (const ir::NamedValue& input : state->graph.inputs) {
@@ -91,21 +93,22 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
 
 }  // namespace
 
-Graph read(const std::filesystem::path& path, const ReadOptions& options) {
+Graph read(const std::filesystem::path& path, const ReadOptions& options, const Interrupt& interrupt) {
   const SourceLog log;
-  return read_with(api::open_model(path, options), options, &path, log);
+  return watched(interrupt, [&] { return read_with(api::open_model(path, options), options, &path, log); });
 }
 
-Graph read(std::span<const std::byte> bytes, const ReadOptions& options) {
+Graph read(std::span<const std::byte> bytes, const ReadOptions& options, const Interrupt& interrupt) {
   const SourceLog log;
-  std::string copy(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return read_with(api::open_model(Source::from_memory(std::move(copy), "the model in memory"), options),
-                   options, nullptr, log);
+  const SourcePtr source =
+      Source::from_memory({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "the model in memory");
+  return watched(interrupt,
+                 [&] { return read_with(api::open_model(source, options), options, nullptr, log); });
 }
 
 Model load(const std::filesystem::path& path, const ReadOptions& read_options,
-           const CompileOptions& compile_options) {
-  return read(path, read_options).compile(compile_options);
+           const CompileOptions& compile_options, const Interrupt& interrupt) {
+  return watched(interrupt, [&] { return read(path, read_options).compile(compile_options); });
 }
 
 }  // namespace axil

@@ -1,12 +1,12 @@
 // What stands behind the public Graph and Model.
 #pragma once
 
-#include <mutex>
 #include <set>
 
 #include "api/formats.h"
 #include "axil/graph.h"
 #include "cpu/program.h"
+#include "cpu/weight_store.h"
 
 namespace axil {
 
@@ -33,13 +33,14 @@ struct Model::State {
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   cpu::Options options;
+  size_t memory_limit = 0;
   std::unique_ptr<const cpu::Program> program;
 
   // For inputs that do not fit `program`: to say why, or to compile without the file's hints.
   api::ImporterPtr importer;
   ir::ImportOptions import_options;
   std::set<std::string> guessed;
-  mutable std::mutex general_mutex;
+  cpu::WeightStore weights;  ///< Those of `program`, so that this needs no file.
   mutable std::map<std::string, Dims> general_shapes;
   mutable std::shared_ptr<const cpu::Program> general;
 };

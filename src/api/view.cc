@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/state.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
 #include "report/samples.h"

@@ -8,6 +8,7 @@
 #include "arrays/zip.h"
 #include "base/checked.h"
 #include "base/output_file.h"
+#include "base/unpacking.h"
 
 namespace axil::mxnet {
 namespace {
@@ -51,10 +52,14 @@ Tensor densify(const Shape& shape, const Tensor& values, const std::vector<Tenso
   return dense;
 }
 
+void count_dense(UnpackingLimit& limit, DType dtype, const Shape& shape) {
+  limit.count(checked_mul(element_count(shape), size_of(dtype)), str("a sparse array of shape {}", shape));
+}
+
 /// Walks the records, which have no lengths, without reading their elements.
 class Walker {
  public:
-  explicit Walker(SourcePtr source) : source_(std::move(source)) {}
+  explicit Walker(SourcePtr source) : source_(std::move(source)), limit_(*source_) {}
 
   std::vector<StoredArray> list() {
     skip(2 * sizeof(uint64_t));
@@ -113,7 +118,7 @@ class Walker {
     }
     const StoredArray values = elements(dtype, stored);
     for (StoredArray& index : indices) index = elements(index.dtype, index.shape);
-    element_count(logical);
+    count_dense(limit_, dtype, logical);
     return {"", dtype, logical, [logical, values, indices] {
               std::vector<Tensor> loaded;
               for (const StoredArray& index : indices) loaded.push_back(index.load());
@@ -139,6 +144,7 @@ class Walker {
   }
 
   SourcePtr source_;
+  UnpackingLimit limit_;
   uint64_t position_ = 0;
 };
 
@@ -151,7 +157,7 @@ std::vector<StoredArray> index_npz(const SourcePtr& source) {
   const std::vector<NamedArray> members = npy::read_archive(source);
   std::map<std::string, Tensor> by_name;
   for (const auto& [name, tensor] : members) by_name[name] = tensor;
-
+  UnpackingLimit limit(*source);
   std::vector<StoredArray> arrays;
   for (const auto& [name, tensor] : members) {
     const std::string folder = name.substr(0, name.rfind('/') + 1);
@@ -162,6 +168,7 @@ std::vector<StoredArray> index_npz(const SourcePtr& source) {
       std::vector<Tensor> indices{by_name[folder + "indices"]};
       if (by_name.contains(folder + "indptr")) indices.insert(indices.begin(), by_name[folder + "indptr"]);
       const Shape shape = by_name[folder + "shape"].to_vector<int64_t>();
+      count_dense(limit, tensor.dtype(), shape);
       arrays.push_back({folder.substr(0, folder.size() - 1), tensor.dtype(), shape,
                         [shape, values = tensor, indices] { return densify(shape, values, indices); }});
     }

@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/budget.h"
 #include "base/error.h"
+#include "base/unpacking.h"
+#include "base/watch.h"
 
 namespace axil {
 namespace {
@@ -24,8 +27,8 @@ bool is_header(std::string_view bytes) {
 /// The archive's bytes in order, inflated if need be.
 class Stream {
  public:
-  Stream(std::string_view bytes, std::string label)
-      : rest_(bytes), label_(std::move(label)), packed_(is_gzip(bytes)) {
+  Stream(const Source& source, std::string_view bytes)
+      : rest_(bytes), label_(source.label()), limit_(source), packed_(is_gzip(bytes)) {
     constexpr int kWithGzipHeader = 16;
     if (inflateInit2(&zlib_, MAX_WBITS + kWithGzipHeader) != Z_OK) throw std::bad_alloc();
   }
@@ -34,6 +37,8 @@ class Stream {
 
   /// The result grows with the bytes that really come, whatever `count` claims. If not `keep`, it is empty.
   std::string read(uint64_t count, bool keep = true) {
+    limit_.count(count, label_);
+    if (keep) Budget::of_process().check_room(count);
     std::string bytes;
     while (count > 0) {
       const std::string chunk = some(std::min<uint64_t>(count, kChunk));
@@ -46,13 +51,13 @@ class Stream {
 
   /// Reads on to the checksum.
   void finish() {
-    while (packed_ && !some(kChunk).empty()) {
-    }
+    while (packed_ && !ended_) limit_.count(some(kChunk).size(), label_);
   }
 
  private:
   /// Empty only at the end.
   std::string some(size_t count) {
+    checkpoint();
     if (!packed_) {
       const std::string_view chunk = rest_.substr(0, count);
       rest_.remove_prefix(chunk.size());
@@ -81,6 +86,7 @@ class Stream {
 
   std::string_view rest_;
   std::string label_;
+  UnpackingLimit limit_;
   bool packed_;
   bool ended_ = false;
   z_stream zlib_{};
@@ -110,7 +116,7 @@ bool is_tar(const Source& source) {
 std::vector<TarMember> read_tar(const Source& source, FunctionRef<bool(const std::string&)> wanted) {
   std::vector<TarMember> members;
   source.scan([&](std::string_view bytes) {
-    Stream stream(bytes, source.label());
+    Stream stream(source, bytes);
     std::string long_name;  // From the record before the one that it names.
     for (std::string header = stream.read(kBlock); header[0] != '\0'; header = stream.read(kBlock)) {
       const std::string digits = field(header, 124, 12);
@@ -127,8 +133,8 @@ std::vector<TarMember> read_tar(const Source& source, FunctionRef<bool(const std
         const std::string text = stream.read(size);
         long_name = type == 'L' ? field(text, 0, size) : extended_path(text);
       } else if ((type == '0' || type == '\0') && size > 0 && wanted(name)) {
-        members.push_back(
-            {name, Source::from_memory(stream.read(size), str("{} in {}", quote(name), source.label()))});
+        members.push_back({name, Source::from_memory(stream.read(size),
+                                                     str("{} in {}", quote(name), source.label()), &source)});
       } else {
         stream.read(size, false);
       }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/unpacking.h"
 
 namespace axil {
 namespace {
@@ -87,6 +89,7 @@ ZipReader::ZipReader(SourcePtr source) : source_(std::move(source)) {
   zip_source_keep(bytes.get());
   archive_.reset(archive, zip_discard);
 
+  UnpackingLimit limit(*source_);
   uint64_t room = source_->size() * kLargestRatio;
   for (int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     zip_stat_t status;
@@ -95,6 +98,7 @@ ZipReader::ZipReader(SourcePtr source) : source_(std::move(source)) {
     const Entry entry{status.name, status.size, status.index};
     check(entry.size <= room, "{} claims {} bytes, more than the archive can hold", label(entry), entry.size);
     room -= entry.size;
+    limit.count(entry.size, label(entry));
     if (is_content(entry.name)) entries_.push_back(entry);
   }
 }
@@ -126,9 +130,10 @@ void ZipReader::stream(const Entry& entry, FunctionRef<void(ReadNext)> consumer)
 }
 
 SourcePtr ZipReader::extract(const Entry& entry) const {
+  Budget::of_process().check_room(entry.size);
   std::string bytes(entry.size, '\0');
   stream(entry, [&](ReadNext read) { read(std::as_writable_bytes(std::span(bytes))); });
-  return Source::from_memory(std::move(bytes), label(entry));
+  return Source::from_memory(std::move(bytes), label(entry), source_.get());
 }
 
 void write_zip(const std::filesystem::path& path, std::span<const ZipMember> members) {

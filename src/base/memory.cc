@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "base/error.h"
+#include "base/budget.h"
+#include "base/checked.h"
 
 namespace axil {
 namespace {
@@ -24,14 +25,17 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t by
 }  // namespace
 
 std::shared_ptr<void> allocate(size_t bytes) {
+  Reservation reservation(bytes);
   void* memory = nullptr;
   check(posix_memalign(&memory, kAlignment, std::max<size_t>(bytes, 1)) == 0,
         "out of memory: {} bytes could not be allocated", bytes);
   prefer_huge_pages(memory, bytes);
-  return {memory, std::free};
+  return {memory, [reserved = std::move(reservation)](void* start) { std::free(start); }};
 }
 
-void Buffer::grow(size_t bytes) {
+void Buffer::grow(size_t count, size_t element_size) {
+  const size_t bytes = checked_mul(static_cast<int64_t>(count), static_cast<int64_t>(element_size));
+  const BudgetScope unbudgeted(BudgetScope::kNone);
   memory_.reset();
   memory_ = allocate(bytes);
   capacity_ = bytes;

@@ -10,11 +10,12 @@
 #include <csignal>
 #include <cstring>
 #include <exception>
-#include <system_error>
 #include <thread>
 #include <utility>
 
+#include "base/budget.h"
 #include "base/memory.h"
+#include "base/watch.h"
 
 namespace axil {
 namespace {
@@ -80,6 +81,8 @@ class Pool {
     task_ = &task;
     threads_ = threads;
     mode_ = FloatMode::current();
+    watch_ = current_watch();
+    budget_ = &BudgetScope::current();
     for (int i = 0; i < threads; ++i) {
       shares_[i].next.store(count * i / threads, std::memory_order_relaxed);
       shares_[i].end = count * (i + 1) / threads;
@@ -92,8 +95,7 @@ class Pool {
 
     work(0);
     gate_.fetch_sub(kOpen, std::memory_order_acq_rel);
-    while (!spin_until([&] { return gate_.load(std::memory_order_acquire) == 0; })) {
-    }
+    while (!spin_until([&] { return gate_.load(std::memory_order_acquire) == 0; })) poll_watches();
 
     const std::exception_ptr error = std::exchange(error_, nullptr);
     failed_.store(false, std::memory_order_relaxed);
@@ -123,7 +125,7 @@ class Pool {
     pthread_sigmask(SIG_SETMASK, &all, &before);
     try {
       for (; workers_ < workers; ++workers_) std::thread(&Pool::serve, this, workers_ + 1).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the others take its share
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its share
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
@@ -140,6 +142,8 @@ class Pool {
       if (!enter()) continue;
       if (self < threads_) {
         mode_.adopt();
+        current_watch() = watch_;
+        const BudgetScope scope(*budget_);
         work(self);
       }
       gate_.fetch_sub(1, std::memory_order_release);
@@ -160,6 +164,8 @@ class Pool {
         Share& share = shares_[(self + i) % threads_];
         while (share.next.load(std::memory_order_relaxed) < share.end) {
           const int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+          if (failed_.load(std::memory_order_relaxed)) return;
+          checkpoint();
           if (index < share.end) (*task_)(index);
         }
       }
@@ -172,6 +178,8 @@ class Pool {
   const FunctionRef<void(int64_t)>* task_ = nullptr;
   int threads_ = 0;
   FloatMode mode_{};
+  Watch* watch_ = nullptr;
+  const BudgetPtr* budget_ = nullptr;
   alignas(kAlignment) std::atomic<bool> taken_ = false;
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
@@ -185,7 +193,10 @@ class Pool {
 void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   threads = static_cast<int>(std::min<int64_t>({threads, count, kMaxThreads}));
   if (threads > 1 && Pool::instance().try_run(count, threads, task)) return;
-  for (int64_t i = 0; i < count; ++i) task(i);
+  for (int64_t i = 0; i < count; ++i) {
+    checkpoint();
+    task(i);
+  }
 }
 
 int threads_worth(double cycles, int threads) {
@@ -196,11 +207,16 @@ int threads_worth(double cycles, int threads) {
 
 void parallel_ranges(int64_t count, int64_t cost, int threads, FunctionRef<void(int64_t, int64_t)> task) {
   if (count <= 0) return;
-  threads = threads_worth(static_cast<double>(count) * static_cast<double>(cost), threads);
-  if (threads == 1) return task(0, count);
+  const double cycles = static_cast<double>(count) * static_cast<double>(cost);
+  threads = threads_worth(cycles, std::min(threads, kMaxThreads));
+  constexpr double kCyclesBetweenCheckpoints = 1e8;
+  if (threads == 1 && cycles <= kCyclesBetweenCheckpoints) return task(0, count);
 
-  constexpr int64_t kRangesPerThread = 4;  // so that a late thread can be helped
-  const int64_t ranges = std::min(count, threads * kRangesPerThread);
+  constexpr double kRangesPerThread = 4;  // so that a late thread can be helped
+  constexpr double kMostRanges = 1 << 20;
+  const double wanted =
+      std::clamp(cycles / kCyclesBetweenCheckpoints, threads * kRangesPerThread, kMostRanges);
+  const int64_t ranges = std::min(count, static_cast<int64_t>(wanted));
   parallel_for(ranges, threads, [&](int64_t i) { task(count * i / ranges, count * (i + 1) / ranges); });
 }
 

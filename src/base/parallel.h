@@ -7,11 +7,9 @@
 
 namespace axil {
 
-/// How many threads the process can keep busy, given its CPU affinity and its cgroup's quota.
-int available_threads();
-
 /// Calls `task(i)` for each i in [0, count) on up to `threads` threads, the caller among them, and returns
-/// when all are done. The first exception is rethrown.
+/// when all are done. The first exception is rethrown, and the tasks not yet begun are dropped. There is a
+/// checkpoint before each task, and the workers share the caller's watch and budget.
 ///
 /// Each thread starts on its own run of neighbouring indices, so data tends to stay with one core from call
 /// to call, and then helps the others. While the pool serves another call, this one runs on its caller alone.

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/source_log.h"
 
@@ -43,17 +44,18 @@ SourcePtr Source::open(const std::filesystem::path& path) {
   const struct stat status = status_of(source->descriptor_, source->label_);
   check(!S_ISDIR(status.st_mode), "{} is a folder, not a file", source->label_);
   check(S_ISREG(status.st_mode), "{} is not a regular file", source->label_);
-  source->size_ = static_cast<uint64_t>(status.st_size);
+  source->size_ = source->stored_size_ = static_cast<uint64_t>(status.st_size);
   source->modified_ = modification_time(status);
   source->check_has_content();
   SourceLog::note(source);
   return source;
 }
 
-SourcePtr Source::from_memory(std::string bytes, std::string name) {
+SourcePtr Source::from_memory(std::string bytes, std::string name, const Source* archive) {
   std::shared_ptr<Source> source(new Source);
   source->label_ = std::move(name);
   source->size_ = bytes.size();
+  source->stored_size_ = archive != nullptr ? archive->stored_size_ : bytes.size();
   source->memory_ = std::move(bytes);
   source->check_has_content();
   return source;
@@ -77,15 +79,33 @@ void Source::check_unchanged() const {
 }
 
 void Source::scan(FunctionRef<void(std::string_view)> parser) const {
-  if (descriptor_ < 0) return parser(memory_);
+  skim([&](std::string_view bytes, Fetch fetch) {
+    fetch(bytes);
+    parser(bytes);
+  });
+}
 
-  check_unchanged();
-  void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+void Source::skim(FunctionRef<void(std::string_view, Fetch)> parser) const {
+  if (descriptor_ < 0) return parser(memory_, [](std::string_view /*part*/) {});
+  // Only the pages that are filled take memory.
+  void* address =
+      mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (address == MAP_FAILED) fail_to_read(label_);
   const std::shared_ptr<void> mapping(address, [this](void* start) { munmap(start, size_); });
-  // A parser skips over the weights, so reading ahead would only fetch those.
-  madvise(address, size_, MADV_RANDOM);
-  parser({static_cast<const char*>(address), size_});
+  madvise(address, size_, MADV_NOHUGEPAGE);
+
+  const std::string_view bytes(static_cast<const char*>(address), size_);
+  std::vector<Reservation> reserved;
+  uint64_t filled = 0;
+  parser(bytes, [&](std::string_view part) {
+    constexpr uint64_t kLeastRead = 4096;
+    const auto offset = static_cast<uint64_t>(part.data() - bytes.data());
+    if (offset + part.size() <= filled) return;
+    const uint64_t begin = std::max(offset, filled);
+    filled = std::min(std::max(offset + part.size(), begin + kLeastRead), size_);
+    reserved.emplace_back(filled - begin);
+    read(begin, {static_cast<std::byte*>(address) + begin, filled - begin});
+  });
 }
 
 void Source::read(uint64_t offset, std::span<std::byte> into) const {

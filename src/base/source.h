@@ -18,8 +18,9 @@ class Source {
   /// Holds the file open, so it may be deleted or replaced. Refuses a folder, an empty file and a Git LFS
   /// pointer, saying which it is.
   static std::shared_ptr<const Source> open(const std::filesystem::path& path);
-  /// `name` stands for the path in messages.
-  static std::shared_ptr<const Source> from_memory(std::string bytes, std::string name);
+  /// `name` stands for the path in messages. `archive` is what the bytes were unpacked from, if anything.
+  static std::shared_ptr<const Source> from_memory(std::string bytes, std::string name,
+                                                   const Source* archive = nullptr);
 
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
@@ -31,9 +32,15 @@ class Source {
   const std::filesystem::path& path() const { return path_; }
   uint64_t size() const { return size_; }
 
-  /// Shows all the bytes to a parser. Only the pages that it touches are read, and the view ends with the
-  /// call.
+  /// The size of the outermost archive that this is in, or else its own.
+  uint64_t stored_size() const { return stored_size_; }
+
+  /// Shows all the bytes to a parser, until that returns. They are a copy: a mapping of the file would crash
+  /// the process if another cut the file short.
   void scan(FunctionRef<void(std::string_view)> parser) const;
+  /// The same for a parser that skips most of them. It must fetch each part before it looks at it, in order.
+  using Fetch = FunctionRef<void(std::string_view part)>;
+  void skim(FunctionRef<void(std::string_view, Fetch)> parser) const;
   /// Throws if the range is not inside, or if the file has been written to since it was opened.
   void read(uint64_t offset, std::span<std::byte> into) const;
   /// Up to `count` bytes from the start, to tell the format by.
@@ -47,6 +54,7 @@ class Source {
   std::string label_;
   std::filesystem::path path_;
   uint64_t size_ = 0;
+  uint64_t stored_size_ = 0;
   int descriptor_ = -1;
   int64_t modified_ = 0;
   std::string memory_;

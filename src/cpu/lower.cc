@@ -17,7 +17,7 @@ void lower(ir::Graph& graph, simplify::Journal& journal) {
               attention_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast)}),
       joined({cleanup_rules(), gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(),
               integer_epilogue_rules(), epilogue_rules()}),
-      joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), lookup_rules()}),
+      joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),
   };
   // Tables of indices and masks that are the same in every run are worth a megabyte or two each.
   constexpr int64_t kMaxGrowth = 1 << 18;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/checked.h"
+#include "base/watch.h"
 #include "cpu/arena.h"
 #include "graph/builder.h"
 #include "tensor/copy.h"
@@ -218,6 +219,7 @@ void Plan::run(const Frame& frame) {
   for (Placed& placed : tensors_) placed.tensor.rebase(blocks_[placed.block].base);
 
   for (const Step& step : steps_) {
+    checkpoint();
     const auto start = frame.profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
     ir::blaming(step.node->origins, [&] { run_step(step, frame); });
     if (frame.profile != nullptr)

@@ -1,5 +1,6 @@
 #include "cpu/profile.h"
 
+#include "base/budget.h"
 #include "graph/analysis.h"
 
 namespace axil::cpu {
@@ -8,6 +9,8 @@ void Profile::record(const ir::Graph& graph, const ir::Node& node, const Binding
                      Clock::time_point start) {
   using Seconds = std::chrono::duration<double>;
   const Clock::time_point end = Clock::now();
+  constexpr size_t kRoughSize = 2 * sizeof(StepTiming);
+  spend(kRoughSize);  // a loop may add steps without end
   StepTiming step{.op = std::string(node.op->name()),
                   .detail = node.op->describe(),
                   .shape = shape,

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <list>
 
+#include "base/brief_lock.h"
+#include "base/budget.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/watch.h"
 #include "cpu/binding.h"
 #include "cpu/lower.h"
 #include "cpu/plan.h"
 #include "cpu/specialize.h"
+#include "cpu/weight_store.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
 #include "simplify/simplify.h"
@@ -75,13 +79,28 @@ struct Program::Workspace {
   std::vector<Datum> slots;
   std::vector<PlanCache> plans;  // by stage
   Buffer arena;
+  // The arena outlives a run, but counts against the budget of each that uses it, once and to its end.
+  std::weak_ptr<Budget> payer;
+  int64_t paid_bytes = 0;
+
+  std::byte* arena_for(const Plan& plan) {
+    if (const BudgetPtr& budget = BudgetScope::current()) {
+      if (payer.lock() != budget) paid_bytes = 0;
+      payer = budget;
+      const int64_t unpaid = std::max<int64_t>(plan.arena_bytes() - paid_bytes, 0);
+      budget->check_room(unpaid + plan.total_bytes() - plan.arena_bytes());
+      budget->take(unpaid);
+      paid_bytes += unpaid;
+    }
+    return arena.reserve<std::byte>(plan.arena_bytes());
+  }
 };
 
 /// Borrows an idle workspace, or makes one.
 class Program::Lease {
  public:
   explicit Lease(const Program& program) : program_(program) {
-    const std::lock_guard lock(program.idle_mutex_);
+    const auto lock = brief_lock(&program);
     if (program.idle_.empty()) {
       workspace_ = std::make_unique<Workspace>();
       workspace_->slots.resize(program.schedule_.slot_count);
@@ -96,7 +115,7 @@ class Program::Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease() {
     std::ranges::fill(workspace_->slots, Datum());
-    const std::lock_guard lock(program_.idle_mutex_);
+    const auto lock = brief_lock(&program_);
     program_.idle_.push_back(std::move(workspace_));
   }
 
@@ -109,6 +128,7 @@ class Program::Lease {
 
 Program::Program(ir::Graph graph, const Options& options) : graph_(std::move(graph)), options_(options) {
   options_.rewrite_log = nullptr;
+  options_.weights = nullptr;
   ir::remove_dead_nodes(graph_);
   graph_.names.clear();
   schedule_ = schedule(graph_);
@@ -117,8 +137,10 @@ Program::Program(ir::Graph graph, const Options& options) : graph_(std::move(gra
 Program::~Program() = default;
 
 std::unique_ptr<const Program> Program::compile(ir::Graph graph, const Options& options) {
+  const BudgetScope weights_outlive_a_run(BudgetScope::kNone);
   std::unique_ptr<Program> program(new Program(optimized(std::move(graph), options), options));
-  program->load();
+  ir::check_folded_size(program->graph_);
+  program->load(options.weights);
   return program;
 }
 
@@ -134,7 +156,7 @@ std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& size
   return Plan(program.graph_, program.schedule_, stage, sizes).total_bytes();
 }
 
-void Program::load() {
+void Program::load(WeightStore* store) {
   std::vector<int> ids;
   double elements = 0;
   for (size_t id = 0; id < graph_.values.size(); ++id) {
@@ -144,17 +166,23 @@ void Program::load() {
   }
   constants_.resize(graph_.values.size());
   parallel_for(std::ssize(ids), threads_worth(elements, options_.threads), [&](int64_t i) {
-    ir::ConstantPtr& constant = graph_.values[ids[i]].constant;
-    constants_[ids[i]] = constant->load();
-    constant = ir::Constant::of(constants_[ids[i]]);  // lets go of the file
+    const ir::Constant& constant = *graph_.values[ids[i]].constant;
+    constants_[ids[i]] = store != nullptr ? store->load(constant) : constant.load();
   });
+  for (const int id : ids) {
+    ir::ConstantPtr& constant = graph_.values[id].constant;
+    if (store != nullptr) store->add(constant, constants_[id]);
+    constant = ir::Constant::of(constants_[id]);  // lets go of the file
+  }
 
   for (const ir::Node& node : graph_.nodes) {
-    if (node.op.as<ops::Deferred>() != nullptr)
+    if (const auto* deferred = node.op.as<ops::Deferred>()) {
+      for (const ir::ConstantPtr& constant : deferred->constants) constant->keep();
       deferred_[&node] = std::make_unique<Specializations>(graph_, node, options_);
+    }
     for (const ir::Body& body : node.op->bodies()) {
       bodies_[&node].push_back(std::unique_ptr<Program>(new Program(*body, options_)));
-      bodies_[&node].back()->load();
+      bodies_[&node].back()->load(store);
     }
   }
 }
@@ -199,10 +227,7 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer
 void Program::run_stage(size_t index, Workspace& workspace, Profile* profile) const {
   const Stage& stage = schedule_.stages[index];
   Plan& plan = workspace.plans[index].plan_for(graph_, schedule_, stage, workspace.sizes);
-  const size_t limit = options_.memory_limit.value_or(SIZE_MAX);
-  check(static_cast<size_t>(plan.total_bytes()) <= limit,
-        "these inputs need {} bytes of memory, over the limit of {}", plan.total_bytes(), limit);
-  std::byte* arena = workspace.arena.reserve<std::byte>(plan.arena_bytes());
+  std::byte* arena = workspace.arena_for(plan);
   plan.run({constants_, workspace.slots, arena, workspace.sizes, options_.threads, profile});
 
   if (stage.dynamic != nullptr) {
@@ -212,6 +237,7 @@ void Program::run_stage(size_t index, Workspace& workspace, Profile* profile) co
 }
 
 void Program::run_dynamic(const ir::Node& node, Workspace& workspace, Profile* profile) const {
+  checkpoint();
   const auto start = Profile::Clock::now();
   ir::DynamicCall call{.sizes = workspace.sizes, .run_body = [&](size_t body, std::vector<Datum> inputs) {
                          return bodies_.at(&node)[body]->run(std::move(inputs), workspace.sizes, profile);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <unordered_map>
 
 #include "axil/error.h"
@@ -11,15 +10,18 @@
 namespace axil::cpu {
 
 class Specializations;
+class WeightStore;
 
 struct Options {
   int threads = 1;
   bool optimize = true;
-  std::optional<size_t> memory_limit;
+
   /// Stops after this many rewrites, to find the one that changes a result.
   std::optional<int64_t> rewrite_limit;
   /// If not null, receives the name of each rewrite as it is applied. Only used while compiling.
   std::vector<std::string>* rewrite_log = nullptr;
+  /// If not null, gives the weights that it has and receives the others. Only used while compiling.
+  WeightStore* weights = nullptr;
 };
 
 /// The graph as a Program with these options executes it.
@@ -46,7 +48,8 @@ class Program {
   /// As it is executed.
   const ir::Graph& graph() const { return graph_; }
 
-  /// The results may share memory with the inputs, the weights and each other.
+  /// Counts its memory against the current budget. The results may share memory with the inputs, the weights
+  /// and each other.
   std::vector<Datum> run(std::vector<Datum> inputs, const Bindings& outer_sizes = {},
                          Profile* profile = nullptr) const;
 
@@ -55,7 +58,7 @@ class Program {
   class Lease;
 
   Program(ir::Graph graph, const Options& options);
-  void load();
+  void load(WeightStore* store);
   void run_stage(size_t index, Workspace& workspace, Profile* profile) const;
   void run_dynamic(const ir::Node& node, Workspace& workspace, Profile* profile) const;
   Datum fetch(ir::Value value, const Workspace& workspace) const;
@@ -68,7 +71,7 @@ class Program {
   std::unordered_map<const ir::Node*, std::unique_ptr<Specializations>> deferred_;
 
   // Each run in progress has a workspace of its own, so plans need no locks.
-  mutable std::mutex idle_mutex_;
+
   mutable std::vector<std::unique_ptr<Workspace>> idle_;
 };
 

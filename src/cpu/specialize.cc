@@ -1,23 +1,15 @@
 #include "cpu/specialize.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/brief_lock.h"
 #include "cpu/binding.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
 #include "graph/folding.h"
+#include "tensor/copy.h"
 
 namespace axil::cpu {
-namespace {
-
-/// Of two dense tensors with the same type and shape.
-bool same_elements(const Tensor& a, const Tensor& b) {
-  if (a.dtype() == DType::String) return a.to_vector<std::string>() == b.to_vector<std::string>();
-  return std::memcmp(a.bytes(), b.bytes(), a.byte_size()) == 0;
-}
-
-}  // namespace
 
 bool Specializations::Entry::fits(const std::vector<Datum>& inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -59,27 +51,34 @@ Specializations::Entry Specializations::compile(const std::vector<Datum>& inputs
   return entry;
 }
 
+std::shared_ptr<const Specializations::Entry> Specializations::find(const std::vector<Datum>& inputs) {
+  const auto lock = brief_lock(this);
+  const auto hit = std::ranges::find_if(entries_, [&](const auto& entry) { return entry->fits(inputs); });
+  if (hit == entries_.end()) return nullptr;
+  entries_.splice(entries_.begin(), entries_, hit);
+  return *hit;
+}
+
 std::shared_ptr<const Specializations::Entry> Specializations::find_or_compile(
     const std::vector<Datum>& inputs) {
-  constexpr size_t kCapacity = 16;
-  const std::lock_guard lock(mutex_);
-  const auto hit = std::ranges::find_if(entries_, [&](const auto& entry) { return entry->fits(inputs); });
-  if (hit != entries_.end()) {
-    entries_.splice(entries_.begin(), entries_, hit);
-    return *hit;
-  }
-
+  if (std::shared_ptr<const Entry> known = find(inputs)) return known;
+  // Threads that miss at once each compile, and so none waits for another that a fork has left behind.
+  const BudgetScope entries_outlive_a_run(BudgetScope::kNone);
+  std::shared_ptr<const Entry> entry;
   // The fewer inputs are taken as constants, the more calls the result will serve.
   for (const int64_t largest_pinned : {int64_t{-1}, ir::kMaxContent, INT64_MAX}) {
     try {
-      entries_.push_front(std::make_shared<const Entry>(compile(inputs, largest_pinned)));
+      entry = std::make_shared<const Entry>(compile(inputs, largest_pinned));
       break;
     } catch (const ir::NotYetKnown& error) {
       if (largest_pinned == INT64_MAX) fail("{}", error.what());
     }
   }
+  constexpr size_t kCapacity = 16;
+  const auto lock = brief_lock(this);
+  entries_.push_front(entry);
   if (entries_.size() > kCapacity) entries_.pop_back();
-  return entries_.front();
+  return entry;
 }
 
 std::vector<Datum> Specializations::run(const std::vector<Datum>& inputs, Profile* profile) {

@@ -24,13 +24,14 @@ class Specializations {
     bool fits(const std::vector<Datum>& inputs) const;
   };
 
+  std::shared_ptr<const Entry> find(const std::vector<Datum>& inputs);
   std::shared_ptr<const Entry> find_or_compile(const std::vector<Datum>& inputs);
   Entry compile(const std::vector<Datum>& inputs, int64_t largest_pinned) const;
 
   const ir::Graph& graph_;
   const ir::Node& node_;
   Options options_;
-  std::mutex mutex_;
+
   std::list<std::shared_ptr<const Entry>> entries_;  // the latest first
 };
 

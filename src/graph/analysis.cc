@@ -79,17 +79,35 @@ void remove_nodes(Graph& graph, const std::vector<bool>& live, const std::vector
   });
 }
 
+/// Conditions that differ in this cannot imply each other.
+std::string subject_of(const Condition& condition) {
+  const std::string left = to_string(condition.left);
+  const bool is_bound =
+      condition.relation == Condition::Relation::AtMost || condition.relation == Condition::Relation::AtLeast;
+  if (is_bound) return left;
+  const std::string right = to_string(condition.right);
+  return std::min(left, right) + " " + std::max(left, right);
+}
+
 void remove_implied_constraints(std::vector<Constraint>& constraints) {
-  std::vector<Constraint> kept;
-  for (Constraint& next : constraints) {
-    const auto implies_next = [&](const Constraint& other) {
-      return other.condition.implies(next.condition);
-    };
-    if (std::any_of(kept.begin(), kept.end(), implies_next)) continue;
-    std::erase_if(kept, [&](const Constraint& other) { return next.condition.implies(other.condition); });
-    kept.push_back(std::move(next));
+  constexpr size_t kMostRivals = 64;  // bounds that cannot be compared would otherwise take quadratic time
+  std::unordered_map<std::string, std::vector<size_t>> kept;
+  std::vector<bool> implied(constraints.size());
+  for (size_t next = 0; next < constraints.size(); ++next) {
+    const Condition& condition = constraints[next].condition;
+    std::vector<size_t>& rivals = kept[subject_of(condition)];
+    implied[next] = std::ranges::any_of(
+        rivals, [&](size_t other) { return constraints[other].condition.implies(condition); });
+    if (implied[next]) continue;
+    for (const size_t other : rivals) implied[other] = condition.implies(constraints[other].condition);
+    std::erase_if(rivals, [&](size_t other) { return implied[other]; });
+    if (rivals.size() < kMostRivals) rivals.push_back(next);
   }
-  constraints = std::move(kept);
+  std::vector<Constraint> needed;
+  for (size_t i = 0; i < constraints.size(); ++i) {
+    if (!implied[i]) needed.push_back(std::move(constraints[i]));
+  }
+  constraints = std::move(needed);
 }
 
 }  // namespace

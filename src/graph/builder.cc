@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/watch.h"
 #include "graph/folding.h"
 #include "graph/inference.h"
 
@@ -40,11 +41,29 @@ void blaming(const Origins& origins, FunctionRef<void()> work) {
   }
 }
 
-Builder::Builder(Graph& graph)
-    : graph_(graph), symbols_(std::make_shared<std::unordered_set<std::string>>()) {}
+Builder::Builder(Graph& graph) : Builder(graph, folding_budget()) {}
 
-Builder::Builder(Graph& body, Builder& outer)
-    : graph_(body), outer_(&outer), origins_(outer.origins_), symbols_(outer.symbols_) {}
+Builder::Builder(Graph& graph, BudgetPtr folding_budget)
+    : graph_(graph),
+      symbols_(std::make_shared<std::unordered_set<std::string>>()),
+      folding_budget_(std::move(folding_budget)) {}
+
+Builder::Builder(Graph& body, Builder& outer, int attempt)
+    : graph_(body),
+      outer_(&outer),
+      origins_(outer.origins_),
+      symbols_(outer.symbols_),
+      folding_budget_(outer.folding_budget_),
+      attempts_(outer.attempts_ * attempt) {
+  // Each attempt builds the loops inside all over again, so the time is exponential in their depth.
+  constexpr int kMostAttempts = 128;
+  check(attempts_ <= kMostAttempts, "the shapes in its loops do not settle within the limit of {} passes",
+        kMostAttempts);
+}
+
+void Builder::fold(const Node& node, int64_t max_growth) {
+  ir::fold(graph_, node, folding_budget_, max_growth);
+}
 
 void Builder::set_origin(std::string op, std::string name) {
   origins_ = {std::make_shared<const Origin>(Origin{std::move(op), std::move(name)})};
@@ -75,6 +94,7 @@ Value Builder::constant(ConstantPtr constant) {
 }
 
 Values Builder::add_multi(Op op, Values inputs) {
+  checkpoint();
   while (!inputs.empty() && !inputs.back()) inputs.pop_back();
   const size_t symbols_before = graph_.own_symbols.size();
   Types types;
@@ -98,7 +118,7 @@ Values Builder::add_multi(Op op, Values inputs) {
     node.outputs.push_back(
         add_value({.type = std::move(type), .producer = static_cast<int>(graph_.nodes.size())}));
   }
-  fold(graph_, node);
+  fold(node, Constant::kSmall);
   return graph_.nodes.emplace_back(std::move(node)).outputs;
 }
 

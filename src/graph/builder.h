@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/function_ref.h"
 #include "graph/graph.h"
@@ -41,8 +42,11 @@ void blaming(const Origins& origins, FunctionRef<void()> work);
 class Builder {
  public:
   explicit Builder(Graph& graph);
+  /// With a folding_budget() that other builders share.
+  Builder(Graph& graph, BudgetPtr folding_budget);
   /// For the body of an If or a Loop, which sees the symbols of `outer` and may capture its values.
-  Builder(Graph& body, Builder& outer);
+  /// `attempt` counts the times that this body has been built.
+  Builder(Graph& body, Builder& outer, int attempt = 1);
 
   const Graph& graph() const { return graph_; }
 
@@ -94,6 +98,10 @@ class Builder {
   /// Runs `attempt`. If it throws, takes back the nodes, names and constraints that it added.
   void transaction(FunctionRef<void()> attempt);
 
+ protected:
+  /// See ir::fold().
+  void fold(const Node& node, int64_t max_growth);
+
  private:
   void impose(const Condition& condition, std::string need);
   Value add_value(ValueInfo info);
@@ -102,6 +110,8 @@ class Builder {
   Builder* outer_ = nullptr;
   Origins origins_;
   std::shared_ptr<std::unordered_set<std::string>> symbols_;
+  BudgetPtr folding_budget_;
+  int attempts_ = 1;  // of this body and those around it, multiplied
   Values captured_;
   std::unordered_map<int, Value> captures_;
 };

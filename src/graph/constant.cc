@@ -4,6 +4,7 @@
 
 #include "base/checked.h"
 #include "base/rounding.h"
+#include "graph/folding.h"
 
 namespace axil::ir {
 namespace {
@@ -23,9 +24,9 @@ void unpack(const Tensor& tensor) {
 }  // namespace
 
 ConstantPtr Constant::of(const Tensor& tensor) {
-  Constant constant(tensor.dtype(), tensor.shape());
-  constant.held_ = (tensor.owner() ? tensor.dense() : tensor.clone()).with_layout({});
-  return std::make_shared<const Constant>(std::move(constant));
+  const std::shared_ptr<Constant> constant(new Constant(tensor.dtype(), tensor.shape()));
+  constant->kept_ = new Tensor((tensor.owner() ? tensor.dense() : tensor.clone()).with_layout({}));
+  return constant;
 }
 
 ConstantPtr Constant::stored(SourcePtr source, uint64_t offset, DType dtype, Shape shape) {
@@ -44,16 +45,44 @@ ConstantPtr Constant::stored(SourcePtr source, uint64_t offset, DType dtype, Sha
   return computed(dtype, std::move(shape), std::move(read));
 }
 
-ConstantPtr Constant::computed(DType dtype, Shape shape, std::function<Tensor()> compute, int64_t effort,
-                               std::shared_ptr<const Folding> folding) {
+ConstantPtr Constant::computed(DType dtype, Shape shape, std::function<Tensor()> compute) {
+  if (element_count(shape) <= kSmall) return of(compute());
+  const std::shared_ptr<Constant> constant(new Constant(dtype, std::move(shape)));
+  constant->compute_ = std::move(compute);
+  constant->effort_ = 1;
+  return constant;
+}
+
+ConstantPtr Constant::folded(Folding folding) {
   // Recipes that share ingredients would otherwise take exponential time, and long ones a deep stack.
   constexpr int64_t kMaxEffort = 64;
-  if (element_count(shape) <= kSmall || effort > kMaxEffort) return of(compute());
-  Constant constant(dtype, std::move(shape));
-  constant.compute_ = std::move(compute);
-  constant.effort_ = effort;
-  constant.folding_ = std::move(folding);
-  return std::make_shared<const Constant>(std::move(constant));
+  int64_t effort = 1;
+  for (const ConstantPtr& input : folding.inputs) effort += input ? input->effort() : 0;
+  const Type& type = folding.outputs[folding.output];
+  const std::shared_ptr<Constant> constant(new Constant(type.dtype, *to_shape(*type.shape)));
+  // Only computing strings tells how much memory they take.
+  if (constant->size() <= kSmall || effort > kMaxEffort || type.dtype == DType::String) {
+    constant->kept_ = new Tensor(folding.compute().dense());
+    constant->has_lost_recipe_ = constant->size() > kSmall;
+  } else {
+    constant->folding_ = std::make_shared<const Folding>(std::move(folding));
+    constant->effort_ = effort;
+  }
+  return constant;
+}
+
+Tensor Constant::load() const {
+  // Rewrites look at scales and biases, and may have to do so again when the file is gone.
+  constexpr int64_t kLargestKept = 4096;
+  if (kept_.load() != nullptr || (compute_ && size() <= kLargestKept)) return keep();
+  return (compute_ ? compute_() : folding_->compute()).dense();
+}
+
+const Tensor& Constant::keep() const {
+  const Tensor* kept = kept_.load();
+  if (kept != nullptr) return *kept;
+  auto loaded = std::make_unique<const Tensor>(compute_ ? compute_().dense() : load());
+  return kept_.compare_exchange_strong(kept, loaded.get()) ? *loaded.release() : *kept;
 }
 
 }  // namespace axil::ir

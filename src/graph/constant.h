@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -22,29 +23,42 @@ class Constant {
   static ConstantPtr of(const Tensor& tensor);
   /// Row-major little-endian elements at `offset`. Types narrower than a byte are packed, low bits first.
   static ConstantPtr stored(SourcePtr source, uint64_t offset, DType dtype, Shape shape);
-  /// `effort` counts the recipes that `compute` runs, its own included.
-  static ConstantPtr computed(DType dtype, Shape shape, std::function<Tensor()> compute, int64_t effort = 1,
-                              std::shared_ptr<const Folding> folding = {});
+  /// Whatever else a file holds. A small one is computed at once.
+  static ConstantPtr computed(DType dtype, Shape shape, std::function<Tensor()> compute);
+  /// The result of an operator on other constants. One that is small, or whose recipe is long, is computed at
+  /// once.
+  static ConstantPtr folded(Folding folding);
+
+  Constant(const Constant&) = delete;
+  Constant& operator=(const Constant&) = delete;
+  ~Constant() { delete kept_.load(); }
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int64_t size() const { return element_count(shape_); }
+  /// The recipes that a load runs, its own included.
   int64_t effort() const { return effort_; }
   /// The operator behind a recipe, if that is how it was made. Otherwise null.
   const Folding* folding() const { return folding_.get(); }
 
+  /// Whether it is large and no longer tells what it was folded from.
+  bool has_lost_recipe() const { return has_lost_recipe_; }
+
   /// Dense, and not to be written to.
-  Tensor load() const { return compute_ ? compute_().dense() : held_; }
+  Tensor load() const;
+  /// Loads it for good, so that it no longer needs its file.
+  const Tensor& keep() const;
 
  private:
   Constant(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {}
 
   DType dtype_;
   Shape shape_;
-  Tensor held_;
+  mutable std::atomic<const Tensor*> kept_ = nullptr;
   std::function<Tensor()> compute_;
-  int64_t effort_ = 0;
   std::shared_ptr<const Folding> folding_;
+  int64_t effort_ = 0;
+  bool has_lost_recipe_ = false;
 };
 
 }  // namespace axil::ir

@@ -4,10 +4,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "graph/analysis.h"
 #include "graph/inference.h"
 
 namespace axil::ir {
 namespace {
+
+/// How many times larger than the weights behind them constants may be. Packing pads and transforms them.
+constexpr double kLargestExpansion = 16;
+/// In bytes, for constants that are not in proportion to anything.
+constexpr size_t kFoldedAllowance = 256 << 20;
 
 /// Narrower types would wrap or round where a formula does not.
 bool can_hold_formulas(DType dtype) {
@@ -22,37 +28,62 @@ bool has_fixed_sizes(const Graph& graph, const Node& node) {
          });
 }
 
+double bytes_of(const Constant& constant) {
+  return static_cast<double>(constant.size()) * static_cast<double>(size_of(constant.dtype()));
+}
+
+/// The constants that the file itself holds, behind some others.
+std::unordered_set<const Constant*> originals_of(const std::vector<ConstantPtr>& constants) {
+  std::unordered_set<const Constant*> originals;
+  for (const ConstantPtr& constant : constants) {
+    if (!constant) continue;
+    for_each_ingredient(*constant, [&](const Constant& part) {
+      if (!part.has_lost_recipe()) originals.insert(&part);
+    });
+  }
+  return originals;
+}
+
+/// A result may be as large as its inputs together, but joining a constant to itself over and over must end.
+bool is_in_proportion(double size, const std::vector<ConstantPtr>& inputs) {
+  double largest = 0;
+  double total = 0;
+  for (const ConstantPtr& input : inputs) {
+    const double elements = input ? static_cast<double>(input->size()) : 0;
+    largest = std::max(largest, elements);
+    total += elements;
+  }
+  if (size <= largest || size > total) return size <= largest;
+  double original = 0;
+  for (const Constant* part : originals_of(inputs)) original += static_cast<double>(part->size());
+  return size <= kLargestExpansion * original;
+}
+
 void fold_constants(Graph& graph, const Node& node, int64_t max_growth) {
   std::vector<ConstantPtr> inputs;
-  int64_t allowance = max_growth;
-  int64_t effort = 1;
+  double elements = 0;
   for (const Value input : node.inputs) {
     inputs.push_back(input ? graph[input].constant : nullptr);
-    if (!input) continue;
-    if (!inputs.back()) return;
-    allowance += inputs.back()->size();
-    effort += inputs.back()->effort();
+    if (input && !inputs.back()) return;
+    if (input) elements += static_cast<double>(inputs.back()->size());
   }
   if (!has_fixed_sizes(graph, node)) return;
   Types types;
   for (const Value output : node.outputs) {
     types.push_back(graph[output].type);
-    if (product(*types.back().shape).value() > allowance) return;
+    const auto size = static_cast<double>(product(*types.back().shape).value());
+    if (!is_in_proportion(size - static_cast<double>(max_growth), inputs)) return;
+    elements += size;
   }
+  // Plain kernels are slow, and a run has fast ones.
+  constexpr double kMostFlopsPerElement = 1024;
+  const Dim flops = node.op->flops(Signature(graph, node.inputs), *types[0].shape);
+  if (static_cast<double>(flops.value()) > kMostFlopsPerElement * elements) return;
 
-  for (size_t i = 0; i < types.size(); ++i) {
-    const auto folding = std::make_shared<const Folding>(Folding{node.op, inputs, types, i});
-    const auto compute = [folding, origins = node.origins] {
-      std::vector<Tensor> tensors;
-      tensors.reserve(folding->inputs.size());
-      for (const ConstantPtr& input : folding->inputs) tensors.push_back(input ? input->load() : Tensor());
-      Tensor result;
-      blaming(origins, [&] { result = run_once(folding->op, tensors, folding->outputs)[folding->output]; });
-      return result;
-    };
-    graph[node.outputs[i]].constant =
-        Constant::computed(types[i].dtype, *to_shape(*types[i].shape), compute, effort, folding);
-  }
+  std::vector<ConstantPtr> results;  // all of them or none
+  while (results.size() < types.size())
+    results.push_back(Constant::folded({node.op, inputs, types, results.size(), node.origins}));
+  for (size_t i = 0; i < results.size(); ++i) graph[node.outputs[i]].constant = results[i];
 }
 
 /// Runs the node's own kernel on positions in a table of formulas. Position 0 is for the zeros of padding.
@@ -101,8 +132,51 @@ void fold_content(Graph& graph, const Node& node) {
 
 }  // namespace
 
-void fold(Graph& graph, const Node& node, int64_t max_growth) {
+Tensor Folding::compute(FunctionRef<Tensor(const Constant&)> load) const {
+  std::vector<Tensor> tensors;
+  tensors.reserve(inputs.size());
+  for (const ConstantPtr& input : inputs) tensors.push_back(input ? load(*input) : Tensor());
+  Tensor result;
+  blaming(origins, [&] { result = run_once(op, tensors, outputs)[output]; });
+  return result;
+}
+
+Tensor Folding::compute() const {
+  return compute([](const Constant& input) { return input.load(); });
+}
+
+BudgetPtr folding_budget() { return std::make_shared<Budget>(64 << 20); }
+
+void for_each_ingredient(const Constant& constant, FunctionRef<void(const Constant&)> visit) {
+  if (constant.folding() == nullptr) return visit(constant);
+  for (const ConstantPtr& input : constant.folding()->inputs) {
+    if (input) for_each_ingredient(*input, visit);
+  }
+}
+
+void check_folded_size(const Graph& graph) {
+  std::vector<ConstantPtr> constants;
+  double total = 0;
+  const auto add = [&](const Graph& part) {
+    for (const ValueInfo& value : part.values) {
+      if (value.constant) total += bytes_of(*constants.emplace_back(value.constant));
+    }
+  };
+  add(graph);
+  for_each_node(graph, [&](const Graph& /*owner*/, const Node& node) {
+    for (const Body& body : node.op->bodies()) add(*body);
+  });
+  if (total <= kFoldedAllowance) return;
+  double original = 0;
+  for (const Constant* part : originals_of(constants)) original += bytes_of(*part);
+  const double limit = kFoldedAllowance + kLargestExpansion * original;
+  check(total <= limit, "the model's {:.0f} bytes of weights fold into {:.0f}, over the limit of {:.0f}",
+        original, total, limit);
+}
+
+void fold(Graph& graph, const Node& node, const BudgetPtr& budget, int64_t max_growth) {
   if (node.outputs.empty()) return;
+  const BudgetScope scope(budget);
   try {
     if (node.op->foldable()) fold_constants(graph, node, max_growth);
     fold_content(graph, node);

@@ -6,6 +6,8 @@
 #include "kernels/target.h"
 #include "kernels/window.h"
 
+#include "base/watch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/conv_depthwise.cc"
 #include <hwy/foreach_target.h>
@@ -75,6 +77,8 @@ template <int kWidth, int kStride>
 HWY_NOINLINE HWY_FLATTEN void convolve_strips(const Convolution& shared, Strip strip, int64_t strips) {
   const Convolution conv = shared;  // a copy, which the stores cannot alias
   for (; strips > 0; --strips) {
+    constexpr int64_t kManyRuns = 256;
+    if (strip.runs > kManyRuns) checkpoint();
     for_each_vector(conv.filters, [&](int64_t c, int64_t n) HWY_ATTR AXIL_INLINE {
       convolve_channels<kWidth, kStride>(conv, strip, c, n);
     });

@@ -8,6 +8,8 @@
 
 #include "base/rounding.h"
 
+#include "base/watch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm_block.cc"
 #include <hwy/foreach_target.h>
@@ -324,7 +326,10 @@ void pack_panels(const float* b, int64_t depth, int64_t columns, int64_t row_str
   HWY_DYNAMIC_DISPATCH(pack_matrix)(b, depth, columns, row_stride, column_stride, packed);
 }
 
-void multiply(const GemmBlock& block) { HWY_DYNAMIC_DISPATCH(multiply_block)(block); }
+void multiply(const GemmBlock& block) {
+  checkpoint();
+  HWY_DYNAMIC_DISPATCH(multiply_block)(block);
+}
 
 }  // namespace axil::kernels
 #endif

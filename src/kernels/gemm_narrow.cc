@@ -2,6 +2,8 @@
 
 #include "kernels/gemm_block.h"
 
+#include "base/watch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm_narrow.cc"
 #include <hwy/foreach_target.h>
@@ -69,7 +71,10 @@ namespace axil::kernels {
 
 HWY_EXPORT(multiply_by_dots);
 
-void multiply_narrow(const GemmBlock& block) { HWY_DYNAMIC_DISPATCH(multiply_by_dots)(block); }
+void multiply_narrow(const GemmBlock& block) {
+  checkpoint();
+  HWY_DYNAMIC_DISPATCH(multiply_by_dots)(block);
+}
 
 }  // namespace axil::kernels
 #endif

@@ -2,6 +2,8 @@
 
 #include "kernels/gemm_block.h"
 
+#include "base/watch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/integer_block.cc"
 #include <hwy/foreach_target.h>
@@ -168,7 +170,10 @@ void spread_codes(Word word, const uint8_t* codes, int64_t count, uint8_t flip, 
   HWY_DYNAMIC_DISPATCH(spread)(word, codes, count, flip, zero, words);
 }
 
-void multiply_integers(const IntegerBlock& block) { HWY_DYNAMIC_DISPATCH(multiply_words)(block); }
+void multiply_integers(const IntegerBlock& block) {
+  checkpoint();
+  HWY_DYNAMIC_DISPATCH(multiply_words)(block);
+}
 
 void rescale(const Rescaling& job) { HWY_DYNAMIC_DISPATCH(rescale_panel)(job); }
 

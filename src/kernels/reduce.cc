@@ -10,6 +10,8 @@
 #include "kernels/target.h"
 #include "kernels/window.h"
 
+#include "base/watch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
 #include <hwy/foreach_target.h>
@@ -105,6 +107,8 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
     const float* line = real_rows > 1 ? folded : rows[0];
 
     for (int64_t column = 0; column < x.output; ++column, y += channels) {
+      constexpr int64_t kManyTaps = 256;
+      if (x.kernel > kManyTaps) checkpoint();
       int64_t first = x.at(column, 0);
       int64_t taps = real_rows > 0 ? x.kernel : 0;
       for (; taps > 0 && first < 0; --taps) first += x.dilation;

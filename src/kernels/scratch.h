@@ -3,7 +3,11 @@
 #include <array>
 #include <cstdint>
 
+#include "base/budget.h"
+#include "base/checked.h"
+#include "base/error.h"
 #include "base/memory.h"
+#include "base/watch.h"
 
 namespace axil::kernels {
 
@@ -18,6 +22,11 @@ enum class Scratch : uint8_t {
 /// Memory that this thread keeps between calls, so that a warm run allocates none.
 template <class T>
 T* scratch(Scratch use, int64_t count) {
+  check(!is_interrupted(), "a model cannot be run by a callback or a signal handler that interrupts another");
+  // What follows the cache is not worth counting against a run, but an outlandish window must not get past.
+  constexpr int64_t kUncountedBytes = 16 << 20;
+  if (count > kUncountedBytes / int64_t{sizeof(T)} && BudgetScope::current())
+    BudgetScope::current()->check_room(checked_mul(count, sizeof(T)));
   thread_local std::array<Buffer, 4> buffers;
   return buffers[static_cast<size_t>(use)].reserve<T>(static_cast<size_t>(count));
 }

@@ -20,6 +20,7 @@ struct Winograd {
     return windows.batch * divide_up(windows.y.output, is_square ? tile : 1) *
            divide_up(windows.x.output, tile);
   }
+  bool operator==(const Winograd&) const = default;
 };
 
 /// The scheme that should be quickest for images of one or two axes, or nothing if the direct convolution

@@ -152,8 +152,8 @@ void Binary::run(const Call& call) const {
   }
   const DType computed = is_float(call.in(1).dtype()) ? call.in(1).dtype() : call.in(0).dtype();
   with_wide_type(computed, [&]<class T>(T) {
-    std::vector<T> a = read<T>(call.in(0), shape);
-    const std::vector<T> b = read<T>(call.in(1), shape);
+    Elements<T> a = read<T>(call.in(0), shape);
+    const Elements<T> b = read<T>(call.in(1), shape);
     for (size_t i = 0; i < a.size(); ++i) a[i] = apply(kind, a[i], b[i]);
     call.out().assign(a);
   });
@@ -182,7 +182,7 @@ Types Where::infer(Inference& in) {
 
 void Where::run(const Call& call) {
   const Tensor& out = call.out();
-  const std::vector<uint8_t> condition = read<uint8_t>(call.in(0), out.shape());
+  const Elements<uint8_t> condition = read<uint8_t>(call.in(0), out.shape());
   const Tensor chosen = call.in(1).broadcast_to(out.shape()).dense();
   out.copy_from(call.in(2).broadcast_to(out.shape()));
   const size_t size = size_of(out.dtype());
@@ -191,6 +191,7 @@ void Where::run(const Call& call) {
   for (size_t i = 0; i < condition.size(); ++i) {
     if (condition[i] == 0) continue;
     if (out.dtype() == DType::String) {
+      spend(chosen.data<std::string>()[i].size());
       out.data<std::string>()[i] = chosen.data<std::string>()[i];
     } else {
       std::copy_n(from + i * size, size, to + i * size);

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -31,7 +32,7 @@ struct Tap {
 
 /// What one cell reads along one axis.
 struct Span {
-  std::vector<Tap> taps;
+  Elements<Tap> taps;
   double samples = 1;
 };
 
@@ -69,9 +70,9 @@ Span sampled_elements(const BoxPool& op, float begin, float end, int64_t cell, i
   return span;
 }
 
-std::vector<Span> cells_along(const BoxPool& op, float begin, float end, int64_t cells, int64_t size) {
+Elements<Span> cells_along(const BoxPool& op, float begin, float end, int64_t cells, int64_t size) {
   check(std::isfinite(end - begin), "a box from {} to {} is not finite", begin, end);
-  std::vector<Span> spans;
+  Elements<Span> spans;
   for (int64_t cell = 0; cell < cells; ++cell) {
     spans.push_back(op.kind == BoxPool::Kind::Max ? whole_elements(begin, end, cell, cells, size)
                                                   : sampled_elements(op, begin, end, cell, cells, size));
@@ -84,6 +85,7 @@ double pool_cell(BoxPool::Kind kind, const double* plane, int64_t width, const S
   if (rows.taps.empty() || columns.taps.empty()) return 0;
   double sum = 0;
   double largest = -std::numeric_limits<double>::infinity();
+  checkpoint();
   for (const Tap& row : rows.taps) {
     for (const Tap& column : columns.taps) {
       const double value = row.weight * column.weight * plane[row.index * width + column.index];
@@ -105,27 +107,28 @@ Types SuppressOverlaps::infer(Inference& in) {
 }
 
 std::vector<Datum> SuppressOverlaps::evaluate(DynamicCall& call) {
-  const std::vector<float> boxes = call.in(0).to_vector<float>();
-  const std::vector<float> all_scores = call.in(1).to_vector<float>();
+  const Elements<float> boxes = read<float>(call.in(0));
+  const Elements<float> all_scores = read<float>(call.in(1));
   const int64_t classes = call.in(1).dim(1);
   const int64_t count = call.in(1).dim(2);
   const auto limit = call.in(2).item<int64_t>();
   const auto max_overlap = call.in(3).item<float>();
   const float min_score = call.has(4) ? call.in(4).item<float>() : -std::numeric_limits<float>::infinity();
 
-  std::vector<int64_t> rows;
+  Elements<int64_t> rows;
   for (int64_t list = 0; count > 0 && list < call.in(1).size() / count; ++list) {
     const float* scores = all_scores.data() + list * count;
     const float* corners = boxes.data() + list / classes * count * 4;
-    std::vector<int64_t> candidates;
+    Elements<int64_t> candidates;
     for (int64_t box = 0; box < count; ++box) {
       if (call.has(4) ? scores[box] > min_score : !std::isnan(scores[box])) candidates.push_back(box);
     }
     std::stable_sort(candidates.begin(), candidates.end(),
                      [&](int64_t a, int64_t b) { return scores[a] > scores[b]; });
-    std::vector<int64_t> taken;
+    Elements<int64_t> taken;
     for (const int64_t box : candidates) {
       if (std::ssize(taken) >= limit) break;
+      checkpoint();
       const auto hides = [&](int64_t other) {
         return overlap(corners + 4 * box, corners + 4 * other) > max_overlap;
       };
@@ -150,16 +153,16 @@ Types BoxPool::infer(Inference& in) const {
 
 void BoxPool::run(const Call& call) const {
   const Shape& shape = call.in().shape();
-  const std::vector<double> x = call.in().to_vector<double>();
-  const std::vector<float> boxes = call.in(1).to_vector<float>();
-  const std::vector<int64_t> items = call.in(2).to_vector<int64_t>();
+  const Elements<double> x = read<double>(call.in());
+  const Elements<float> boxes = read<float>(call.in(1));
+  const Elements<int64_t> items = read<int64_t>(call.in(2));
   parallel_for(std::ssize(items), call.threads, [&](int64_t index) {
     const int64_t item = items[index];
     check(item >= 0 && item < shape[0], "a box is in item {}, but the batch has {}", item, shape[0]);
     const float* box = &boxes[4 * index];
-    const std::vector<Span> columns = cells_along(*this, box[0], box[2], width, shape[3]);
-    const std::vector<Span> rows = cells_along(*this, box[1], box[3], height, shape[2]);
-    std::vector<double> y;
+    const Elements<Span> columns = cells_along(*this, box[0], box[2], width, shape[3]);
+    const Elements<Span> rows = cells_along(*this, box[1], box[3], height, shape[2]);
+    Elements<double> y;
     y.reserve(shape[1] * height * width);
     for (int64_t channel = 0; channel < shape[1]; ++channel) {
       const double* plane = x.data() + (item * shape[1] + channel) * shape[2] * shape[3];

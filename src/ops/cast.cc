@@ -17,7 +17,7 @@ void Cast::run(const Call& call) const {
     return convert_elements(call.in().dtype(), call.in().bytes(), to, call.out().bytes(), call.out().size());
   }
   const auto [lowest, largest] = finite_range<double>(to);
-  std::vector<double> values = call.in().to_vector<double>();
+  Elements<double> values = read<double>(call.in());
   for (double& x : values) x = std::clamp(x, lowest, largest);
   call.out().assign(values);
 }

@@ -21,4 +21,7 @@ using ir::Types;
 using ir::Value;
 using ir::Values;
 
+/// Roughly the bytes that a tensor takes in a list, beside its elements.
+inline constexpr size_t kTensorOverhead = 400;
+
 }  // namespace axil::ops

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -86,6 +87,7 @@ Types SequenceInsert::infer(Inference& in) { return {sequence_of(including(eleme
 std::vector<Datum> SequenceInsert::evaluate(DynamicCall& call) {
   Sequence sequence = call.inputs[0].sequence();
   if (!sequence.empty()) check_same_dtype(sequence[0].dtype(), call.in(1).dtype());
+  spend(kTensorOverhead);
   sequence.insert(sequence.begin() + position_in(sequence, call, 2, true), call.in(1));
   return {std::move(sequence)};
 }
@@ -108,9 +110,10 @@ Types SequenceSplit::infer(Inference& in) const {
 
 std::vector<Datum> SequenceSplit::evaluate(DynamicCall& call) const {
   const Tensor& x = call.in();
-  const std::vector<int64_t> sizes = call.in(1).to_vector<int64_t>();
+  const Elements<int64_t> sizes = read<int64_t>(call.in(1));
   Shape dropped = x.shape();
   dropped.erase(dropped.begin() + axis);
+  spend(sizes.size() * kTensorOverhead);
   Sequence parts;
   int64_t start = 0;
   for (const int64_t size : sizes) {

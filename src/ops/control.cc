@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/watch.h"
 #include "graph/analysis.h"
 #include "graph/folding.h"
 #include "ops/deferred.h"
@@ -61,9 +62,9 @@ struct BuiltBody {
   Values captured;
 };
 
-BuiltBody build_body(Builder& outer, BranchBuilder build) {
+BuiltBody build_body(Builder& outer, BranchBuilder build, int attempt = 1) {
   ir::Graph graph;
-  Builder body(graph, outer);
+  Builder body(graph, outer, attempt);
   for (const Value result : build(body)) body.output({}, result);
   ir::prune(graph);
   return {std::make_shared<const ir::Graph>(std::move(graph)), body.captured()};
@@ -150,7 +151,9 @@ std::vector<Datum> Loop::evaluate(DynamicCall& call) const {
   call.inputs.resize(body.inputs.size() + 1);
   std::vector<Datum> state(call.inputs.begin() + 1, call.inputs.end());
   std::vector<std::vector<Datum>> stacked(body.outputs.size() - 1 - carried);
+  std::vector<Reservation> overhead;
   for (int64_t iteration = 0; go_on && iteration < trips; ++iteration) {
+    checkpoint();
     state[0] = Tensor::empty(DType::Int64, {});
     *state[0].tensor().data<int64_t>() = iteration;
     // What the body captures is needed again, and the rest is handed over.
@@ -161,6 +164,7 @@ std::vector<Datum> Loop::evaluate(DynamicCall& call) const {
     go_on = truth_of(results[0]);
     std::move(results.begin() + 1, results.begin() + 1 + static_cast<ptrdiff_t>(carried), state.begin() + 1);
     for (size_t i = 0; i < stacked.size(); ++i) stacked[i].push_back(std::move(results[1 + carried + i]));
+    if (!stacked.empty()) overhead.emplace_back(stacked.size() * kTensorOverhead);
   }
   std::vector<Datum> outputs(state.begin() + 1, state.begin() + 1 + static_cast<ptrdiff_t>(carried));
   for (size_t i = 0; i < stacked.size(); ++i) {
@@ -201,9 +205,9 @@ Values loop(Builder& b, Value trips, Value condition, const Values& initial, Loo
   Types types;
   for (const Value value : initial) types.push_back(b.type(value));
 
-  // Each round that does not settle makes some type more general, and that cannot go on for long.
-  for (;;) {
-    const BuiltBody built = build_body(b, [&](Builder& body) {
+  // Each attempt that does not settle makes some type more general.
+  for (int attempt = 1;; ++attempt) {
+    const auto build_once = [&](Builder& body) {
       const Value iteration = body.input({}, {DType::Int64, Dims{}});
       Values carried;
       for (const Type& type : types) carried.push_back(body.input({}, with_symbols(type, body)));
@@ -211,7 +215,8 @@ Values loop(Builder& b, Value trips, Value condition, const Values& initial, Loo
       check(results.size() > carried.size(), "the body has {} results, but {} values are carried",
             results.size(), carried.size());
       return results;
-    });
+    };
+    const BuiltBody built = build_body(b, build_once, attempt);
     const Types assumed = types;
     for (size_t i = 0; i < types.size(); ++i)
       types[i] = covering(types[i], seen_from_outside(*built.graph, 1 + i));

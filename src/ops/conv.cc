@@ -14,9 +14,10 @@ Shape spatial(const Tensor& tensor) { return {tensor.shape().begin() + 2, tensor
 
 /// Visits each tap of the kernel with, for each position of the window, the element of `image` under it.
 void for_each_tap(const Window& window, const Shape& image, const Shape& positions,
-                  FunctionRef<void(int64_t tap, const std::vector<int64_t>& sources)> visit) {
-  std::vector<int64_t> sources;
+                  FunctionRef<void(int64_t tap, const Elements<int64_t>& sources)> visit) {
+  Elements<int64_t> sources;
   for_each_index(window.kernel, [&](const Shape& tap) {
+    checkpoint();
     sources.clear();
     for_each_index(positions, [&](const Shape& position) {
       int64_t source = 0;
@@ -35,9 +36,9 @@ void for_each_tap(const Window& window, const Shape& image, const Shape& positio
   });
 }
 
-std::vector<double> start_from_bias(const Call& call) {
+Elements<double> start_from_bias(const Call& call) {
   const Tensor& out = call.out();
-  if (!call.has(2)) return std::vector<double>(out.size());
+  if (!call.has(2)) return Elements<double>(out.size());
   Shape along_channels(out.rank() - 1, 1);
   along_channels[0] = out.dim(1);
   return read<double>(call.in(2).reshape(along_channels), out.shape());
@@ -81,15 +82,16 @@ Types Conv::infer(Inference& in) const {
 }
 
 void Conv::run(const Call& call) const {
-  const std::vector<double> x = read_centered<double>(call, 0, 3, call.in(0).shape());
-  const std::vector<double> w = read_centered<double>(call, 1, 4, call.in(1).shape());
-  std::vector<double> y = start_from_bias(call);
+  const Elements<double> x = read_centered<double>(call, 0, 3, call.in(0).shape());
+  const Elements<double> w = read_centered<double>(call, 1, 4, call.in(1).shape());
+  Elements<double> y = start_from_bias(call);
   const AroundAxis in(call.in().shape(), 1);
   const AroundAxis out(call.out().shape(), 1);
   const int64_t depth = call.in(1).dim(1);
   const int64_t taps = element_count(window.kernel);
   for_each_tap(window, spatial(call.in()), spatial(call.out()), [&](int64_t tap, const auto& sources) {
     for (int64_t plane = 0; plane < out.outer * out.length; ++plane) {
+      checkpoint();
       const int64_t m = plane % out.length;
       const int64_t first_channel = plane / out.length * in.length + m / (out.length / groups) * depth;
       double* sums = y.data() + plane * out.inner;
@@ -128,15 +130,16 @@ Types ConvTranspose::infer(Inference& in) const {
 }
 
 void ConvTranspose::run(const Call& call) const {
-  const std::vector<double> x = call.in(0).to_vector<double>();
-  const std::vector<double> w = call.in(1).to_vector<double>();
-  std::vector<double> y = start_from_bias(call);
+  const Elements<double> x = read<double>(call.in(0));
+  const Elements<double> w = read<double>(call.in(1));
+  Elements<double> y = start_from_bias(call);
   const AroundAxis in(call.in().shape(), 1);
   const AroundAxis out(call.out().shape(), 1);
   const int64_t width = call.in(1).dim(1);
   const int64_t taps = element_count(window.kernel);
   for_each_tap(window, spatial(call.out()), spatial(call.in()), [&](int64_t tap, const auto& targets) {
     for (int64_t plane = 0; plane < in.outer * in.length; ++plane) {
+      checkpoint();
       const int64_t c = plane % in.length;
       const int64_t first_channel = plane / in.length * out.length + c / (in.length / groups) * width;
       for (int64_t m = 0; m < width; ++m) {
@@ -171,13 +174,13 @@ Types Pool::infer(Inference& in) const {
 }
 
 void Pool::run(const Call& call) const {
-  const std::vector<double> x = call.in().to_vector<double>();
+  const Elements<double> x = read<double>(call.in());
   const AroundAxis in(call.in().shape(), 1);
   const AroundAxis out(call.out().shape(), 1);
-  std::vector<double> y(call.out().size(),
-                        kind == Kind::Max ? finite_range<double>(call.in().dtype()).first : 0);
-  std::vector<int64_t> found(y.size(), -1);
-  std::vector<double> counts(out.inner);
+  Elements<double> y(call.out().size(),
+                     kind == Kind::Max ? finite_range<double>(call.in().dtype()).first : 0);
+  Elements<int64_t> found(y.size(), -1);
+  Elements<double> counts(out.inner);
   for_each_tap(window, spatial(call.in()), spatial(call.out()), [&](int64_t /*tap*/, const auto& sources) {
     for (int64_t i = 0; i < out.inner; ++i) {
       if (sources[i] >= (kind == Kind::AverageWithPadding ? kInPadding : 0)) ++counts[i];

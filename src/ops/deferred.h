@@ -3,6 +3,7 @@
 
 #include <any>
 
+#include "graph/constant.h"
 #include "ops/common.h"
 
 namespace axil::ops {
@@ -18,8 +19,9 @@ struct Deferred {
 
   Translation translation;
   Types outputs;
-  std::any source;         ///< The node in its own format's terms, for that format's exporter.
-  size_t input_count = 0;  ///< With those left out at the end. Set by translate().
+  std::any source;  ///< The node in its own format's terms, for that format's exporter.
+  std::vector<ir::ConstantPtr> constants;  ///< Those that `translation` may use beside its inputs.
+  size_t input_count = 0;                  ///< With those left out at the end. Set by translate().
 
   Types infer(Inference& in) const;
   static std::vector<Datum> evaluate(DynamicCall& call);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 double eliminate(double* matrix, int64_t n) {
   double determinant = 1;
   for (int64_t k = 0; k < n; ++k) {
+    checkpoint();
     double* top = matrix + k * n;
     for (double* row = top + n; row < matrix + n * n; row += n) {
       if (std::abs(row[k]) <= std::abs(top[k])) continue;
@@ -39,8 +41,8 @@ Types Determinant::infer(Inference& in) {
 
 void Determinant::run(const Call& call) {
   const int64_t n = call.in().dim(-1);
-  std::vector<double> matrices = call.in().to_vector<double>();
-  std::vector<double> y(call.out().size());
+  Elements<double> matrices = read<double>(call.in());
+  Elements<double> y(call.out().size());
   for (int64_t i = 0; i < std::ssize(y); ++i) y[i] = eliminate(matrices.data() + i * n * n, n);
   call.out().assign(y);
 }

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -33,12 +34,14 @@ class Transform {
       *y = *x;
       return;
     }
+    constexpr int64_t kLongSum = 64;
     int64_t parts = 2;
     while (n % parts != 0) ++parts;
     const int64_t part_length = n / parts;
     for (int64_t part = 0; part < parts; ++part)
       apply(x + part * stride, stride * parts, y + part * part_length);
     for (int64_t k = 0; k < n; ++k) {
+      if (parts > kLongSum) checkpoint();
       sums_[k] = y[k % part_length];
       for (int64_t part = 1; part < parts; ++part) {
         sums_[k] += roots_[part * k % n * stride] * y[part * part_length + k % part_length];
@@ -48,8 +51,8 @@ class Transform {
   }
 
  private:
-  std::vector<Complex> roots_;
-  std::vector<Complex> sums_;
+  Elements<Complex> roots_;
+  Elements<Complex> sums_;
 };
 
 }  // namespace
@@ -63,10 +66,11 @@ Types Fourier::infer(Inference& in) {
 
 void Fourier::run(const Call& call) const {
   const int64_t length = call.in().dim(-2);
-  const std::vector<double> x = call.in().to_vector<double>();
-  std::vector<double> y(x.size());
+  const Elements<double> x = read<double>(call.in());
+  Elements<double> y(x.size());
   Transform transform(length, inverse);
   for (size_t at = 0; at < x.size(); at += 2 * length) {
+    checkpoint();
     transform.apply(reinterpret_cast<const Complex*>(&x[at]), 1, reinterpret_cast<Complex*>(&y[at]));
   }
   for (double& value : y) value /= inverse ? static_cast<double>(length) : 1;

@@ -10,12 +10,12 @@ namespace {
 
 /// Runs of `length` neighbouring elements of a tensor, which start at `offsets`.
 struct Runs {
-  std::vector<int64_t> offsets;
+  Elements<int64_t> offsets;
   int64_t length = 1;
 };
 
 Runs runs_along_axis(const Shape& shape, const Tensor& indices, int axis) {
-  const std::vector<int64_t> values = indices.to_vector<int64_t>();
+  const Elements<int64_t> values = read<int64_t>(indices);
   Runs runs;
   Shape position;
   for_each_index(indices.shape(), [&](const Shape& index) {
@@ -27,7 +27,7 @@ Runs runs_along_axis(const Shape& shape, const Tensor& indices, int axis) {
 }
 
 Runs runs_at_tuples(const Shape& shape, const Tensor& indices, int batch_axes) {
-  const std::vector<int64_t> values = indices.to_vector<int64_t>();
+  const Elements<int64_t> values = read<int64_t>(indices);
   const int64_t depth = indices.dim(-1);
   const std::span<const int64_t> tuple_axes = std::span(indices.shape()).first(indices.rank() - 1);
   const int64_t per_batch = element_count(tuple_axes.subspan(batch_axes));
@@ -52,7 +52,9 @@ void copy_runs(const Tensor& scattered, const Runs& runs, const Tensor& packed, 
     std::byte* from = into_packed ? base + offset * size : next;
     std::byte* to = into_packed ? next : base + offset * size;
     if (packed.dtype() == DType::String) {
-      std::copy_n(reinterpret_cast<std::string*>(from), runs.length, reinterpret_cast<std::string*>(to));
+      const std::span strings(reinterpret_cast<const std::string*>(from), runs.length);
+      for (const std::string& text : strings) spend(text.size());
+      std::ranges::copy(strings, reinterpret_cast<std::string*>(to));
     } else {
       std::memcpy(to, from, runs.length * size);
     }
@@ -66,8 +68,8 @@ void scatter(const Call& call, const Runs& runs, ScatterMode mode) {
     return copy_runs(call.out(), runs, call.in(2), false);
   }
   with_wide_type(call.out().dtype(), [&]<class T>(T) {
-    std::vector<T> values = call.in(0).to_vector<T>();
-    const std::vector<T> updates = call.in(2).to_vector<T>();
+    Elements<T> values = read<T>(call.in(0));
+    const Elements<T> updates = read<T>(call.in(2));
     const auto combine = mode == ScatterMode::Add   ? wrapping_add<T>
                          : mode == ScatterMode::Mul ? wrapping_mul<T>
                          : mode == ScatterMode::Min ? least<T>
@@ -133,7 +135,7 @@ Types Gather::infer(Inference& in) const {
 
 void Gather::run(const Call& call) const {
   const AroundAxis around(call.in(0).shape(), axis);
-  const std::vector<int64_t> indices = call.in(1).to_vector<int64_t>();
+  const Elements<int64_t> indices = read<int64_t>(call.in(1));
   Runs runs{.length = around.inner};
   runs.offsets.reserve(around.outer * indices.size());
   for (int64_t outer = 0; outer < around.outer; ++outer) {
@@ -179,8 +181,8 @@ Types NonZero::infer(Inference& in) {
 
 std::vector<Datum> NonZero::evaluate(DynamicCall& call) {
   const Tensor& x = call.in();
-  const std::vector<uint8_t> set = x.cast(DType::Bool).to_vector<uint8_t>();
-  std::vector<int64_t> found;
+  const Elements<uint8_t> set = read<uint8_t>(x.cast(DType::Bool));
+  Elements<int64_t> found;
   for_each_index(x.shape(), [&](const Shape& index) {
     if (set[flat_index(x.shape(), index)] != 0) found.insert(found.end(), index.begin(), index.end());
   });

@@ -6,15 +6,16 @@
 #include <unordered_map>
 
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
 
 /// An integer for each number, which is the same where the numbers are.
-std::vector<int64_t> codes_of(const Tensor& numbers) {
-  if (!is_float(numbers.dtype())) return numbers.to_vector<int64_t>();
-  std::vector<int64_t> codes;
-  for (const double number : numbers.to_vector<double>())
+Elements<int64_t> codes_of(const Tensor& numbers) {
+  if (!is_float(numbers.dtype())) return read<int64_t>(numbers);
+  Elements<int64_t> codes;
+  for (const double number : read<double>(numbers))
     codes.push_back(number == 0 ? 0 : std::isnan(number) ? -1 : std::bit_cast<int64_t>(number));
   return codes;
 }
@@ -61,14 +62,15 @@ Types Keyed::infer(Inference& in) const {
   return {in.type(0)};
 }
 
-Tensor keys_of(const ir::Graph& graph, Value value) {
+MapKeys map_keys(const ir::Graph& graph) {
+  MapKeys keys;
   for (const ir::Node& node : graph.nodes) {
     const auto* keyed = node.op.as<Keyed>();
     if (keyed == nullptr) continue;
     const bool is_input = graph[node.inputs[0]].type.shape->size() == 1;
-    if ((is_input ? node.inputs : node.outputs)[0] == value) return keyed->keys;
+    keys.emplace((is_input ? node.inputs : node.outputs)[0].id, keyed->keys);
   }
-  return {};
+  return keys;
 }
 
 }  // namespace axil::ops

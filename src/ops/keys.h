@@ -42,7 +42,8 @@ struct Keyed {
   static bool foldable() { return false; }
 };
 
-/// The keys that a Keyed gives to an input or an output of `graph`. Undefined if it is no map.
-Tensor keys_of(const ir::Graph& graph, Value value);
+/// The keys that each Keyed gives to an input or an output of `graph`, by the number of that value.
+using MapKeys = std::unordered_map<int, Tensor>;
+MapKeys map_keys(const ir::Graph& graph);
 
 }  // namespace axil::ops

@@ -24,10 +24,11 @@ List with_matrix(List shape, const Size& rows, const Size& columns) {
 
 /// A stack of products [m, k] x [k, n].
 template <class T>
-std::vector<T> multiply(const std::vector<T>& a, const std::vector<T>& b, int64_t rows, int64_t m, int64_t k,
-                        int64_t n) {
-  std::vector<T> c(rows * n);
+Elements<T> multiply(const Elements<T>& a, const Elements<T>& b, int64_t rows, int64_t m, int64_t k,
+                     int64_t n) {
+  Elements<T> c(rows * n);
   for (int64_t row = 0; row < rows; ++row) {
+    checkpoint();
     T* sums = c.data() + row * n;
     for (int64_t i = 0; i < k; ++i) {
       const T factor = a[row * k + i];
@@ -55,8 +56,8 @@ void MatMul::run(const Call& call) {
   const int64_t k = call.in(0).dim(-1);
   const int64_t n = out.dim(-1);
   with_wide_type(out.dtype(), [&]<class T>(T) {
-    const std::vector<T> a = read_centered<T>(call, 0, 2, with_matrix(out.shape(), m, k));
-    const std::vector<T> b = read_centered<T>(call, 1, 3, with_matrix(out.shape(), k, n));
+    const Elements<T> a = read_centered<T>(call, 0, 2, with_matrix(out.shape(), m, k));
+    const Elements<T> b = read_centered<T>(call, 1, 3, with_matrix(out.shape(), k, n));
     out.assign(multiply(a, b, out.size() / n, m, k, n));
   });
 }
@@ -88,10 +89,9 @@ void Attention::run(const Call& call) const {
   const int64_t rows = out.size() / e;
   const auto stack = [&](int64_t height, int64_t width) { return with_matrix(out.shape(), height, width); };
 
-  std::vector<double> scores =
-      multiply(read<double>(call.in(0), stack(t, d)), read<double>(call.in(1).swapaxes(-1, -2), stack(d, s)),
-               rows, t, d, s);
-  const std::vector<double> bias = read_or(call, 3, stack(t, s), 0.0);
+  Elements<double> scores = multiply(read<double>(call.in(0), stack(t, d)),
+                                     read<double>(call.in(1).swapaxes(-1, -2), stack(d, s)), rows, t, d, s);
+  const Elements<double> bias = read_or(call, 3, stack(t, s), 0.0);
   for (size_t i = 0; i < scores.size(); ++i) {
     scores[i] = scores[i] * scale + bias[i];
     // A mask of -3e38 must swallow the score here as it does in the tensor's own type.

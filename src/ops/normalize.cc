@@ -24,7 +24,7 @@ Types Softmax::infer(Inference& in) const {
 
 void Softmax::run(const Call& call) const {
   const int64_t length = call.in().dim(axis);
-  std::vector<double> values = call.in().swapaxes(axis, -1).to_vector<double>();
+  Elements<double> values = read<double>(call.in().swapaxes(axis, -1));
   for (size_t start = 0; start < values.size(); start += length)
     softmax(std::span(values).subspan(start, length), log);
   call.out().swapaxes(axis, -1).assign(values);
@@ -44,9 +44,9 @@ Types Norm::infer(Inference& in) const {
 void Norm::run(const Call& call) const {
   const Shape& shape = call.in().shape();
   const int64_t length = element_count(std::span(shape).subspan(axis));
-  const std::vector<double> scale = read_or(call, 1, shape, 1.0);
-  const std::vector<double> bias = read_or(call, 2, shape, 0.0);
-  std::vector<double> values = call.in().to_vector<double>();
+  const Elements<double> scale = read_or(call, 1, shape, 1.0);
+  const Elements<double> bias = read_or(call, 2, shape, 0.0);
+  Elements<double> values = read<double>(call.in());
   for (size_t start = 0; start < values.size(); start += length) {
     const std::span<double> line = std::span(values).subspan(start, length);
     const double mean = center ? std::accumulate(line.begin(), line.end(), 0.0) / length : 0;

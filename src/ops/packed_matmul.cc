@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -62,9 +63,9 @@ void PackedMatMul::run(const Call& call) const {
     return static_cast<float>(code_at(zeros.data<uint8_t>() + column * zeros.dim(1), index, bits));
   };
 
-  std::vector<float> y(rows * columns);
+  Elements<float> y(rows * columns);
   parallel_ranges(columns, (rows + 2) * depth, call.threads, [&](int64_t begin, int64_t end) {
-    std::vector<float> weights(blocks * block);
+    Elements<float> weights(blocks * block);
     for (int64_t column = begin; column < end; ++column) {
       const uint8_t* codes = call.in(1).data<uint8_t>() + column * blocks * call.in(1).dim(2);
       for (int64_t index = 0; index < blocks; ++index) {

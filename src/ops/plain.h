@@ -21,15 +21,20 @@ void with_wide_type(DType dtype, Kernel kernel) {
 }
 
 template <class T>
-std::vector<T> read(const Tensor& tensor, const Shape& broadcast_to) {
-  return tensor.broadcast_to(broadcast_to).to_vector<T>();
+Elements<T> read(const Tensor& tensor) {
+  return tensor.to_vector<T, CountingAllocator<T>>();
+}
+
+template <class T>
+Elements<T> read(const Tensor& tensor, const Shape& broadcast_to) {
+  return read<T>(tensor.broadcast_to(broadcast_to));
 }
 
 /// An optional input, or `otherwise` throughout.
 template <class T>
-std::vector<T> read_or(const Call& call, size_t index, const Shape& broadcast_to, T otherwise) {
+Elements<T> read_or(const Call& call, size_t index, const Shape& broadcast_to, T otherwise) {
   if (call.has(index)) return read<T>(call.in(index), broadcast_to);
-  return std::vector<T>(element_count(broadcast_to), otherwise);
+  return Elements<T>(element_count(broadcast_to), otherwise);
 }
 
 /// Integers overflow without harm as unsigned ones.
@@ -70,10 +75,10 @@ DType infer_product_dtype(Inference& in, size_t zero_points);
 
 /// Input `index` less its zero point, which is input `zero_point` if there is one.
 template <class T>
-std::vector<T> read_centered(const Call& call, size_t index, size_t zero_point, const Shape& broadcast_to) {
-  std::vector<T> values = read<T>(call.in(index), broadcast_to);
+Elements<T> read_centered(const Call& call, size_t index, size_t zero_point, const Shape& broadcast_to) {
+  Elements<T> values = read<T>(call.in(index), broadcast_to);
   if (call.has(zero_point)) {
-    const std::vector<T> zeros = read<T>(call.in(zero_point), broadcast_to);
+    const Elements<T> zeros = read<T>(call.in(zero_point), broadcast_to);
     for (size_t i = 0; i < values.size(); ++i) values[i] -= zeros[i];
   }
   return values;

@@ -25,9 +25,9 @@ Types Quantize::infer(Inference& in) const {
 
 void Quantize::run(const Call& call) const {
   const Shape& shape = call.in().shape();
-  std::vector<double> x = call.in().to_vector<double>();
-  const std::vector<double> scale = read<double>(call.in(1), shape);
-  const std::vector<double> zero = read_or(call, 2, shape, 0.0);
+  Elements<double> x = read<double>(call.in());
+  const Elements<double> scale = read<double>(call.in(1), shape);
+  const Elements<double> zero = read_or(call, 2, shape, 0.0);
   const auto [lowest, largest] = finite_range<double>(to);
   for (size_t i = 0; i < x.size(); ++i) {
     // Ties are decided by the float32 quotient, as everywhere else that such models run.
@@ -45,8 +45,8 @@ Types Dequantize::infer(Inference& in) {
 
 void Dequantize::run(const Call& call) {
   const Shape& shape = call.in().shape();
-  std::vector<double> x = read_centered<double>(call, 0, 2, shape);
-  const std::vector<double> scale = read<double>(call.in(1), shape);
+  Elements<double> x = read_centered<double>(call, 0, 2, shape);
+  const Elements<double> scale = read<double>(call.in(1), shape);
   for (size_t i = 0; i < x.size(); ++i) x[i] *= scale[i];
   call.out().assign(x);
 }

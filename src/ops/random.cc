@@ -1,12 +1,12 @@
 #include "ops/random.h"
 
-#include <mutex>
 #include <random>
+
+#include "base/brief_lock.h"
 
 namespace axil::ops {
 
 struct Random::Stream {
-  std::mutex mutex;
   std::mt19937 generator;
 };
 
@@ -16,7 +16,7 @@ Random::Random(Dims shape, std::optional<uint32_t> seed)
 }
 
 void Random::run(const Call& call) const {
-  const std::scoped_lock lock(stream_->mutex);
+  const auto lock = brief_lock(stream_.get());
   // The standard fixes the generator but not its distributions, so the 53 bits are put together here.
   for (double& value : std::span(call.out().data<double>(), call.out().size())) {
     const uint64_t high = stream_->generator() >> 5;

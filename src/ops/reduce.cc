@@ -42,12 +42,12 @@ void Reduce::run(const Call& call) const {
                         [&](int axis) { return !std::ranges::binary_search(axes, axis); });
   const int64_t length = call.in().size() / call.out().size();
   with_wide_type(call.out().dtype(), [&]<class T>(T) {
-    const std::vector<T> x = call.in().transpose(order).to_vector<T>();
+    const Elements<T> x = read<T>(call.in().transpose(order));
     const auto combine = kind == Kind::Prod  ? wrapping_mul<T>
                          : kind == Kind::Min ? least<T>
                          : kind == Kind::Max ? greatest<T>
                                              : wrapping_add<T>;
-    std::vector<T> y(call.out().size(), identity_of<T>(kind, call.out().dtype()));
+    Elements<T> y(call.out().size(), identity_of<T>(kind, call.out().dtype()));
     for (int64_t i = 0; i < std::ssize(y); ++i) {
       y[i] = std::accumulate(x.begin() + i * length, x.begin() + (i + 1) * length, y[i], combine);
       if (kind == Kind::Mean && (length > 0 || !std::is_integral_v<T>)) y[i] /= static_cast<T>(length);
@@ -92,12 +92,13 @@ void TopK::run(const Call& call) const {
   const AroundAxis from(call.in().shape(), axis);
   const AroundAxis to(call.out().shape(), axis);
   with_wide_type(call.in().dtype(), [&]<class T>(T) {
-    const std::vector<T> x = call.in().to_vector<T>();
+    const Elements<T> x = read<T>(call.in());
     const auto above = [](T a, T b) { return a > b || (std::isnan(a) && !std::isnan(b)); };
-    std::vector<T> line(from.length);
-    std::vector<T> values(call.out().size());
-    std::vector<int64_t> order(from.length);
+    Elements<T> line(from.length);
+    Elements<T> values(call.out().size());
+    Elements<int64_t> order(from.length);
     for (int64_t n = 0; n < from.lines(); ++n) {
+      checkpoint();
       for (int64_t i = 0; i < from.length; ++i) line[i] = x[from.at(n, i)];
       std::iota(order.begin(), order.end(), 0);
       std::partial_sort(order.begin(), order.begin() + to.length, order.end(), [&](int64_t i, int64_t j) {
@@ -123,7 +124,7 @@ Types Accumulate::infer(Inference& in) const {
 void Accumulate::run(const Call& call) const {
   const AroundAxis around(call.in().shape(), axis);
   with_wide_type(call.in().dtype(), [&]<class T>(T) {
-    std::vector<T> values = call.in().to_vector<T>();
+    Elements<T> values = read<T>(call.in());
     for (int64_t line = 0; line < around.lines(); ++line) {
       T running = product ? 1 : 0;
       for (int64_t i = 0; i < around.length; ++i) {

@@ -96,14 +96,15 @@ Types Resize::infer(Inference& in) const {
 
 void Resize::run(const Call& call) const {
   Shape shape = call.in().shape();
-  std::vector<double> x = call.in().to_vector<double>();
+  Elements<double> x = read<double>(call.in());
   for (const Axis& axis : axes) {
     const AroundAxis from(shape, axis.axis);
     shape[axis.axis] = call.out().dim(axis.axis);
     const AroundAxis to(shape, axis.axis);
     const Taps along = taps(axis, from.length, to.length);
-    std::vector<double> y(element_count(shape));
+    Elements<double> y(element_count(shape));
     for (int64_t line = 0; line < to.lines(); ++line) {
+      checkpoint();
       for (int64_t i = 0; i < to.length; ++i) {
         double sum = 0;
         for (int64_t j = i * along.width; j < (i + 1) * along.width; ++j) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/budget.h"
 #include "ops/common.h"
 
 namespace axil::ops {
@@ -35,8 +36,8 @@ struct Resize {
   /// j]].
   struct Taps {
     int64_t width = 1;
-    std::vector<int64_t> indices;
-    std::vector<double> weights;
+    Elements<int64_t> indices;
+    Elements<double> weights;
     std::vector<bool> outside;  ///< For each result: whether Crop has put it outside the input.
   };
 

@@ -10,7 +10,7 @@ namespace axil::ops {
 namespace {
 
 using Cell = Rnn::Cell;
-using Vector = std::vector<double>;
+using Vector = Elements<double>;
 
 size_t activations_per_direction(Cell cell) { return cell == Cell::Lstm ? 3 : cell == Cell::Gru ? 2 : 1; }
 
@@ -19,8 +19,7 @@ class PlainCell {
  public:
   PlainCell(const Rnn& op, const Call& call, int64_t direction) : op_(op), hidden_(call.in(Rnn::R).dim(2)) {
     const auto part = [&](Rnn::Input index, int64_t rows) {
-      return call.has(index) ? call.in(index).slice(0, direction, 1).to_vector<double>()
-                             : Vector(rows * hidden_);
+      return call.has(index) ? read<double>(call.in(index).slice(0, direction, 1)) : Vector(rows * hidden_);
     };
     w_ = part(Rnn::W, 0);
     r_ = part(Rnn::R, 0);
@@ -117,8 +116,8 @@ void Rnn::run(const Call& call) const {
   const int64_t batch = call.in(X).dim(1);
   const int64_t features = call.in(X).dim(2);
   const int64_t hidden = call.in(R).dim(2);
-  const Vector x = call.in(X).to_vector<double>();
-  const std::vector<int64_t> lengths = read_or(call, Lengths, {batch}, steps);
+  const Vector x = read<double>(call.in(X));
+  const Elements<int64_t> lengths = read_or(call, Lengths, {batch}, steps);
   Vector h = read_or(call, H0, call.out(1).shape(), 0.0);
   Vector c = read_or(call, C0, call.out(1).shape(), 0.0);
   Vector y(call.out(0).size());
@@ -128,6 +127,7 @@ void Rnn::run(const Call& call) const {
       check(lengths[n] >= 0 && lengths[n] <= steps, "length {} is not between 0 and {}", lengths[n], steps);
       const int64_t state = (d * batch + n) * hidden;
       for (int64_t i = 0; i < lengths[n]; ++i) {
+        checkpoint();
         const int64_t row = (is_reversed(d) ? lengths[n] - 1 - i : i) * batch + n;
         plain.step(std::span(x).subspan(row * features, features), std::span(h).subspan(state, hidden),
                    std::span(c).subspan(state, hidden));

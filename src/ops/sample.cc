@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -67,17 +68,18 @@ Types Sample::infer(Inference& in) {
 
 void Sample::run(const Call& call) const {
   const Shape& shape = call.in().shape();
-  const std::vector<double> x = call.in().to_vector<double>();
-  const std::vector<double> positions = call.in(1).to_vector<double>();
+  const Elements<double> x = read<double>(call.in());
+  const Elements<double> positions = read<double>(call.in(1));
   const int64_t plane = element_count(std::span(shape).subspan(2));
   const int64_t count = call.out().dim(2);
-  std::vector<double> y(call.out().size());
+  Elements<double> y(call.out().size());
 
   auto position = positions.begin();
   std::vector<Tap> along;
   std::vector<Tap> taps;
   std::vector<Tap> combined;
   for (int64_t point = 0; point < shape[0] * count; ++point) {
+    checkpoint();
     taps.assign(1, {0, 1});
     for (const int64_t size : std::span(shape).subspan(2)) {
       find_taps(*this, *position++, size, along);

@@ -11,7 +11,7 @@ Types Sizes::infer(Inference& /*in*/) const {
 }
 
 void Sizes::run(const Call& call) const {
-  std::vector<int64_t> numbers;
+  Elements<int64_t> numbers;
   numbers.reserve(values.size());
   for (const Dim& value : values) numbers.push_back(value.evaluate(call.sizes));
   call.out().assign(numbers);
@@ -39,7 +39,7 @@ void Range::run(const Call& call) {
   with_wide_type(call.out().dtype(), [&]<class T>(T) {
     const T start = call.in(0).item<T>();
     const T step = call.in(1).item<T>();
-    std::vector<T> values(call.out().size());
+    Elements<T> values(call.out().size());
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = wrapping_add(start, wrapping_mul(static_cast<T>(i), step));
     call.out().assign(values);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <locale>
 
+#include "base/watch.h"
 #include "graph/inference.h"
+#include "tensor/copy.h"
 
 namespace axil::ops {
 namespace {
@@ -48,10 +50,9 @@ std::string with_case(const std::string& text, bool upper) {
   return {result.data(), end};
 }
 
-std::vector<std::string_view> split_text(std::string_view text, std::string_view delimiter,
-                                         int64_t max_splits) {
+Elements<std::string_view> split_text(std::string_view text, std::string_view delimiter, int64_t max_splits) {
   constexpr std::string_view kSpace = " \t\n\v\f\r";
-  std::vector<std::string_view> parts;
+  Elements<std::string_view> parts;
   while (true) {
     if (delimiter.empty()) {
       text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
@@ -75,12 +76,15 @@ Types JoinText::infer(Inference& in) {
 void JoinText::run(const Call& call) {
   const Tensor first = call.in(0).broadcast_to(call.out().shape()).dense();
   const Tensor second = call.in(1).broadcast_to(call.out().shape()).dense();
+  spend_on_text(first);
+  spend_on_text(second);
   std::ranges::transform(strings_of(first), strings_of(second), strings_of(call.out()).begin(), std::plus());
 }
 
 Types ChangeCase::infer(Inference& in) { return {{DType::String, text_shape(in, 0)}}; }
 
 void ChangeCase::run(const Call& call) const {
+  spend_on_text(call.in());
   std::ranges::transform(strings_of(call.in()), strings_of(call.out()).begin(),
                          [&](const std::string& text) { return with_case(text, upper); });
 }
@@ -96,8 +100,10 @@ std::string MatchText::describe() const { return quote(pattern()); }
 Types MatchText::infer(Inference& in) { return {{DType::Bool, text_shape(in, 0)}}; }
 
 void MatchText::run(const Call& call) const {
-  std::ranges::transform(strings_of(call.in()), call.out().data<bool>(),
-                         [&](const std::string& text) { return RE2::FullMatch(text, *regex_); });
+  std::ranges::transform(strings_of(call.in()), call.out().data<bool>(), [&](const std::string& text) {
+    checkpoint();
+    return RE2::FullMatch(text, *regex_);
+  });
 }
 
 Types SplitText::infer(Inference& in) {
@@ -107,8 +113,9 @@ Types SplitText::infer(Inference& in) {
 }
 
 std::vector<Datum> SplitText::evaluate(DynamicCall& call) const {
-  std::vector<std::vector<std::string_view>> rows;
-  std::vector<int64_t> counts;
+  spend_on_text(call.in());
+  Elements<Elements<std::string_view>> rows;
+  Elements<int64_t> counts;
   int64_t most = 0;
   for (const std::string& text : strings_of(call.in())) {
     counts.push_back(std::ssize(rows.emplace_back(split_text(text, delimiter, max_splits))));
@@ -139,6 +146,7 @@ void CountNgrams::run(const Call& call) const {
     float* counts = call.out().data<float>() + row * columns;
     for (int64_t skip = 0; skip <= max_skip && skip < length; ++skip) {
       for (int64_t start = 0; start < length; ++start) {
+        checkpoint();
         std::vector<std::string> gram;
         for (int64_t at = start; at < length; at += skip + 1) {
           gram.push_back(words[at]);

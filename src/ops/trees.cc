@@ -9,6 +9,7 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "base/watch.h"
 #include "graph/inference.h"
 
 namespace axil::ops {
@@ -149,6 +150,7 @@ void score(const Forest<T>& forest, const T* x, int64_t rows, int64_t features, 
   std::array<uint32_t, kLanes> lanes{};
   const int64_t grouped = rows - rows % kLanes;
   for (size_t tree = 0; grouped > 0 && tree < forest.roots.size(); ++tree) {
+    checkpoint();
     for (int64_t row = 0; row < grouped; row += kLanes) {
       lanes.fill(forest.roots[tree]);
       descend(forest, lanes, x + row * features, features);
@@ -157,6 +159,7 @@ void score(const Forest<T>& forest, const T* x, int64_t rows, int64_t features, 
   }
   // Where rows are too few to fill the lanes, trees do.
   for (size_t tree = 0; tree < forest.roots.size(); tree += kLanes) {
+    checkpoint();
     const size_t count = std::min<size_t>(kLanes, forest.roots.size() - tree);
     for (int64_t row = grouped; row < rows; ++row) {
       for (size_t lane = 0; lane < kLanes; ++lane)
@@ -183,7 +186,7 @@ void run_forest(const Forest<T>& forest, Trees::Aggregate aggregate, const Call&
     const int64_t first = index * block;
     const int64_t count = std::min(block, rows - first);
     const T* x = call.in().data<T>() + first * features;
-    std::vector<double> scores(count * targets);
+    Elements<double> scores(count * targets);
     if (aggregate == Trees::Aggregate::Sum) {
       score(forest, x, count, features, scores.data(), targets, std::plus<double>());
     } else {

@@ -93,7 +93,7 @@ Types Unary::infer(Inference& in) const {
 void Unary::run(const Call& call) const {
   const DType dtype = call.in().dtype();
   with_wide_type(dtype, [&]<class T>(T) {
-    std::vector<T> values = call.in().to_vector<T>();
+    Elements<T> values = read<T>(call.in());
     for (T& x : values) {
       if constexpr (std::is_integral_v<T>) {
         x = apply_to_integer(kind, dtype, x);

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <numeric>
 
 #include "graph/inference.h"
+#include "ops/plain.h"
 
 namespace axil::ops {
 namespace {
@@ -13,7 +14,7 @@ using RowOrder = std::function<bool(int64_t, int64_t)>;
 
 template <class T, class Less = std::less<>>
 RowOrder row_order(const Tensor& x, Less less = {}) {
-  return [values = x.to_vector<T>(), width = x.dim(1), less](int64_t a, int64_t b) {
+  return [values = read<T>(x), width = x.dim(1), less](int64_t a, int64_t b) {
     const auto row = [&](int64_t index) { return values.begin() + index * width; };
     return std::lexicographical_compare(row(a), row(a + 1), row(b), row(b + 1), less);
   };
@@ -36,18 +37,25 @@ Types Unique::infer(Inference& in) {
 
 std::vector<Datum> Unique::evaluate(DynamicCall& call) const {
   const int64_t rows = call.in().dim(0);
-  std::map<int64_t, std::vector<int64_t>, RowOrder> occurrences(row_order_of(call.in()));
-  for (int64_t row = 0; row < rows; ++row) occurrences[row].push_back(row);
+  const RowOrder before = row_order_of(call.in());
+  Elements<int64_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::cref(before));
 
-  std::vector<int64_t> first;
-  for (const auto& entry : occurrences) first.push_back(entry.first);
-  if (!sorted) std::sort(first.begin(), first.end());
-  std::vector<int64_t> inverse(rows);
-  std::vector<int64_t> counts;
-  for (const int64_t row : first) {
-    const std::vector<int64_t>& alike = occurrences[row];
-    for (const int64_t other : alike) inverse[other] = std::ssize(counts);
-    counts.push_back(std::ssize(alike));
+  Elements<std::span<const int64_t>> groups;  // of equal rows, each in ascending order
+  for (auto begin = order.begin(), end = begin; begin != order.end(); begin = end) {
+    end = std::find_if(begin, order.end(), [&](int64_t row) { return before(*begin, row); });
+    groups.emplace_back(begin, end);
+  }
+  if (!sorted) std::ranges::sort(groups, {}, [](std::span<const int64_t> group) { return group[0]; });
+
+  Elements<int64_t> first;
+  Elements<int64_t> inverse(rows);
+  Elements<int64_t> counts;
+  for (const std::span<const int64_t> group : groups) {
+    for (const int64_t row : group) inverse[row] = std::ssize(first);
+    first.push_back(group[0]);
+    counts.push_back(std::ssize(group));
   }
   return {Tensor::of({std::ssize(first)}, first), Tensor::of({rows}, inverse),
           Tensor::of({std::ssize(first)}, counts)};

@@ -25,6 +25,8 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
   return std::strong_ordering::equal;
 }
 
+bool comes_before(const Term& a, const Term& b) { return compare_factors(a, b) < 0; }
+
 Dim from_atom(Atom atom) {
   return Algebra::sum(0, {Term{1, {std::make_shared<const Atom>(std::move(atom))}}});
 }
@@ -89,9 +91,9 @@ void Bindings::set(std::string_view name, int64_t value) {
 }
 
 Dim Algebra::sum(int64_t constant, std::vector<Term> terms) {
-  std::sort(terms.begin(), terms.end(),
-            [](const Term& a, const Term& b) { return compare_factors(a, b) < 0; });
+  if (!std::ranges::is_sorted(terms, comes_before)) std::ranges::sort(terms, comes_before);
   std::vector<Term> merged;
+  merged.reserve(terms.size());
   for (Term& term : terms) {
     if (term.factors.empty()) {
       constant = checked_add(constant, term.coefficient);
@@ -222,8 +224,9 @@ Dim operator+(const Dim& a, const Dim& b) {
     result.constant_ = constant;
     return result;
   }
-  std::vector<Term> terms = a.terms_->list;
-  terms.insert(terms.end(), b.terms_->list.begin(), b.terms_->list.end());
+  std::vector<Term> terms;
+  terms.reserve(a.terms_->list.size() + b.terms_->list.size());
+  std::ranges::merge(a.terms_->list, b.terms_->list, std::back_inserter(terms), comes_before);
   return Algebra::sum(constant, std::move(terms));
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/watch.h"
 #include "graph/analysis.h"
-#include "graph/folding.h"
 
 namespace axil::simplify {
 namespace {
@@ -20,8 +20,11 @@ bool can_stand_for(const Type& replacement, const Type& original) {
          replacement.shape->size() == original.shape->size();
 }
 
+/// A step that stands for thousands of nodes names the first of them, or merging would take quadratic time.
 void append_new(ir::Origins& origins, const ir::Origins& more) {
+  constexpr size_t kMostOrigins = 128;
   for (const auto& origin : more) {
+    if (origins.size() == kMostOrigins) return;
     if (std::ranges::find(origins, origin) == origins.end()) origins.push_back(origin);
   }
 }
@@ -37,7 +40,7 @@ void Rewriter::run(ir::Graph& graph, const Rules& rules, Journal& journal, int64
 }
 
 Rewriter::Rewriter(ir::Graph& graph, const Rules& rules, Journal& journal, int64_t max_growth)
-    : Builder(graph),
+    : Builder(graph, journal.folding_budget),
       graph_(graph),
       rules_(rules),
       journal_(journal),
@@ -60,6 +63,7 @@ bool Rewriter::sweep() {
   }
   for (ir::NamedValue& output : graph_.outputs) output.value = resolve(output.value);
   for (ir::NamedValue& named : graph_.names) named.value = resolve(named.value);
+  for (ir::ValueInfo& value : graph_.values) value.producer = -1;  // until the nodes that stay are numbered
   graph_.nodes.assign(std::make_move_iterator(visited_.begin()), std::make_move_iterator(visited_.end()));
   graph_.constraints = std::move(constraints);
   ir::remove_dead_nodes(graph_);
@@ -67,10 +71,11 @@ bool Rewriter::sweep() {
 }
 
 void Rewriter::visit(Node node) {
+  checkpoint();
   for (Value& input : node.inputs) input = resolve(input);
   if (std::ranges::all_of(node.inputs, [&](Value input) { return !input || is_constant(input); }) &&
       is_needed(node)) {
-    ir::fold(graph_, node, max_growth_);
+    fold(node, max_growth_);
   }
   if (!is_needed(node)) {
     release(node);
@@ -89,7 +94,10 @@ void Rewriter::visit(Node node) {
   }
   const Node& kept = visited_.emplace_back(std::move(node));
   for (const Value output : kept.outputs) facts_[output.id].producer = &kept;
-  by_inputs_.emplace(hash_of(kept), &kept);
+  // Thousands of nodes may read one value, and to compare each with all the others would take quadratic time.
+  constexpr size_t kMostLookalikes = 64;
+  std::vector<const Node*>& lookalikes = by_inputs_[hash_of(kept)];
+  if (lookalikes.size() < kMostLookalikes) lookalikes.push_back(&kept);
 }
 
 /// Follows replacements, and gives equal scalars one value so that the nodes that use them can be shared.
@@ -113,10 +121,10 @@ void Rewriter::forward(Value from, Value to) {
 }
 
 Replacement Rewriter::find_twin(const Node& node) const {
-  const auto [begin, end] = by_inputs_.equal_range(hash_of(node));
-  for (auto entry = begin; entry != end; ++entry) {
-    const Node& twin = *entry->second;
-    if (twin.inputs == node.inputs && twin.op->equals(node.op) && is_needed(twin)) return twin.outputs;
+  const auto lookalikes = by_inputs_.find(hash_of(node));
+  if (lookalikes == by_inputs_.end()) return {};
+  for (const Node* twin : lookalikes->second) {
+    if (twin->inputs == node.inputs && twin->op->equals(node.op) && is_needed(*twin)) return twin->outputs;
   }
   return {};
 }
@@ -192,7 +200,7 @@ std::optional<double> Rewriter::number(Value value) const {
 
 Value Rewriter::add_folded(ir::Op op, Values inputs) {
   const Value result = add(std::move(op), std::move(inputs));
-  if (!is_constant(result)) ir::fold(graph_, graph_.nodes.back(), INT64_MAX / 2);
+  if (!is_constant(result)) fold(graph_.nodes.back(), INT64_MAX / 2);
   return result;
 }
 

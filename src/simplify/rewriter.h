@@ -110,7 +110,7 @@ class Rewriter : public ir::Builder {
   std::vector<Node> pending_;  // the next one last
   std::deque<Node> visited_;
   std::vector<Facts> facts_;  // by value
-  std::unordered_multimap<size_t, const Node*> by_inputs_;
+  std::unordered_map<size_t, std::vector<const Node*>> by_inputs_;
   std::unordered_map<std::string, Value> scalars_;
 };
 

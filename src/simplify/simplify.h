@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/graph.h"
+#include "graph/folding.h"
 
 namespace axil::simplify {
 
@@ -14,6 +14,7 @@ struct Journal {
   std::optional<int64_t> limit;             ///< No more than this many are applied.
   std::vector<std::string>* log = nullptr;  ///< Receives a line for each, as in `silu at Mul "act"`.
   int64_t applied = 0;
+  BudgetPtr folding_budget = ir::folding_budget();
 };
 
 /// Simplifies the graph and its bodies. Inputs and outputs keep their names and types.

@@ -4,8 +4,11 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 
+#include "base/budget.h"
 #include "base/parallel.h"
+#include "tensor/indices.h"
 
 namespace axil {
 namespace {
@@ -174,8 +177,25 @@ void copy_elements(const Tensor& from, const Tensor& to, int threads) {
     case 2: return copy_as<Bytes<2>>(from, to, threads);
     case 4: return copy_as<Bytes<4>>(from, to, threads);
     case 8: return copy_as<Bytes<8>>(from, to, threads);
-    default: return copy_as<std::string>(from, to, threads);
+    default: spend_on_text(from); return copy_as<std::string>(from, to, threads);
   }
+}
+
+bool same_elements(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != DType::String)
+    return a.size() == 0 || std::memcmp(a.bytes(), b.bytes(), a.byte_size()) == 0;
+  return std::equal(a.data<std::string>(), a.data<std::string>() + a.size(), b.data<std::string>());
+}
+
+void spend_on_text(const Tensor& strings) {
+  if (!BudgetScope::current()) return;
+  size_t bytes = 0;
+  for_each_index(strings.shape(), [&](const Shape& index) {
+    const int64_t offset =
+        std::inner_product(index.begin(), index.end(), strings.strides().begin(), int64_t{0});
+    bytes += strings.data<std::string>()[offset].size();
+  });
+  spend(bytes);
 }
 
 }  // namespace axil

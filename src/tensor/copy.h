@@ -7,4 +7,10 @@ namespace axil {
 /// Copies between two views of one shape and type that do not overlap. Allocates nothing.
 void copy_elements(const Tensor& from, const Tensor& to, int threads = 1);
 
+/// Of two dense tensors with the same type and shape. Numbers are compared bit for bit.
+bool same_elements(const Tensor& a, const Tensor& b);
+
+/// Counts against the budget what a copy of these strings would take, before it is made.
+void spend_on_text(const Tensor& strings);
+
 }  // namespace axil

@@ -3,13 +3,16 @@
 
 #include "axil/geometry.h"
 #include "base/function_ref.h"
+#include "base/watch.h"
 
 namespace axil {
 
 /// Calls `visit` with each index of `shape`, in row-major order.
 inline void for_each_index(const Shape& shape, FunctionRef<void(const Shape&)> visit) {
+  constexpr int64_t kIndicesBetweenCheckpoints = 1 << 16;
   Shape index(shape.size(), 0);
   for (int64_t left = element_count(shape); left > 0; --left) {
+    if (left % kIndicesBetweenCheckpoints == 0) checkpoint();
     visit(index);
     for (size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];) index[axis] = 0;
   }

@@ -49,6 +49,15 @@ def stem(shape=("N", 3, "H", "W")):
     return make_model(nodes, [value("x", shape)], ["y"], {"w": weights})
 
 
+def endless_loop(stacking=False):
+    """Adds one to x for ever. If `stacking`, it keeps every sum."""
+    inputs = [value("i", [], "int64"), value("go", [], "bool"), value("sum", [1])]
+    outputs = [inputs[1], *[value("next", [1])] * (2 if stacking else 1)]
+    body = helper.make_graph([helper.make_node("Add", ["sum", "one"], ["next"])], "body", inputs, outputs)
+    loop = helper.make_node("Loop", ["", "true", "x"], ["last", "y"] if stacking else ["y"], body=body)
+    return make_model([loop], [value("x", [1])], ["y"], {"true": np.array(True), "one": np.ones(1, "f")})
+
+
 def unsupported():
     """Has two operators that no engine knows."""
     nodes = [helper.make_node("Frobnicate", ["x"], ["a"]), helper.make_node("Twiddle", ["a"], ["y"])]

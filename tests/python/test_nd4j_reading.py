@@ -199,7 +199,7 @@ def with_entry(name, change):
             "does not come before",
         ),
         (lambda: with_entry("configuration.json", lambda text: text[:-9]), "is not JSON"),
-        (lambda: with_entry("configuration.json", lambda _: "[" * 10**5), "nested more than"),
+        (lambda: with_entry("configuration.json", lambda _: "[" * 10**5), "nested deeper than"),
         (lambda: with_entry("coefficients.bin", lambda data: data[:-1]), r"coefficients\.bin.* is truncated"),
         (lambda: with_entry("normalizer.bin", lambda _: b"\xac\xed\0\5"), "serialised Java object"),
     ],

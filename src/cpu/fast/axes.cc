@@ -85,7 +85,7 @@ struct Resample {
     const AroundAxis from(call.in().shape(), axis.axis);
     const AroundAxis to(call.out().shape(), axis.axis);
     const Resize::Taps taps = resize.taps(axis, from.length, to.length);
-    const std::vector<float> weights(taps.weights.begin(), taps.weights.end());
+    const Elements<float> weights(taps.weights.begin(), taps.weights.end());
     const float* x = floats(call, 0);
     auto* y = call.out().data<float>();
     parallel_ranges(

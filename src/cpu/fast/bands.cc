@@ -197,8 +197,9 @@ std::optional<Bands> as_bands(const Rewriter& r, const Node& node) {
   if (convolution != nullptr ? convolution->algorithm == Convolve::Algorithm::Winograd : pool == nullptr)
     return std::nullopt;
   const Link link = convolution != nullptr ? Link{*convolution} : Link{*pool};
-  if (link.window().rank() != 2 || link.window().rounding != Window::Rounding::Floor ||
-      !link.shape().back().is_constant())
+  constexpr int64_t kLongestStride = 16;  // the rows of a band multiply by each
+  if (link.window().rank() != 2 || link.window().strides[0] > kLongestStride ||
+      link.window().rounding != Window::Rounding::Floor || !link.shape().back().is_constant())
     return std::nullopt;
   return Bands{{link}, node.op->flops(Signature(r.graph(), node.inputs), link.shape())};
 }

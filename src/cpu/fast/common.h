@@ -39,7 +39,7 @@ Rules band_rules();
 Rules pointwise_rules();
 Rules mask_rules();
 Rules run_rules();
-Rules lookup_rules();
+Rules gather_rules();
 
 inline bool is_float32(const Rewriter& r, ir::Value value) { return r.dtype(value) == DType::Float32; }
 

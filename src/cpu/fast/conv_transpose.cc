@@ -2,6 +2,7 @@
 // becomes one Conv with more filters, followed by views, and needs no kernel of its own.
 #include "base/checked.h"
 #include "cpu/fast/common.h"
+#include "cpu/fast/windows.h"
 #include "ops/conv.h"
 #include "ops/joining.h"
 
@@ -56,7 +57,8 @@ ir::Value interleave(Rewriter& r, ir::Value y, const Dim& filters, const Shape& 
 
 Replacement lower_conv_transpose(Rewriter& r, const Node& node, const ConvTranspose& op) {
   const Window& window = op.window;
-  if (!is_float32(r, node.inputs[0]) || window.rank() > 3 || !to_shape(r.shape(node.inputs[1]))) return {};
+  if (!suits_kernels(window) || !is_float32(r, node.inputs[0]) || !to_shape(r.shape(node.inputs[1])))
+    return {};
 
   Conv conv{Window::of(window.kernel), op.groups};
   Shape starts;

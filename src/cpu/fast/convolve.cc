@@ -14,6 +14,8 @@ struct WinogradWeights {
 
   kernels::Winograd scheme;
 
+  bool operator==(const WinogradWeights&) const = default;
+
   Types infer(Inference& in) const {
     Dims shape = in.shape(0);
     shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.points();
@@ -75,7 +77,7 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
 
 Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
   const std::optional<Shape> kernel = to_shape(r.shape(node.inputs[1]));
-  if (!is_float32(r, node.outputs[0]) || op.window.rank() > kMaxSpatialRank || !kernel ||
+  if (!is_float32(r, node.outputs[0]) || !suits_kernels(op.window) || !kernel ||
       element_count(*kernel) == 0 || op.window.rounding != Window::Rounding::Floor) {
     return {};
   }

@@ -80,7 +80,7 @@ Replacement lower_product(Rewriter& r, const Node& node, const MatMul& /*op*/) {
 Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
   const std::optional<Shape> w = weights_of_codes(r, node);
   const ir::Value zeros = node.input(4);
-  if (!w || op.window.rank() > kMaxSpatialRank || op.window.rounding != Window::Rounding::Floor ||
+  if (!w || !suits_kernels(op.window) || op.window.rounding != Window::Rounding::Floor ||
       !is_single(r, node.input(3)) ||
       !(is_single(r, zeros) ||
         (r.rank(zeros) == std::ssize(*w) && product(r.shape(zeros)) == r.dim(zeros, 0)))) {

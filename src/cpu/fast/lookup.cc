@@ -38,6 +38,6 @@ Replacement lower_gather(Rewriter& r, const Node& node, const ops::Gather& op) {
 
 }  // namespace
 
-Rules lookup_rules() { return {rule<lower_gather>("lookup of rows")}; }
+Rules gather_rules() { return {rule<lower_gather>("lookup of rows")}; }
 
 }  // namespace axil::cpu

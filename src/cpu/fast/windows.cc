@@ -8,16 +8,26 @@ namespace {
 
 using namespace ops;
 
+constexpr int kMaxSpatialRank = 3;
+
 Replacement lower_pool(Rewriter& r, const Node& node, const Pool& op) {
-  if (!is_float32(r, node.inputs[0]) || op.indices || op.window.rank() > kMaxSpatialRank ||
-      op.window.rank() == 0)
-    return {};
+  if (!is_float32(r, node.inputs[0]) || op.indices || !suits_kernels(op.window)) return {};
   const Axes order = channels_last(op.window.rank() + 2);
   const PoolChannelsLast lowered{permuted(r.shape(node.outputs[0]), order), op};
   return transpose(r, r.add(lowered, {transpose(r, node.inputs[0], order)}), inverse(order));
 }
 
 }  // namespace
+
+bool suits_kernels(const Window& window) {
+  constexpr double kLargestVolume = 1 << 26;
+  double volume = 1;
+  for (int i = 0; i < window.rank(); ++i) {
+    volume *= static_cast<double>(window.span(i) + window.strides[i] + window.dilations[i] +
+                                  std::abs(window.pads_before[i]) + std::abs(window.pads_after[i]));
+  }
+  return window.rank() >= 1 && window.rank() <= kMaxSpatialRank && volume <= kLargestVolume;
+}
 
 kernels::Windows windows_of(const Window& window, std::span<const int64_t> x, std::span<const int64_t> y) {
   kernels::Windows windows{.batch = x.front(), .channels = x.back()};

@@ -7,7 +7,9 @@
 
 namespace axil::cpu {
 
-inline constexpr int kMaxSpatialRank = 3;
+/// Whether a window has few enough axes for the kernels, and is small enough that their arithmetic, which is
+/// not checked, cannot overflow. Real windows are far smaller.
+bool suits_kernels(const ops::Window& window);
 
 inline Axes channels_last(int rank) { return moving_axis(rank, 1, rank - 1); }
 

@@ -7,6 +7,7 @@
 #include "arrays/mxnet_list.h"
 #include "arrays/tar.h"
 #include "arrays/zip.h"
+#include "base/confinement.h"
 #include "base/error.h"
 #include "formats/mxnet/symbol.h"
 #include "formats/mxnet/text.h"
@@ -152,18 +153,34 @@ std::optional<std::string> latest_params(const Folder& folder, const std::string
   return latest;
 }
 
+/// Whether a file that was found by its name is the model's to read. Those of an archive have no path.
+bool is_inside(const Source& file, const Source& symbol) {
+  return file.path().empty() || belongs_to(file.path(), symbol.path());
+}
+
+SourcePtr found_params(const Folder& folder, const std::string& name, const Source& symbol) {
+  SourcePtr params = folder.open(name);
+  check(is_inside(*params, symbol),
+        "{} is a link to outside the model's folder; to use it, name it as the weights", params->label());
+  return params;
+}
+
 /// `params` is null if it is to be looked for.
 Files around_symbol(const Folder& folder, const std::string& name, SourcePtr symbol, SourcePtr params) {
   Files files{std::move(symbol), std::move(params)};
   if (!files.params) {
     if (const auto latest = latest_params(folder, prefix_of_symbol(name)))
-      files.params = folder.open(*latest);
+      files.params = found_params(folder, *latest, *files.symbol);
   }
   // Where models share a folder, there is no telling which one these are about.
   if (folder.ending_in(kSymbolEnding).size() <= 1 || listed(folder, "Symbol") == name) {
-    files.signature = folder.open(beside(name, "signature.json"));
-    if (!files.signature) files.signature = folder.open(beside(name, "model-shapes.json"));
-    files.synset = folder.open(beside(name, "synset.txt"));
+    const auto companion = [&](const std::string& other) {
+      const SourcePtr file = folder.open(beside(name, other));
+      return file && is_inside(*file, *files.symbol) ? file : nullptr;
+    };
+    files.signature = companion("signature.json");
+    if (!files.signature) files.signature = companion("model-shapes.json");
+    files.synset = companion("synset.txt");
   }
   return files;
 }
@@ -176,10 +193,12 @@ std::optional<Files> whole_folder(const Folder& folder, SourcePtr params) {
     for (std::string& name : graphs) name = quote(name);
     fail("{} holds several MXNet models. Name one of them:{}", folder.label(), listing(graphs));
   }
-  if (const auto weights = listed(folder, "Parameters"); weights && !params) params = folder.open(*weights);
-  Files files = around_symbol(folder, graphs[0], folder.open(graphs[0]), std::move(params));
+  const SourcePtr symbol = folder.open(graphs[0]);
+  if (const auto weights = listed(folder, "Parameters"); weights && !params)
+    params = found_params(folder, *weights, *symbol);
+  Files files = around_symbol(folder, graphs[0], symbol, std::move(params));
   const std::vector<std::string> others = folder.ending_in(kParamsEnding);
-  if (!files.params && others.size() == 1) files.params = folder.open(others[0]);
+  if (!files.params && others.size() == 1) files.params = found_params(folder, others[0], *symbol);
   return files;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "arrays/json.h"
 #include "base/error.h"
 #include "formats/mxnet/text.h"
 
@@ -16,12 +17,11 @@ constexpr size_t kMostOutputs = 1 << 16;
 
 /// `what` completes "FILE is not ...".
 void read_json(const Source& source, std::string_view what, FunctionRef<void(const json&)> use) {
-  source.scan([&](std::string_view text) {
+  scan_json(source, [&](std::string_view text) {
     try {
       use(json::parse(text));
     } catch (const json::exception& error) {
-      const std::string_view message = error.what();
-      fail("{} is not {}: {}", source.label(), what, escape(message.substr(message.find("] ") + 2, 200)));
+      fail("{} is not {}: {}", source.label(), what, json_complaint(error));
     } catch (const Error& error) {
       fail("{} is not {}: {}", source.label(), what, error.what());
     }
@@ -113,7 +113,7 @@ bool is_json(const Source& source) {
 
 bool is_symbol(const Source& source) {
   bool found = false;
-  if (is_json(source)) {
+  if (is_json(source) && source.size() <= kLongestJson) {
     source.scan([&](std::string_view text) {
       found = text.find("\"nodes\"") != std::string_view::npos &&
               text.find("\"heads\"") != std::string_view::npos;

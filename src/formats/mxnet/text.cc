@@ -34,23 +34,6 @@ std::vector<std::string_view> split_text(std::string_view text, char separator) 
   return pieces;
 }
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  const size_t first = text.find_first_not_of(kBlanks);
-  return first == std::string_view::npos ? ""
-                                         : text.substr(first, text.find_last_not_of(kBlanks) + 1 - first);
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  return lower;
-}
-
-std::string_view without_bom(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-}
-
 const std::string* nearest(std::string_view name, const std::vector<std::string>& candidates) {
   constexpr size_t kLongest = 200;  // The distance takes quadratic time.
   if (name.size() > kLongest) return nullptr;

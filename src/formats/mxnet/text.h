@@ -5,14 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace axil::mxnet {
 
 /// The pieces between separators, without the blanks around them. An empty last piece is left out.
 std::vector<std::string_view> split_text(std::string_view text, char separator);
-std::string_view trim(std::string_view text);
-std::string lower_case(std::string_view text);
-/// Without the byte order mark that Windows editors put first.
-std::string_view without_bom(std::string_view text);
 
 /// The candidate that takes the fewest edits to become `name`, if it is near enough to be worth suggesting.
 const std::string* nearest(std::string_view name, const std::vector<std::string>& candidates);

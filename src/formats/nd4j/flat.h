@@ -14,9 +14,9 @@ namespace axil::nd4j {
 template <class Table>
 const Table* verified(std::string_view bytes) {
   if (bytes.size() < 8 || bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) return nullptr;
-  // Java aligns the elements of a vector less strictly than C++ does, and a table takes at least 4 bytes.
+  // A table takes at least 4 bytes.
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(), 8,
-                                 static_cast<flatbuffers::uoffset_t>(bytes.size()), false);
+                                 static_cast<flatbuffers::uoffset_t>(bytes.size()));
   return verifier.VerifyBuffer<Table>(nullptr) ? flatbuffers::GetRoot<Table>(bytes.data()) : nullptr;
 }
 
@@ -32,7 +32,7 @@ class Copier {
   std::vector<T> numbers(const flatbuffers::Vector<Stored>* from) {
     if (from == nullptr) return {};
     spend(from->size() * sizeof(Stored));
-    std::vector<Stored> aligned(from->size());
+    std::vector<Stored> aligned(from->size());  // Java aligns the elements less strictly than C++ does
     std::copy_n(from->Data(), from->size() * sizeof(Stored), reinterpret_cast<uint8_t*>(aligned.data()));
     return {aligned.begin(), aligned.end()};
   }

@@ -3,7 +3,9 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_set>
 
+#include "base/watch.h"
 #include "formats/onnx/onnx.h"
+#include "formats/onnx/skeleton.h"
 #include "formats/onnx/tensor_parser.h"
 #include "formats/onnx/wire.h"
 
@@ -114,7 +116,7 @@ class Parser {
     constexpr int64_t kFirstWithOpsets = 3;
     if (model.ir_version < kFirstWithOpsets) model.opsets.emplace("", 1);
     check(!model.opsets.empty(), "{} is truncated or incomplete: it names no opset", label_);
-    model.graph = graph(*main_graph, 0);
+    model.graph = graph(*main_graph);
     return model;
   }
 
@@ -131,11 +133,9 @@ class Parser {
         case function_field::kOverload: overload = fields.bytes(); break;
         case function_field::kInput: function.body.inputs.push_back({std::string(fields.bytes())}); break;
         case function_field::kOutput: function.body.outputs.push_back({std::string(fields.bytes())}); break;
-        case function_field::kNode: function.body.nodes.push_back(node(fields.bytes(), 0)); break;
+        case function_field::kNode: function.body.nodes.push_back(node(fields.bytes())); break;
         case function_field::kOpsetImport: add_opset(fields.bytes(), function.opsets); break;
-        case function_field::kDefaultAttribute:
-          function.defaults.push_back(attribute(fields.bytes(), 0));
-          break;
+        case function_field::kDefaultAttribute: function.defaults.push_back(attribute(fields.bytes())); break;
       }
     }
     link(function.body);
@@ -144,12 +144,12 @@ class Parser {
     check(is_new, "{} defines the function {} twice", label_, quote(name));
   }
 
-  GraphProto graph(std::string_view message, int depth) {
-    check(depth <= kMaxNesting, "{} nests subgraphs deeper than the limit of {}", label_, kMaxNesting);
+  /// scan_skeleton() has bounded the depth.
+  GraphProto graph(std::string_view message) {
     GraphProto graph;
     for (Fields fields(message); fields.next();) {
       switch (fields.number()) {
-        case graph_field::kNode: graph.nodes.push_back(node(fields.bytes(), depth)); break;
+        case graph_field::kNode: graph.nodes.push_back(node(fields.bytes())); break;
         case graph_field::kName: graph.name = fields.bytes(); break;
         case graph_field::kDocString:
         case graph_field::kMetadata: keep_field(fields, graph.metadata); break;
@@ -168,7 +168,8 @@ class Parser {
     return graph;
   }
 
-  NodeProto node(std::string_view message, int depth) {
+  NodeProto node(std::string_view message) {
+    checkpoint();
     NodeProto node;
     for (Fields fields(message); fields.next();) {
       switch (fields.number()) {
@@ -179,7 +180,7 @@ class Parser {
         case node_field::kDomain: node.domain = parse_domain(fields.bytes()); break;
         case node_field::kDocString: node.doc = fields.bytes(); break;
         case node_field::kOverload: node.overload = fields.bytes(); break;
-        case node_field::kAttribute: node.attributes.push_back(attribute(fields.bytes(), depth)); break;
+        case node_field::kAttribute: node.attributes.push_back(attribute(fields.bytes())); break;
       }
     }
     for (const std::string& output : node.outputs) {
@@ -188,7 +189,7 @@ class Parser {
     return node;
   }
 
-  AttributeProto attribute(std::string_view message, int depth) {
+  AttributeProto attribute(std::string_view message) {
     using namespace attribute_field;
     AttributeProto attribute;
     const auto share = []<class T>(T value) { return std::make_shared<const T>(std::move(value)); };
@@ -209,7 +210,7 @@ class Parser {
         case kStrings: attribute.texts.emplace_back(fields.bytes()); break;
         case kTensor: attribute.tensor = share(tensors_.dense(fields.bytes())); break;
         case kSparseTensor: attribute.tensor = share(tensors_.sparse(fields.bytes())); break;
-        case kGraph: attribute.graph = share(graph(fields.bytes(), depth + 1)); break;
+        case kGraph: attribute.graph = share(graph(fields.bytes())); break;
         case kTypeProto: attribute.type_proto = share(parse_type(fields.bytes())); break;
       }
     }
@@ -231,6 +232,7 @@ std::vector<TypeProto::Size> parse_shape(std::string_view message) {
   std::vector<TypeProto::Size> shape;
   for (Fields dims(message); dims.next();) {
     if (dims.number() != shape_field::kDim) continue;
+    check(shape.size() < kMaxRank, "a declared shape has more axes than the limit of {}", kMaxRank);
     TypeProto::Size& size = shape.emplace_back();
     for (Fields fields(dims.bytes()); fields.next();) {
       if (fields.number() == dim_field::kValue) size.value = fields.integer();
@@ -248,8 +250,8 @@ TypeProto parse_type(std::string_view message) {
 
 ModelProto parse_model(const SourcePtr& source) {
   ModelProto model;
-  source->scan([&](std::string_view file) {
-    parse_or_explain(source->label(), "an ONNX model", [&] { model = Parser(source, file).model(file); });
+  parse_or_explain(source->label(), "an ONNX model", [&] {
+    scan_skeleton(*source, [&](std::string_view file) { model = Parser(source, file).model(file); });
   });
   check_calls(model);
   return model;

@@ -40,6 +40,28 @@ ir::Types foreseen_types(const Builder& b, Keeps keeps, const Values& inputs, si
   return types;
 }
 
+/// Adds the tensors in a node's attributes and subgraphs, and in the functions that those call.
+void collect_constants(const ModelProto& model, const AttributeProto& attribute,
+                       std::vector<ir::ConstantPtr>& constants);
+
+void collect_constants(const ModelProto& model, const GraphProto& graph,
+                       std::vector<ir::ConstantPtr>& constants) {
+  for (const TensorProto& tensor : graph.initializers) {
+    if (tensor.value) constants.push_back(tensor.value);
+  }
+  for (const NodeProto& node : graph.nodes) {
+    for (const AttributeProto& attribute : node.attributes) collect_constants(model, attribute, constants);
+    if (const FunctionProto* function = model.callee(node))
+      collect_constants(model, function->body, constants);
+  }
+}
+
+void collect_constants(const ModelProto& model, const AttributeProto& attribute,
+                       std::vector<ir::ConstantPtr>& constants) {
+  if (attribute.tensor && attribute.tensor->value) constants.push_back(attribute.tensor->value);
+  if (attribute.graph) collect_constants(model, *attribute.graph, constants);
+}
+
 /// The translation's result, with a value for every output, or else a node that tells why there is none.
 Values translate_or_refuse(Builder& b, const BoundNode& bound, Translator translator, const Values& inputs) {
   Values outputs;
@@ -72,8 +94,10 @@ Values translate(Builder& b, BoundNode node, const Values& inputs) {
   const auto translation = [bound, translator = known->translate](Builder& builder, const Values& values) {
     return translate_or_refuse(builder, *bound, translator, values);
   };
-  return ops::translate(b, inputs,
-                        {translation, foreseen_types(b, known->keeps, inputs, proto.outputs.size()), bound});
+  ops::Deferred later{translation, foreseen_types(b, known->keeps, inputs, proto.outputs.size()), bound};
+  for (const auto& [name, attribute] : bound->attributes)
+    collect_constants(*bound->context->model, *attribute, later.constants);
+  return ops::translate(b, inputs, std::move(later));
 }
 
 }  // namespace

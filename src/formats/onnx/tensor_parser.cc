@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/checked.h"
+#include "base/confinement.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/wire.h"
 
@@ -73,30 +74,16 @@ Tensor decode_list(std::string_view message, DType dtype, const Shape& shape) {
   return ir::Constant::stored(Source::from_memory('\0' + bytes, "a list"), 1, dtype, shape)->load();
 }
 
-bool is_within(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
-}
-
-/// A model must not be able to read any file that it likes. Links are followed, and may lead to a file beside
-/// the one that the model's own link leads to, as in a Hugging Face cache.
+/// A model must not be able to read any file that it likes.
 fs::path confined_path(const fs::path& model, const std::string& location) {
   check(!model.empty(), "its data is in the file {}, so the model must be read from a path, not from memory",
         quote(location));
   const fs::path relative = fs::path(location).lexically_normal();
-  const auto check_inside = [&](bool inside) {
-    check(inside, "its data file {} is outside the model's folder", quote(location));
-  };
   check(!relative.empty() && location.find('\0') == std::string::npos, "it names no valid data file");
-  check_inside(relative.is_relative() && *relative.begin() != "..");
-  try {
-    const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
-    const fs::path target = fs::weakly_canonical(folder / relative);
-    check_inside(is_within(target, folder) ||
-                 target.parent_path() == fs::weakly_canonical(model).parent_path());
-    return model.parent_path() / relative;
-  } catch (const fs::filesystem_error& error) {
-    fail("cannot read its data file {}: {}", quote(location), error.code().message());
-  }
+  fs::path path = model.parent_path() / relative;
+  check(relative.is_relative() && *relative.begin() != ".." && belongs_to(path, model),
+        "its data file {} is outside the model's folder", quote(location));
+  return path;
 }
 
 Tensor scatter(const Tensor& values, const Tensor& indices, const Shape& shape) {
@@ -243,6 +230,8 @@ TensorProto TensorParser::sparse(std::string_view message) {
                     (indices->shape() == Shape{count} || indices->shape() == Shape{count, std::ssize(shape)});
   check(fits, "the indices of sparse tensor {} of {} do not fit its {} values", quote(tensor.name),
         source_->label(), count);
+  sparse_limit_.count(checked_mul(element_count(shape), size_of(values->dtype())),
+                      str("sparse tensor {} of shape {}", quote(tensor.name), shape));
   tensor.value = ir::Constant::computed(values->dtype(), shape, [values, indices, shape] {
     return scatter(values->load(), indices->load(), shape);
   });

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/unpacking.h"
 #include "formats/onnx/proto.h"
 
 namespace axil::onnx {
@@ -11,8 +12,9 @@ namespace axil::onnx {
 /// Turns the tensor messages of one file into constants that read their elements when they are loaded.
 class TensorParser {
  public:
-  /// `file` is the view that Source::scan() gives. Every message must be a part of it.
-  TensorParser(SourcePtr source, std::string_view file) : source_(std::move(source)), file_(file) {}
+  /// `file` is the view that Source::scan() or scan_skeleton() gives. Every message must be a part of it.
+  TensorParser(SourcePtr source, std::string_view file)
+      : source_(std::move(source)), file_(file), sparse_limit_(*source_) {}
 
   TensorProto dense(std::string_view message);
   TensorProto sparse(std::string_view message);
@@ -28,6 +30,8 @@ class TensorParser {
 
   SourcePtr source_;
   std::string_view file_;
+  UnpackingLimit sparse_limit_;
+
   std::map<std::string, SourcePtr> data_files_;
 };
 

@@ -19,8 +19,13 @@ class Fields {
 
   /// Moves to the next field, whether or not the present one has been read.
   bool next() {
-    if (unread_) reader_.skip();
+    rest();
     return unread_ = reader_.next();
+  }
+  /// Leaves the present field, and gives the bytes after it.
+  std::string_view rest() {
+    if (std::exchange(unread_, false)) reader_.skip();
+    return {reader_.data().data(), reader_.length()};
   }
   uint32_t number() const { return reader_.tag(); }
   /// Whether the field is a string, a message or a packed list.

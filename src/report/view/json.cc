@@ -1,3 +1,4 @@
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
@@ -23,7 +24,11 @@ void put_if_known(Json& object, const char* key, const std::optional<T>& value) 
 }
 
 /// Six digits are more than the page shows. What is not finite becomes null.
-Json rounded(double number) { return std::strtod(str("{:.6g}", number).c_str(), nullptr); }
+Json rounded(double number) {
+  const std::string digits = str("{:.6g}", number);
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
 
 Json pairs(const ir::Facts& facts) {
   Json list = Json::array();

@@ -1,16 +1,15 @@
 #include "formats/nd4j/dl4j/config.h"
 
-#include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "arrays/json.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-constexpr int kDeepestNesting = 64;
 
 int64_t to_integer(const Json& number, const std::string& key) {
   const bool is_int = number.is_number_integer() && std::abs(number.get<double>()) <= INT32_MAX;
@@ -49,10 +48,8 @@ std::string shown(const Json& value) {
 }  // namespace
 
 std::string kind_of(std::string_view name) {
-  std::string kind;
-  for (const unsigned char letter : name) {
-    if (letter != '_') kind += static_cast<char>(std::tolower(letter));
-  }
+  std::string kind = lower_case(name);
+  std::erase(kind, '_');
   for (const std::string_view ending : {"layer", "preprocessor"}) {
     if (kind.ends_with(ending)) return kind.substr(0, kind.size() - ending.size());
   }
@@ -61,17 +58,12 @@ std::string kind_of(std::string_view name) {
 }
 
 Config Config::parse(const Source& source) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    check(depth <= kDeepestNesting, "{} is nested more than {} deep", source.label(), kDeepestNesting);
-    return true;
-  };
   auto root = std::make_shared<Json>();
-  source.scan([&](std::string_view text) {
+  scan_json(source, [&](std::string_view text) {
     try {
-      *root = Json::parse(text, limit_depth);
+      *root = Json::parse(text);
     } catch (const Json::exception& error) {
-      const std::string_view message = error.what();
-      fail("{} is not JSON: {}", source.label(), escape(message.substr(message.find("] ") + 2, 200)));
+      fail("{} is not JSON: {}", source.label(), json_complaint(error));
     }
   });
   check(root->is_object(), "{} is not a DL4J configuration", source.label());

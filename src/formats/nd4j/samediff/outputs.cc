@@ -1,8 +1,8 @@
 #include "formats/nd4j/samediff/outputs.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/text.h"
 #include "formats/nd4j/samediff/operators.h"
 
 namespace axil::nd4j::samediff {
@@ -108,8 +108,7 @@ class Survey {
     Marks labels = flow_.needed_for(others);
     const bool has_loss = !marked(losses).empty();
     for (size_t i = 0; i < count_; ++i) {
-      std::string name = network_.variables[i].name;
-      for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+      const std::string name = lower_case(network_.variables[i].name);
       labels[i] =
           is_placeholder(i) && !is_feature[i] && (labels[i] || (has_loss && name.starts_with("label")));
     }

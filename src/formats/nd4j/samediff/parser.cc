@@ -1,6 +1,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "arrays/json.h"
 #include "arrays/nd4j_stream.h"
 #include "base/error.h"
 #include "formats/nd4j/flat.h"
@@ -17,6 +18,7 @@ constexpr int8_t kLogicOperator = 119;
 using Id = std::pair<int32_t, int32_t>;
 
 std::vector<std::string> labels_in(const std::string& training_config) {
+  check_json_extent(training_config, "its training configuration");
   const auto config = nlohmann::json::parse(training_config, nullptr, false);
   std::vector<std::string> labels;
   for (const char* key : {"dataSetLabelMapping", "dataSetLabelMaskMapping"}) {
@@ -158,6 +160,8 @@ bool looks_like_graph(const Source& source) {
 }
 
 Network parse(const SourcePtr& source) {
+  check(source->size() < FLATBUFFERS_MAX_BUFFER_SIZE,
+        "{} is over the limit of 2 GB that a SameDiff graph has", source->label());
   Network network;
   source->scan([&](std::string_view file) {
     const auto* graph = verified<fb::Graph>(file);

@@ -42,13 +42,12 @@ Value append_value(ir::Graph& graph, ir::ValueInfo info) {
 }
 
 /// The type of an input that is a map, or of an output that is a sequence of them.
-std::optional<TypeProto> map_type(const ir::Graph& graph, Value value) {
-  const Tensor keys = ops::keys_of(graph, value);
-  if (!keys.defined()) return std::nullopt;
+std::optional<TypeProto> map_type(const ir::Graph& graph, const ops::MapKeys& keys, Value value) {
+  if (!keys.contains(value.id)) return std::nullopt;
   const bool is_output = graph.producer(value) != nullptr;
   return TypeProto{.dtype = is_output ? DType::Float32 : graph[value].type.dtype,
                    .sequence = is_output,
-                   .key = keys.dtype()};
+                   .key = keys.at(value.id).dtype()};
 }
 
 }  // namespace
@@ -64,6 +63,9 @@ Emitter::Emitter(const Emitter& outer, const ir::Graph& body, std::string witnes
       computed_constants_(outer.computed_constants_) {}
 
 GraphProto Emitter::run() {
+  for (const auto* ends : {&graph_.inputs, &graph_.outputs})
+    check(std::ranges::count(*ends, "", &ir::NamedValue::name) == 0,
+          "ONNX needs a name for each input and output");
   Frame frame(graph_);
   std::unordered_set<std::string_view> seen;
   for (const auto* list : {&graph_.inputs, &graph_.outputs, &graph_.names}) {
@@ -79,23 +81,24 @@ GraphProto Emitter::run() {
     add_input(frame, input.value, draft().value_names.claim(input.name));
   walk(frame);
 
+  std::unordered_set<std::string_view> written;
   for (const ir::NamedValue& output : graph_.outputs) {
-    std::vector<ValueInfoProto>& outputs = block_.proto().outputs;
-    if (std::ranges::count(outputs, output.name, &ValueInfoProto::name) != 0) continue;
+    if (!written.insert(output.name).second) continue;
     const Type& type = graph_[output.value].type;
     if (const std::string name = name_of(frame, output.value); name != output.name) {
       check(draft().value_names.claim(output.name) == output.name,
             "{} names both an output and another tensor", quote(output.name));
       block_.add({.op = "Identity", .inputs = {name}, .outputs = {output.name}}, {type});
     }
-    outputs.push_back({output.name, map_type(graph_, output.value).value_or(draft().describe(type))});
+    block_.proto().outputs.push_back(
+        {output.name, map_type(graph_, map_keys_, output.value).value_or(draft().describe(type))});
   }
   return std::move(block_.proto());
 }
 
 void Emitter::add_input(Frame& frame, Value value, const std::string& name) {
   frame.names[value.id] = name;
-  const std::optional<TypeProto> map = map_type(frame.graph, value);
+  const std::optional<TypeProto> map = map_type(frame.graph, map_keys_, value);
   block_.proto().inputs.push_back({name, map.value_or(draft().describe(frame.graph[value].type))});
   if (!map) block_.observe(name, frame.graph[value].type);
 }
@@ -177,7 +180,7 @@ void Emitter::walk(Frame& frame) {
       throw NeedsOpset(str("{}: {}", ir::label(node.origins), need.what()), need.opset());
     }
     // A map has no shape to read sizes from.
-    if (node.op.as<ops::Keyed>() != nullptr && map_type(graph_, node.outputs[0])) continue;
+    if (node.op.as<ops::Keyed>() != nullptr && map_type(graph_, map_keys_, node.outputs[0])) continue;
     for (const Value output : node.outputs) block_.observe(name_of(frame, output), frame.graph[output].type);
   }
 }

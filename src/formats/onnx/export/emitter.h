@@ -3,6 +3,7 @@
 
 #include "formats/onnx/export/draft.h"
 #include "formats/onnx/export/weight_budget.h"
+#include "ops/keys.h"
 
 namespace axil::onnx {
 
@@ -38,6 +39,7 @@ class Emitter {
   void add_as(Frame& frame, const ir::Node& node, NodeProto proto);
 
   const ir::Graph& graph_;
+  ops::MapKeys map_keys_ = ops::map_keys(graph_);
   std::shared_ptr<Shared> shared_;
   Block block_;
   std::string witness_;

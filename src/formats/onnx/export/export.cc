@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/output_file.h"
+#include "base/watch.h"
 #include "formats/onnx/export/emitter.h"
 #include "formats/onnx/export/serializer.h"
 
@@ -52,9 +53,11 @@ void keep_from(const ModelProto& source, ModelProto& model) {
   model.graph.metadata = source.graph.metadata;
   // ONNX wants a type and a rank for every output. Where only a run can tell, the file's word is all there
   // is.
+  std::unordered_map<std::string_view, const ValueInfoProto*> by_name;
+  for (const ValueInfoProto& output : source.graph.outputs) by_name.emplace(output.name, &output);
   for (ValueInfoProto& output : model.graph.outputs) {
-    const auto declared = std::ranges::find(source.graph.outputs, output.name, &ValueInfoProto::name);
-    if (declared == source.graph.outputs.end()) continue;
+    const ValueInfoProto* declared = by_name[output.name];
+    if (declared == nullptr) continue;
     if (output.type.dtype == DType::Undefined) output.type = declared->type;
     if (!output.type.shape && !output.type.sequence && declared->type.shape) {
       output.type.shape.emplace(declared->type.shape->size());
@@ -105,7 +108,10 @@ fs::path unused_data_path(const fs::path& model) {
 }
 
 void write(const Bytes& bytes, OutputFile& file) {
-  bytes.write([&](std::string_view part) { file.write(part); });
+  bytes.write([&](std::string_view part) {
+    checkpoint();
+    file.write(part);
+  });
 }
 
 }  // namespace

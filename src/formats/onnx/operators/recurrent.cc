@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
 #include "formats/onnx/operators.h"
 #include "ops/rnn.h"
 
@@ -28,9 +29,7 @@ std::vector<Unary> read_activations(Node& node) {
   auto beta = betas.begin();
   std::vector<Unary> functions;
   for (const std::string& name : node.texts("activations")) {
-    std::string lower = name;
-    for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    const auto known = kFunctions.find(lower);
+    const auto known = kFunctions.find(lower_case(name));
     if (known == kFunctions.end()) refuse("activation {}", quote(name));
     Unary& function = functions.emplace_back(known->second);
     if (function.alpha != 0 && alpha != alphas.end()) function.alpha = *alpha++;

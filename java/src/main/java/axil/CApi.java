@@ -1,5 +1,6 @@
 package axil;
 
+import com.sun.jna.Callback;
 import com.sun.jna.Library;
 import com.sun.jna.Pointer;
 import com.sun.jna.ptr.LongByReference;
@@ -10,6 +11,8 @@ interface CApi extends Library {
   CApi C = NativeLoader.load();
 
   String axil_error_message(Pointer error);
+  int axil_error_is_cancelled(Pointer error);
+
   void axil_error_free(Pointer error);
 
   Pointer axil_tensor_create(int dtype, long[] shape, int rank, PointerByReference tensor);
@@ -39,7 +42,13 @@ interface CApi extends Library {
   Pointer axil_model_input(Pointer model, long index);
   Pointer axil_model_output(Pointer model, long index);
   String axil_model_label(Pointer model, long index);
-  Pointer axil_model_run(Pointer model, String[] names, Pointer[] inputs, long count, PointerByReference outputs);
+  interface Question extends Callback {
+    int invoke(Pointer context);
+  }
+
+  Pointer axil_model_run_until(
+      Pointer model, String[] names, Pointer[] inputs, long count, double seconds, Question cancelled,
+      Pointer context, PointerByReference outputs);
 
   String axil_value_name(Pointer value);
   int axil_value_dtype(Pointer value);

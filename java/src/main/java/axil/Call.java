@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.function.Function;
 
 /** Keeps alive the native memory that some calls into C use, even if another thread closes it. */
@@ -37,8 +38,9 @@ final class Call implements AutoCloseable {
   static void check(Pointer error) {
     if (error != null) {
       String message = C.axil_error_message(error);
+      boolean cancelled = C.axil_error_is_cancelled(error) != 0;
       C.axil_error_free(error);
-      throw new AxilException(message);
+      throw cancelled ? new CancellationException(message) : new AxilException(message);
     }
   }
 

@@ -18,8 +18,13 @@ import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** A model of any format that is ready to run. Any number of threads may share it. */
+/**
+ * A model of any format that is ready to run. Any number of threads may share it. To interrupt a thread, as
+ * Future.cancel(true) does, stops its run with a CancellationException.
+ */
 public final class Predictor implements AutoCloseable {
+  private static final CApi.Question IS_INTERRUPTED = context -> Thread.currentThread().isInterrupted() ? 1 : 0;
+
   private final Handle handle;
   private final List<DataDesc> inputs;
   private final List<DataDesc> outputs;
@@ -116,7 +121,11 @@ public final class Predictor implements AutoCloseable {
 
   private List<Map.Entry<String, NDArray>> run(String[] names, List<NDArray> arrays) {
     try (Call call = new Call()) {
-      return Call.arrays(list -> C.axil_model_run(call.use(handle), names, call.use(arrays), names.length, list));
+      return Call.arrays(
+          list ->
+              C.axil_model_run_until(
+                  call.use(handle), names, call.use(arrays), names.length, Double.POSITIVE_INFINITY,
+                  IS_INTERRUPTED, null, list));
     }
   }
 

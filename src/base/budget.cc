@@ -1,0 +1,82 @@
+#include "base/budget.h"
+
+#include <new>
+
+#include "base/error.h"
+#include "base/machine.h"
+
+namespace axil {
+
+constinit const BudgetPtr BudgetScope::kNone;
+
+namespace {
+
+constinit thread_local const BudgetPtr* innermost = &BudgetScope::kNone;
+
+void take_from_both(Budget* budget, size_t bytes) {
+  if (budget != nullptr) budget->take(bytes);
+  try {
+    Budget::of_process().take(bytes);
+  } catch (...) {
+    if (budget != nullptr) budget->give_back(bytes);
+    throw;
+  }
+}
+
+void give_back_to_both(Budget* budget, size_t bytes) noexcept {
+  if (budget != nullptr) budget->give_back(bytes);
+  Budget::of_process().give_back(bytes);
+}
+
+}  // namespace
+
+void Budget::check_room(size_t bytes, size_t used) const {
+  if (bytes <= limit_ - used) return;
+  fail("{} bytes of memory are needed{}, over the limit of {}", bytes,
+       used > 0 ? str(" beside the {} in use", used) : "", limit_);
+}
+
+void Budget::take(size_t bytes) {
+  size_t used = used_.load(std::memory_order_relaxed);
+  do {
+    check_room(bytes, used);
+  } while (!used_.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
+}
+
+Budget& Budget::of_process() {
+  static Budget process(available_memory());
+  return process;
+}
+
+BudgetScope::BudgetScope(const BudgetPtr& budget) : outer_(std::exchange(innermost, &budget)) {}
+
+BudgetScope::~BudgetScope() { innermost = outer_; }
+
+const BudgetPtr& BudgetScope::current() { return *innermost; }
+
+Reservation::Reservation(size_t bytes) : budget_(*innermost), bytes_(bytes) {
+  take_from_both(budget_.get(), bytes);
+}
+
+Reservation::~Reservation() {
+  if (bytes_ > 0) give_back_to_both(budget_.get(), bytes_);
+}
+
+void spend(size_t bytes) {
+  if (*innermost) (*innermost)->take(bytes);
+}
+
+void* detail::allocate_counted(size_t bytes) {
+  take_from_both(innermost->get(), bytes);
+  void* memory = ::operator new(bytes, std::nothrow);
+  if (memory != nullptr) return memory;
+  give_back_to_both(innermost->get(), bytes);
+  fail("out of memory: {} bytes could not be allocated", bytes);
+}
+
+void detail::free_counted(void* memory, size_t bytes) noexcept {
+  ::operator delete(memory);
+  give_back_to_both(innermost->get(), bytes);
+}
+
+}  // namespace axil

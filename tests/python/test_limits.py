@@ -1,0 +1,294 @@
+"""Each limit of docs/limits.md. The command has 1 GB and a second of CPU time in which to refuse."""
+
+import gzip
+import io
+import json
+import resource
+import struct
+import subprocess
+import sys
+import tarfile
+import zipfile
+import zlib
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from onnx.helper import make_node as node
+
+import axil
+from mxnet_support import dense, symbol
+from support import BUILD, endless_loop, make_model, value
+
+X = value("x", [1])
+MB = 1 << 20
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+
+
+def refusal(folder, content, *options, name="model"):
+    (folder / name).write_bytes(content)
+    command = [BUILD / "axil", "run", name, "--random", "--threads", "1", *options]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, preexec_fn=capped)
+    assert done.returncode == 1, done.stderr
+    return done.stderr
+
+
+def ints(*numbers):
+    return np.array(numbers, np.int64)
+
+
+def chain(first, count, step):
+    """Nodes from `first` to "y". `step` makes those from one name to the next."""
+    names = [first, *(f"t{i}" for i in range(count - 1)), "y"]
+    return [each for pair in zip(names, names[1:], strict=False) for each in step(*pair)]
+
+
+def field(number, content):
+    length, size = bytearray(), len(content)
+    while size >= 128:
+        length.append(size & 127 | 128)
+        size >>= 7
+    return bytes([number << 3 | 2, *length, size]) + content
+
+
+def with_graph(graph):
+    return b"\x08\x08" + field(8, b"\x10\x11") + field(7, graph)
+
+
+def high_rank():
+    return make_model([node("Unsqueeze", ["x", "axes"], ["y"])], [X], ["y"], {"axes": np.arange(32)})
+
+
+def deep_subgraphs():
+    graph = b""
+    for _ in range(5000):
+        graph = field(1, field(5, field(6, graph)))
+    return with_graph(graph)
+
+
+def many_nodes():
+    return with_graph(field(1, b"") * 4_000_000)
+
+
+def multiplying_functions():
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
+    functions = [
+        helper.make_function(
+            "own",
+            f"f{i}",
+            ["x"],
+            ["y"],
+            chain("x", 10, lambda a, b, i=i: [node(f"f{i + 1}", [a], [b], domain="own")]),
+            opsets,
+        )
+        for i in range(12)
+    ]
+    graph = helper.make_graph([node("f0", ["x"], ["y"], domain="own")], "g", [X], [value("y", [1])])
+    return helper.make_model(graph, opset_imports=opsets, functions=functions).SerializeToString()
+
+
+def unsettled_loops():
+    """Each starts from a fixed size and changes it, so it is built twice for each time that the one around is."""
+    nodes = [node("Identity", ["x"], ["y"])]
+    for level in range(28):
+        state = [
+            value(f"{name}{level}", None, dtype)
+            for name, dtype in (("i", "int64"), ("c", "bool"), ("s", "f"))
+        ]
+        nodes.append(node("Concat", ["y", f"s{level}"], [f"longer{level}"], axis=0))
+        body = helper.make_graph(nodes, "body", state, [state[1], value(f"longer{level}", None)])
+        nodes = [node("Loop", ["count", "", "x"], ["y"], body=body)]
+    return make_model(nodes, [X], ["y"], {"count": np.array(2)})
+
+
+def long_formula():
+    inputs = [value(f"x{i}", [f"n{i}"]) for i in range(2001)]
+    return make_model([node("Concat", [x.name for x in inputs], ["y"], axis=0)], inputs, ["y"])
+
+
+def doubling_constant():
+    nodes = chain("w", 45, lambda a, b: [node("Concat", [a, a], [b], axis=0)])
+    return make_model(nodes, [], ["y"], {"w": np.ones(300, "f")})
+
+
+def many_folded_constants():
+    nodes = [node("ConstantOfShape", [f"s{i}"], [f"c{i}"]) for i in range(1000)]
+    nodes.append(node("Concat", ["x", *(f"c{i}" for i in range(1000))], ["y"], axis=0))
+    return make_model(nodes, [X], ["y"], {f"s{i}": ints(250_000 + i) for i in range(1000)})
+
+
+def sparse_tensor():
+    model = onnx.ModelProto.FromString(make_model([node("Add", ["x", "w"], ["y"])], [X], ["y"]))
+    parts = numpy_helper.from_array(np.ones(1, "f"), "w"), numpy_helper.from_array(ints(0))
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(*parts, [1 << 28]))
+    return model.SerializeToString()
+
+
+def deflated_zeros(megabytes):
+    packer = zlib.compressobj(wbits=-15)
+    block = packer.compress(bytes(MB)) + packer.flush(zlib.Z_FULL_FLUSH)
+    return block * megabytes + packer.flush()
+
+
+def zip_of_zeros():
+    """Stored as it is, and then relabelled as the deflated stream that it is."""
+    with zipfile.ZipFile(result := io.BytesIO(), "w") as archive:
+        archive.writestr("configuration.json", deflated_zeros(900))
+    content = bytearray(result.getvalue())
+    for method in (8, content.rindex(b"PK\1\2") + 10):
+        struct.pack_into("<H", content, method, zipfile.ZIP_DEFLATED)
+        struct.pack_into("<I", content, method + 14, 900 * MB)
+    return bytes(content)
+
+
+def tar_of_zeros():
+    entry = tarfile.TarInfo("m-0000.params")
+    entry.size = 900 * MB
+    return gzip.compress(entry.tobuf()) + gzip.compress(bytes(MB)) * 901
+
+
+def huge_output():
+    return make_model([node("Expand", ["x", "shape"], ["y"])], [X], ["y"], {"shape": ints(1 << 45)})
+
+
+def huge_size():
+    return make_model([node("Expand", ["x", "shape"], ["y"])], [X], ["y"], {"shape": ints(1 << 40, 1 << 40)})
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (high_rank, "rank 33 is over the limit of 32"),
+        (deep_subgraphs, "deeper than the limit of 32"),
+        (many_nodes, "than the limit of 4000000"),
+        (multiplying_functions, "more nodes than the limit of 2000000"),
+        (unsettled_loops, "limit of 128 passes"),
+        (long_formula, "limit of 2000 parts"),
+        (doubling_constant, "bytes of memory are needed"),
+        (many_folded_constants, "fold into"),
+        (sparse_tensor, "would unpack"),
+        (zip_of_zeros, "would unpack"),
+        (tar_of_zeros, "would unpack"),
+        (huge_output, "bytes of memory are needed"),
+        (huge_size, "too large"),
+    ],
+    ids=lambda x: getattr(x, "__name__", ""),
+)
+def test_a_model_past_a_limit(tmp_path, make, cause):
+    assert cause in refusal(tmp_path, make())
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: b"[" * 1_000_000, "deeper than the limit of 128"),
+        (lambda: b"[" + b"0," * 8_000_000 + b"0]", "more values than the limit of 8000000"),
+        (lambda: json.dumps(dict.fromkeys(range(10_001))).encode(), "more keys than the limit of 10000"),
+    ],
+    ids=["depth", "values", "keys"],
+)
+@pytest.mark.parametrize("in_archive", [False, True], ids=["mxnet", "dl4j"])
+def test_json_past_a_limit(tmp_path, make, cause, in_archive):
+    content = b'{"nodes": ' + make() + b"}"
+    if in_archive:
+        with zipfile.ZipFile(result := io.BytesIO(), "w") as archive:
+            archive.writestr("configuration.json", content)
+        content = result.getvalue()
+    assert cause in refusal(tmp_path, content)
+
+
+def test_json_that_is_too_long(tmp_path):
+    with (tmp_path / "model").open("wb") as file:
+        file.write(b'{"nodes": ')
+        file.truncate(257 * MB)
+    with pytest.raises(axil.Error, match="over the limit of 268435456 for JSON"):
+        axil.read(tmp_path / "model")
+
+
+def test_sparse_weights_of_mxnet(tmp_path):
+    parts = {
+        "format": np.array("row_sparse"),
+        "data": np.ones((1, 2), "f"),
+        "indices": ints(0),
+        "shape": ints(1 << 28, 2),
+    }
+    np.savez(tmp_path / "weights.npz", **{f"arg:fc_weight/{name}": x for name, x in parts.items()})
+    assert "would unpack" in refusal(tmp_path, symbol(dense()), "--weights", "weights.npz")
+
+
+def widened(size, *nodes, dtype="f"):
+    """`nodes` work on "wide", which is x repeated."""
+    constants = {"size": ints(size)}
+    return make_model(
+        [node("Expand", ["x", "size"], ["wide"]), *nodes],
+        [value("x", [1], dtype)],
+        ["y"],
+        constants,
+        opset=18,
+    )
+
+
+def doubling_text():
+    nodes = chain("w", 45, lambda a, b: [node("StringConcat", [a, a], [b])])
+    return make_model(nodes, [], ["y"], {"w": np.array(["abc"], object)}, opset=20)
+
+
+# None of these shows in the plan of the run.
+GREEDY = {
+    "plain kernel": lambda: widened(20_000_000, node("BitwiseNot", ["wide"], ["y"]), dtype="u1"),
+    "size from data": lambda: widened(5_000_000, node("NonZero", ["wide"], ["y"])),
+    "stacked by a loop": lambda: endless_loop(stacking=True),
+    "sequence": lambda: widened(1_000_000, node("SplitToSequence", ["wide"], ["y"])),
+    "doubled text": doubling_text,
+    "repeated text": lambda: make_model(
+        [node("Expand", ["w", "size"], ["y"])],
+        [],
+        ["y"],
+        {"w": np.array(["a" * MB], object), "size": ints(2000)},
+    ),
+    "window": lambda: make_model(
+        [node("MaxPool", ["x"], ["y"], kernel_shape=[1 << 23, 1], pads=[(1 << 23) - 1, 0, 0, 0])],
+        [value("x", [1, 1, 1, 1])],
+        ["y"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GREEDY)
+def test_the_memory_limit_holds_for(tmp_path, name):
+    assert "over the limit of 50000000" in refusal(tmp_path, GREEDY[name](), "--memory-limit", "50")
+
+
+def test_a_run_needs_no_more_than_its_peak_memory():
+    nodes = [node("MatMul", ["x", "w"], ["a"]), node("MatMul", ["a", "w"], ["y"])]
+    graph = axil.read(make_model(nodes, [value("x", [50, 64])], ["y"], {"w": np.eye(64, dtype="f")}))
+    x = np.ones((50, 64), "f")
+    model = graph.compile(memory_limit=2 * x.nbytes)
+    for _ in range(3):
+        np.testing.assert_array_equal(model.run({"x": x})["y"], x)
+    with pytest.raises(axil.Error, match="over the limit"):
+        graph.compile(memory_limit=2 * x.nbytes - 1).run({"x": x})
+
+
+def test_a_model_works_after_the_system_has_refused_it_memory(tmp_path):
+    nodes = [node("Expand", ["x", "size"], ["y"])]
+    (tmp_path / "m").write_bytes(make_model(nodes, [X, value("size", [1], "int64")], ["y"]))
+    program = """if True:
+        import resource, axil
+        model = axil.load("m")
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+        try:
+            model.run({"x": [7.0], "size": [1 << 28]})
+        except axil.Error as error:
+            print("memory" in str(error), model.run({"x": [7.0], "size": [2]})["y"])
+    """
+    environment = {"PYTHONPATH": BUILD / "python", "OPENBLAS_NUM_THREADS": "1"}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True
+    )
+    assert printed == "True [7. 7.]\n"
