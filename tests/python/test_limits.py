@@ -166,7 +166,7 @@ def huge_size():
         (high_rank, "rank 33 is over the limit of 32"),
         (deep_subgraphs, "deeper than the limit of 32"),
         (many_nodes, "than the limit of 4000000"),
-        (multiplying_functions, "more nodes than the limit of 2000000"),
+        (multiplying_functions, "more nodes than the limit of 1000000"),
         (unsettled_loops, "limit of 128 passes"),
         (long_formula, "limit of 2000 parts"),
         (doubling_constant, "bytes of memory are needed"),

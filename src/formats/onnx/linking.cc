@@ -64,7 +64,7 @@ class Unfolding {
   explicit Unfolding(const ModelProto& model) : model_(model) {}
 
   Extent measure(const GraphProto& graph, int depth) {
-    constexpr int64_t kMaxNodes = 2'000'000;
+    constexpr int64_t kMaxNodes = 1'000'000;
     const auto known = extents_.find(&graph);
     check(depth + (known == extents_.end() ? 0 : known->second.depth) <= kMaxNesting,
           "the model's functions call themselves, or nest deeper than the limit of {}", kMaxNesting);
