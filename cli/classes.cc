@@ -39,9 +39,7 @@ void print_ranking(std::span<const double> scores, int64_t count, const std::vec
 
 std::vector<std::string> read_labels(const std::string& path) {
   const SourcePtr source = Source::open(path);
-  std::vector<std::string> labels = lines_of(source->head(source->size()), source->label());
-  for (std::string& label : labels) label = std::string(trim(label));
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  std::vector<std::string> labels = labels_of(source->head(source->size()), source->label());
   check(!labels.empty(), "{} has no labels", source->label());
   return labels;
 }

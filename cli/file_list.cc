@@ -48,7 +48,8 @@ std::vector<std::string> read_paths(const std::string& list) {
   if (list != "-") file.open(list, std::ios::binary);
   check(list == "-" || (file && !fs::is_directory(list)), "cannot read the list {}", quote(list));
   std::istream& stream = list == "-" ? std::cin : file;
-  std::vector<std::string> paths = lines_of({std::istreambuf_iterator<char>(stream), {}}, quote(list));
+  std::vector<std::string> paths =
+      lines_of(std::string(std::istreambuf_iterator<char>(stream), {}), quote(list));
   std::erase_if(paths, [](const std::string& path) { return trim(path).empty(); });
   return paths;
 }

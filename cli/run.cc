@@ -2,6 +2,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "api/outputs.h"
 #include "axil/arrays.h"
 #include "base/error.h"
 #include "classes.h"
@@ -21,17 +22,11 @@ constexpr int64_t kShownElements = 8;
 constexpr int64_t kDefaultTop = 5;
 constexpr size_t kDefaultBatch = 16;
 
-/// A sequence becomes NAME/0, NAME/1, ..., and an absent optional nothing.
-std::vector<NamedArray> flatten(const Outputs& outputs) {
-  std::vector<NamedArray> arrays;
-  std::unordered_set<std::string_view> seen;
-  for (const auto& [name, datum] : outputs) {
-    if (!seen.insert(name).second) continue;
-    if (datum.is_tensor()) arrays.push_back({name, datum.tensor()});
-    for (size_t i = 0; datum.is_sequence() && i < datum.sequence().size(); ++i) {
-      arrays.push_back({str("{}/{}", name, i), datum.sequence()[i]});
-    }
-  }
+/// A model may list one output twice.
+std::vector<NamedArray> distinct_arrays(const Outputs& outputs) {
+  std::vector<NamedArray> arrays = api::flatten(outputs);
+  std::unordered_set<std::string> seen;
+  std::erase_if(arrays, [&](const NamedArray& array) { return !seen.insert(array.name).second; });
   return arrays;
 }
 
@@ -106,7 +101,7 @@ class Run : public Command {
       check_spares(*out_, inputs_.paths(graph));
     }
 
-    const std::vector<NamedArray> outputs = flatten(model.run(inputs_.gather(graph, random_)));
+    const std::vector<NamedArray> outputs = distinct_arrays(model.run(inputs_.gather(graph, random_)));
     if (out_) write_npz(*out_, outputs);
     if (top_ || labels_) {
       print_classes(outputs, top_.value_or(kDefaultTop), labels);
@@ -128,8 +123,9 @@ class Run : public Command {
     const ManyFiles many = inputs_.many(graph, paths, random_);
     check(!many.files.empty(), "there are no files to run on");
     return run_files(model, many, batch_, [&](const std::string& file, const Outputs& outputs) {
-      return top_ || labels_ ? classes_json(file, flatten(outputs), top_.value_or(kDefaultTop), labels)
-                             : outputs_json(file, flatten(outputs));
+      return top_ || labels_
+                 ? classes_json(file, distinct_arrays(outputs), top_.value_or(kDefaultTop), labels)
+                 : outputs_json(file, distinct_arrays(outputs));
     });
   }
 

@@ -16,7 +16,7 @@ void unwinding_on_signals(FunctionRef<void()> work) {
   struct sigaction note{};
   note.sa_handler = [](int signal) { received = signal; };
   note.sa_flags = SA_RESETHAND;
-  for (const int signal : {SIGINT, SIGTERM}) {
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
     struct sigaction before{};
     sigaction(signal, nullptr, &before);
     if (before.sa_handler != SIG_IGN) sigaction(signal, &note, nullptr);

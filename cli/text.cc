@@ -45,18 +45,6 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::vector<std::string> lines_of(std::string text, const std::string& label) {
-  check(text.find('\0') == std::string::npos, "{} is not UTF-8 text; save it as that", label);
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-
-  std::vector<std::string> lines = split(text, text.find('\n') == std::string::npos ? '\r' : '\n');
-  for (std::string& line : lines) {
-    if (line.ends_with('\r')) line.pop_back();
-  }
-  return lines;
-}
-
 int64_t parse_integer(std::string_view text, int64_t least, int64_t most) {
   int64_t value = 0;
   check(parse(text, value) && value >= least && value <= most, "{} is not a whole number from {} to {}",

@@ -14,8 +14,6 @@ namespace axil::cli {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::vector<std::string> split(std::string_view text, char separator);
-/// The lines of a UTF-8 file, however they end. `label` names the file in the error.
-std::vector<std::string> lines_of(std::string text, const std::string& label);
 
 /// These take the whole text, or throw.
 int64_t parse_integer(std::string_view text, int64_t least, int64_t most = INT32_MAX);

@@ -28,7 +28,11 @@ add_executable(random_graphs ${sources})
 target_include_directories(random_graphs PRIVATE .)
 target_link_libraries(random_graphs PRIVATE axil_api)
 set_target_properties(random_graphs PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-add_test(NAME random_graphs COMMAND random_graphs 0 2000 --threads 3)
+set(graph_count 2000)
+if(AXIL_SANITIZE)
+  set(graph_count 150)
+endif()
+add_test(NAME random_graphs COMMAND random_graphs 0 ${graph_count} --threads 3)
 
 # docs/limits.md tells how to run it.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)

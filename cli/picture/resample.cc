@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "base/error.h"
+
 namespace axil::cli {
 namespace {
 
@@ -59,6 +61,10 @@ void blend(const Taps& taps, const float* elements, int64_t size, float* out) {
 }  // namespace
 
 Tensor resample(const Tensor& pixels, int64_t height, int64_t width, int64_t channels) {
+  constexpr int64_t kMostPixels = 50'000'000;
+  check(pixels.dim(0) * width <= std::max(kMostPixels, pixels.dim(0) * pixels.dim(1)),
+        "a picture of {} by {} is too narrow to be stretched to a width of {}", pixels.dim(1), pixels.dim(0),
+        width);
   const Tensor narrowed = Tensor::zeros(DType::Float32, {pixels.dim(0), width, channels});
   const std::vector<Taps> across = taps_for(pixels.dim(1), width);
   std::vector<float> row(pixels.dim(1) * channels);

@@ -2,7 +2,7 @@ import time
 from collections.abc import Iterable, Mapping
 from os import PathLike
 
-from ._axil import DataDesc, Dim, Layout, Model, read
+from ._axil import Cancelled, DataDesc, Dim, Layout, Model, read
 
 
 def load(
@@ -21,4 +21,7 @@ def load(
     start = time.monotonic()
     graph = read(source, weights, shapes, layouts, outputs, timeout=timeout)
     left = None if timeout is None else max(timeout - (time.monotonic() - start), 0)
-    return graph.compile(threads, optimize, memory_limit, timeout=left)
+    try:
+        return graph.compile(threads, optimize, memory_limit, timeout=left)
+    except Cancelled:
+        raise Cancelled(f"the work was stopped at its time limit of {timeout:g} s") from None

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "api/outputs.h"
 #include "axil/graph.h"
 #include "axil/ndarray.h"
 #include "base/error.h"
@@ -141,17 +142,6 @@ Inputs to_inputs(const Model& model, std::span<const char* const> names,
     inputs[name] = sequence ? Datum(items) : Datum(items[0]);
   }
   return inputs;
-}
-
-std::vector<NamedArray> flatten(const Outputs& outputs) {
-  std::vector<NamedArray> arrays;
-  for (const auto& [name, datum] : outputs) {
-    if (datum.is_tensor()) arrays.push_back({name, datum.tensor().dense()});
-    for (size_t i = 0; datum.is_sequence() && i < datum.sequence().size(); ++i) {
-      arrays.push_back({str("{}/{}", name, i), datum.sequence()[i].dense()});
-    }
-  }
-  return arrays;
 }
 
 }  // namespace
@@ -346,8 +336,8 @@ axil_error* axil_model_run_until(const axil_model* model, const char* const* nam
     if (seconds != INFINITY) interrupt.timeout.emplace(seconds);
     if (cancelled) interrupt.cancelled = [=] { return cancelled(context) != 0; };
     const Model& loaded = given(model, "model")->model;
-    return flatten(loaded.run(to_inputs(loaded, given(names, count, "names"), given(inputs, count, "inputs")),
-                              interrupt));
+    return api::flatten(loaded.run(
+        to_inputs(loaded, given(names, count, "names"), given(inputs, count, "inputs")), interrupt));
   });
 }
 

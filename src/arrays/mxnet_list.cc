@@ -9,6 +9,7 @@
 #include "base/checked.h"
 #include "base/output_file.h"
 #include "base/unpacking.h"
+#include "base/watch.h"
 
 namespace axil::mxnet {
 namespace {
@@ -19,6 +20,7 @@ constexpr uint32_t kVersion1 = 0xF993FAC8;
 constexpr uint32_t kVersion2 = 0xF993FAC9;
 constexpr uint32_t kVersion3 = 0xF993FACA;  // NumPy's semantics: there are scalars and sizes of 0.
 constexpr int32_t kCpu = 1;
+constexpr uint64_t kMostArrays = 1'000'000;
 
 enum Storage : uint8_t { Dense, RowSparse, CompressedRows };
 
@@ -34,6 +36,7 @@ Tensor densify(const Shape& shape, const Tensor& values, const std::vector<Tenso
   check(!shape.empty() && values.rank() > 0 && std::ssize(positions) == values.dim(0),
         "a sparse array is damaged");
   const auto put = [&](const Tensor& into, int64_t item) {
+    checkpoint();
     check(positions[item] >= 0 && positions[item] < into.dim(0), "a sparse array has an index out of range");
     into.slice(0, positions[item], 1).copy_from(values.slice(0, item, 1));
   };
@@ -46,6 +49,7 @@ Tensor densify(const Shape& shape, const Tensor& values, const std::vector<Tenso
             starts[0] == 0 && starts.back() == values.dim(0),
         "a sparse array has damaged row pointers");
   for (int64_t row = 0; row < shape[0]; ++row) {
+    checkpoint();
     const Tensor line = dense.slice(0, row, 1).reshape({shape[1]});
     for (int64_t item = starts[row]; item < starts[row + 1]; ++item) put(line, item);
   }
@@ -64,7 +68,12 @@ class Walker {
   std::vector<StoredArray> list() {
     skip(2 * sizeof(uint64_t));
     std::vector<StoredArray> arrays;
-    for (auto left = next<uint64_t>(); left > 0; --left) arrays.push_back(record());
+    const auto count = next<uint64_t>();
+    check(count <= kMostArrays, "it claims {} arrays, over the limit of {}", count, kMostArrays);
+    while (arrays.size() < count) {
+      checkpoint();
+      arrays.push_back(record());
+    }
     const auto names = next<uint64_t>();
     check(names == 0 || names == arrays.size(), "it has {} names for {} arrays", names, arrays.size());
     for (StoredArray& array : std::span(arrays).first(names)) {

@@ -34,7 +34,6 @@ class JavaStream {
  public:
   explicit JavaStream(SourcePtr source) : source_(std::move(source)) {}
 
-  bool at_end() const { return offset_ == source_->size(); }
   bool boolean() { return unsigned_number(1) != 0; }
   int32_t int32() { return static_cast<int32_t>(unsigned_number(4)); }
   double real();

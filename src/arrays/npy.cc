@@ -7,8 +7,11 @@
 
 #include "arrays/npy_header.h"
 #include "arrays/zip.h"
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/rounding.h"
+#include "base/text.h"
+#include "base/unpacking.h"
 
 namespace axil::npy {
 namespace {
@@ -86,7 +89,7 @@ bool fits(const Header& header, uint64_t available) {
 }
 
 /// Reads an array from a stream that has `remaining` bytes.
-Tensor parse(ReadNext source, uint64_t remaining, const std::string& label) {
+Tensor parse(ReadNext source, uint64_t remaining, UnpackingLimit& limit, const std::string& label) {
   const auto read = [&](std::span<std::byte> into) {
     check(into.size() <= remaining, "{} is truncated", label);
     remaining -= into.size();
@@ -115,6 +118,7 @@ Tensor parse(ReadNext source, uint64_t remaining, const std::string& label) {
     std::ranges::reverse(order);
   }
   const bool strings = header.kind == 'U' || header.kind == 'S';
+  if (strings) limit.count(checked_mul(element_count(header.shape), sizeof(std::string)), label);
   return (strings ? read_strings : read_numbers)(header, read, label).transpose(order);
 }
 
@@ -153,7 +157,8 @@ Tensor read(const Source& source) {
     source.read(offset, into);
     offset += into.size();
   };
-  return parse(next, source.size(), source.label());
+  UnpackingLimit limit(source);
+  return parse(next, source.size(), limit, source.label());
 }
 
 std::string encode(const Tensor& tensor) {
@@ -170,12 +175,13 @@ std::string encode(const Tensor& tensor) {
 
 std::vector<NamedArray> read_archive(const SourcePtr& source) {
   const ZipReader archive(source);
+  UnpackingLimit limit(*source);
   std::vector<NamedArray> arrays;
   for (const ZipReader::Entry& entry : archive.entries()) {
     NamedArray& array = arrays.emplace_back(NamedArray{entry.name});
-    if (array.name.ends_with(kSuffix)) array.name.resize(array.name.size() - kSuffix.size());
-    archive.stream(entry,
-                   [&](ReadNext next) { array.tensor = parse(next, entry.size, archive.label(entry)); });
+    if (lower_case(array.name).ends_with(kSuffix)) array.name.resize(array.name.size() - kSuffix.size());
+    archive.stream(
+        entry, [&](ReadNext next) { array.tensor = parse(next, entry.size, limit, archive.label(entry)); });
   }
   return arrays;
 }

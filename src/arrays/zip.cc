@@ -70,7 +70,8 @@ struct Cursor {
 };
 
 bool is_content(std::string_view name) {
-  return !name.ends_with('/') && !name.starts_with("__MACOSX/") && !name.ends_with(".DS_Store");
+  const std::string_view file = name.substr(name.rfind('/') + 1);
+  return !file.empty() && !name.starts_with("__MACOSX/") && !file.starts_with("._") && file != ".DS_Store";
 }
 
 }  // namespace
@@ -95,7 +96,9 @@ ZipReader::ZipReader(SourcePtr source) : source_(std::move(source)) {
     zip_stat_t status;
     if (zip_stat_index(archive, index, 0, &status) != 0)
       fail("{}: {}", source_->label(), zip_strerror(archive));
-    const Entry entry{status.name, status.size, status.index};
+    Entry entry{status.name, status.size, status.index};
+    // Some tools on Windows write its separator. In the name of an array it is a letter.
+    if (!entry.name.ends_with(".npy")) std::ranges::replace(entry.name, '\\', '/');
     check(entry.size <= room, "{} claims {} bytes, more than the archive can hold", label(entry), entry.size);
     room -= entry.size;
     limit.count(entry.size, label(entry));

@@ -71,7 +71,7 @@ void* detail::allocate_counted(size_t bytes) {
   void* memory = ::operator new(bytes, std::nothrow);
   if (memory != nullptr) return memory;
   give_back_to_both(innermost->get(), bytes);
-  fail("out of memory: {} bytes could not be allocated", bytes);
+  throw std::bad_alloc();
 }
 
 void detail::free_counted(void* memory, size_t bytes) noexcept {

@@ -54,8 +54,12 @@ class Watch {
     return nullptr;
   }
 
-  [[noreturn]] void report() const {
+  /// What the callback threw, such as a Ctrl-C, must not be lost even if the work has ended in another way.
+  void pass_on_exception() const {
     if (thrown_) std::rethrow_exception(thrown_);
+  }
+
+  [[noreturn]] void report() const {
     if (cancelled_) throw Cancelled("the work was cancelled");
     throw Cancelled(str("the work was stopped at its time limit of {:g} s", interrupt_.timeout->count()));
   }
@@ -92,7 +96,7 @@ void checkpoint() {
   if (const Watch* watch = innermost->alarmed()) throw Stop(watch);
 }
 
-void watched(const Interrupt& interrupt, FunctionRef<void()> work) {
+void watched(const Interrupt& interrupt, FunctionRef<void()> work) try {
   if (!interrupt.timeout && !interrupt.cancelled) return work();
   if (interrupt.timeout) {
     check(interrupt.timeout->count() >= 0, "a timeout cannot be {} seconds", interrupt.timeout->count());
@@ -102,9 +106,18 @@ void watched(const Interrupt& interrupt, FunctionRef<void()> work) {
     checkpoint();
     work();
   } catch (const Stop& stop) {
+    watch.pass_on_exception();
     if (stop.watch != &watch) throw;
     watch.report();
+  } catch (const Error&) {
+    watch.pass_on_exception();
+    throw;
   }
+  watch.pass_on_exception();
+} catch (const std::bad_alloc&) {
+  // Only here does it become an Error. Further in, it would be taken for a fault of one node, and worked
+  // around.
+  fail("out of memory");
 }
 
 bool is_interrupted() { return inside_callback; }

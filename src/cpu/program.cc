@@ -83,6 +83,10 @@ struct Program::Workspace {
   std::weak_ptr<Budget> payer;
   int64_t paid_bytes = 0;
 
+  ~Workspace() {
+    if (const BudgetPtr budget = payer.lock()) budget->give_back(paid_bytes);
+  }
+
   std::byte* arena_for(const Plan& plan) {
     if (const BudgetPtr& budget = BudgetScope::current()) {
       if (payer.lock() != budget) paid_bytes = 0;
@@ -115,6 +119,9 @@ class Program::Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease() {
     std::ranges::fill(workspace_->slots, Datum());
+    // Every body gets a copy of the sizes around it, which thousands of bodies must not all keep.
+    constexpr ptrdiff_t kMostSizesKept = 64;
+    if (workspace_->sizes.end() - workspace_->sizes.begin() > kMostSizesKept) workspace_->sizes = {};
     const auto lock = brief_lock(&program_);
     program_.idle_.push_back(std::move(workspace_));
   }
@@ -157,21 +164,24 @@ std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& size
 }
 
 void Program::load(WeightStore* store) {
-  std::vector<int> ids;
+  std::vector<ir::ConstantPtr> distinct;
+  std::unordered_map<const ir::Constant*, size_t> positions;
   double elements = 0;
-  for (size_t id = 0; id < graph_.values.size(); ++id) {
-    if (!graph_.values[id].constant) continue;
-    ids.push_back(static_cast<int>(id));
-    elements += static_cast<double>(graph_.values[id].constant->size());
+  for (const ir::ValueInfo& value : graph_.values) {
+    if (!value.constant || !positions.emplace(value.constant.get(), distinct.size()).second) continue;
+    elements += static_cast<double>(distinct.emplace_back(value.constant)->size());
   }
-  constants_.resize(graph_.values.size());
-  parallel_for(std::ssize(ids), threads_worth(elements, options_.threads), [&](int64_t i) {
-    const ir::Constant& constant = *graph_.values[ids[i]].constant;
-    constants_[ids[i]] = store != nullptr ? store->load(constant) : constant.load();
+  std::vector<Tensor> loaded(distinct.size());
+  parallel_for(std::ssize(distinct), threads_worth(elements, options_.threads), [&](int64_t i) {
+    loaded[i] = store != nullptr ? store->load(*distinct[i]) : distinct[i]->load();
   });
-  for (const int id : ids) {
+  for (size_t i = 0; store != nullptr && i < distinct.size(); ++i) store->add(distinct[i], loaded[i]);
+
+  constants_.resize(graph_.values.size());
+  for (size_t id = 0; id < graph_.values.size(); ++id) {
     ir::ConstantPtr& constant = graph_.values[id].constant;
-    if (store != nullptr) store->add(constant, constants_[id]);
+    if (!constant) continue;
+    constants_[id] = loaded[positions.at(constant.get())];
     constant = ir::Constant::of(constants_[id]);  // lets go of the file
   }
 

@@ -56,22 +56,23 @@ std::vector<bool> find_live_nodes(const Graph& graph, std::vector<bool>& live_va
 }
 
 void remove_nodes(Graph& graph, const std::vector<bool>& live, const std::vector<bool>& live_values) {
-  std::vector<Node> kept;
+  size_t kept = 0;
   SymbolSet never_bound;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     Node& node = graph.nodes[i];
-    for (const Value output : node.outputs)
-      graph[output].producer = live[i] ? static_cast<int>(kept.size()) : -1;
+    for (const Value output : node.outputs) graph[output].producer = live[i] ? static_cast<int>(kept) : -1;
     if (live[i]) {
-      kept.push_back(std::move(node));
+      if (kept != i) graph.nodes[kept] = std::move(node);
+      ++kept;
     } else {
       never_bound.insert(node.defines.begin(), node.defines.end());
     }
   }
-  graph.nodes = std::move(kept);
+  graph.nodes.erase(graph.nodes.begin() + static_cast<ptrdiff_t>(kept), graph.nodes.end());
   for (size_t id = 0; id < graph.values.size(); ++id) {
     if (!live_values[id]) graph.values[id].constant.reset();
   }
+  if (never_bound.empty()) return;
   std::erase_if(graph.constraints, [&](const Constraint& constraint) {
     const std::vector<std::string> symbols = constraint.condition.symbols();
     return std::any_of(symbols.begin(), symbols.end(),

@@ -10,6 +10,10 @@
 namespace axil::ir {
 namespace {
 
+// One short node may ask for thousands of parts or layers.
+constexpr int64_t kValuesOfAnyModel = 50'000;
+constexpr int64_t kValuesPerOrigin = 64;
+
 std::string describe_inputs(const Graph& graph, const Values& inputs) {
   std::string text;
   for (const Value input : inputs) {
@@ -34,26 +38,28 @@ void blaming(const Origins& origins, FunctionRef<void()> work) {
     throw;
   } catch (const Error& error) {
     throw NodeError(str("{}: {}", label(origins), error.what()));
-  } catch (const std::bad_alloc&) {
-    throw NodeError(str("{}: out of memory", label(origins)));
   } catch (const std::length_error&) {
     throw NodeError(str("{}: out of memory", label(origins)));
   }
 }
 
-Builder::Builder(Graph& graph) : Builder(graph, folding_budget()) {}
+struct Builder::Shared {
+  BudgetPtr folding_budget;
+  int64_t values_left;
+  std::unordered_set<std::string> symbols;
+};
+
+Builder::Builder(Graph& graph)
+    : graph_(graph), shared_(std::make_shared<Shared>(Shared{folding_budget(), kValuesOfAnyModel})) {}
 
 Builder::Builder(Graph& graph, BudgetPtr folding_budget)
-    : graph_(graph),
-      symbols_(std::make_shared<std::unordered_set<std::string>>()),
-      folding_budget_(std::move(folding_budget)) {}
+    : graph_(graph), shared_(std::make_shared<Shared>(Shared{std::move(folding_budget), INT64_MAX / 2})) {}
 
 Builder::Builder(Graph& body, Builder& outer, int attempt)
     : graph_(body),
       outer_(&outer),
       origins_(outer.origins_),
-      symbols_(outer.symbols_),
-      folding_budget_(outer.folding_budget_),
+      shared_(outer.shared_),
       attempts_(outer.attempts_ * attempt) {
   // Each attempt builds the loops inside all over again, so the time is exponential in their depth.
   constexpr int kMostAttempts = 128;
@@ -62,14 +68,19 @@ Builder::Builder(Graph& body, Builder& outer, int attempt)
 }
 
 void Builder::fold(const Node& node, int64_t max_growth) {
-  ir::fold(graph_, node, folding_budget_, max_growth);
+  ir::fold(graph_, node, shared_->folding_budget, max_growth);
 }
 
 void Builder::set_origin(std::string op, std::string name) {
+  checkpoint();
+  shared_->values_left += kValuesPerOrigin;
   origins_ = {std::make_shared<const Origin>(Origin{std::move(op), std::move(name)})};
 }
 
 Value Builder::add_value(ValueInfo info) {
+  check(--shared_->values_left >= 0,
+        "the model needs more tensors than the limit of {}, and {} for each node", kValuesOfAnyModel,
+        kValuesPerOrigin);
   graph_.values.push_back(std::move(info));
   return {static_cast<int>(graph_.values.size()) - 1};
 }
@@ -78,7 +89,7 @@ Value Builder::input(std::string name, Type type, Layout layout) {
   if (type.shape) {
     check_shape(*type.shape);
     for (const Dim& dim : *type.shape) {
-      for (std::string& symbol : dim.symbols()) symbols_->insert(std::move(symbol));
+      for (std::string& symbol : dim.symbols()) shared_->symbols.insert(std::move(symbol));
     }
   }
   const Value value = add_value({.type = std::move(type)});
@@ -172,7 +183,7 @@ Dims Builder::broadcast(const Dims& a, const Dims& b) {
 
 Dim Builder::fresh_symbol(std::string_view hint, bool is_signed) {
   std::string name(hint);
-  for (size_t number = symbols_->size(); !symbols_->insert(name).second; ++number)
+  for (size_t number = shared_->symbols.size(); !shared_->symbols.insert(name).second; ++number)
     name = str("{}{}", hint, number);
   graph_.own_symbols.push_back(name);
   return is_signed ? Dim::signed_symbol(name) : Dim::symbol(name);

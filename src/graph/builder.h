@@ -41,8 +41,9 @@ void blaming(const Origins& origins, FunctionRef<void()> work);
 /// ahead of time (a constant, or formulas for the elements) is recorded with them.
 class Builder {
  public:
+  /// For an import, which may make only so many values for each node of the file.
   explicit Builder(Graph& graph);
-  /// With a folding_budget() that other builders share.
+  /// For a rewrite, with a folding_budget() that other builders share.
   Builder(Graph& graph, BudgetPtr folding_budget);
   /// For the body of an If or a Loop, which sees the symbols of `outer` and may capture its values.
   /// `attempt` counts the times that this body has been built.
@@ -103,14 +104,15 @@ class Builder {
   void fold(const Node& node, int64_t max_growth);
 
  private:
+  struct Shared;  // with the builders of its bodies
+
   void impose(const Condition& condition, std::string need);
   Value add_value(ValueInfo info);
 
   Graph& graph_;
   Builder* outer_ = nullptr;
   Origins origins_;
-  std::shared_ptr<std::unordered_set<std::string>> symbols_;
-  BudgetPtr folding_budget_;
+  std::shared_ptr<Shared> shared_;
   int attempts_ = 1;  // of this body and those around it, multiplied
   Values captured_;
   std::unordered_map<int, Value> captures_;

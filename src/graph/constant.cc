@@ -62,7 +62,9 @@ ConstantPtr Constant::folded(Folding folding) {
   const std::shared_ptr<Constant> constant(new Constant(type.dtype, *to_shape(*type.shape)));
   // Only computing strings tells how much memory they take.
   if (constant->size() <= kSmall || effort > kMaxEffort || type.dtype == DType::String) {
-    constant->kept_ = new Tensor(folding.compute().dense());
+    // A small view would keep all of a large weight in memory.
+    const Tensor result = folding.compute();
+    constant->kept_ = new Tensor(folding.op->mode() == Op::Mode::View ? result.clone() : result);
     constant->has_lost_recipe_ = constant->size() > kSmall;
   } else {
     constant->folding_ = std::make_shared<const Folding>(std::move(folding));

@@ -158,8 +158,10 @@ void check_folded_size(const Graph& graph) {
   std::vector<ConstantPtr> constants;
   double total = 0;
   const auto add = [&](const Graph& part) {
+    std::unordered_set<const Constant*> seen;  // each graph loads its own
     for (const ValueInfo& value : part.values) {
-      if (value.constant) total += bytes_of(*constants.emplace_back(value.constant));
+      if (value.constant && seen.insert(value.constant.get()).second)
+        total += bytes_of(*constants.emplace_back(value.constant));
     }
   };
   add(graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/error.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -35,10 +36,7 @@ class LayoutSolver {
       spread(*node);
     }
     for (const ir::Node& node : graph_.nodes) spread(node);
-    for (const ir::NamedValue& input : graph_.inputs) {
-      if (const Layout& layout = layouts_[input.value.id]; layout.defined())
-        compare_ports(input.value, layout);
-    }
+    compare_ports();
     return std::move(layouts_);
   }
 
@@ -97,16 +95,23 @@ class LayoutSolver {
   }
 
   /// A mask has the layout of the tokens that it goes with, and a row of scores for each sample is NC.
-  void compare_ports(Value input, const Layout& layout) {
-    const Dims& shape = *graph_[input].type.shape;
-    for (const ir::NamedValue& other : graph_.inputs) {
-      if (graph_[other.value].type.shape == shape) offer(other.value, layout);
+  void compare_ports() {
+    std::unordered_map<std::string, Layout> by_shape;
+    std::unordered_set<std::string> batch_sizes;
+    for (const ir::NamedValue& input : graph_.inputs) {
+      const Layout& layout = layouts_[input.value.id];
+      if (!layout.defined()) continue;
+      const Dims& shape = *graph_[input.value].type.shape;
+      by_shape.emplace(str("{}", shape), layout);
+      if (const std::optional<int> batch = layout.axis('N')) batch_sizes.insert(to_string(shape[*batch]));
     }
-    const std::optional<int> batch = layout.axis('N');
+    for (const ir::NamedValue& input : graph_.inputs) {
+      if (rank(input.value) >= 0) offer(input.value, by_shape[str("{}", *graph_[input.value].type.shape)]);
+    }
     for (const ir::NamedValue& output : graph_.outputs) {
       const int axes = rank(output.value);
-      if (!batch || axes < 1 || graph_[output.value].type.shape->front() != shape[*batch]) continue;
-      offer(output.value, axes == 1 ? Layout::N : Layout("NC"));
+      if (axes >= 1 && batch_sizes.contains(to_string(graph_[output.value].type.shape->front())))
+        offer(output.value, axes == 1 ? Layout::N : Layout("NC"));
     }
   }
 

@@ -21,6 +21,7 @@ struct Atom {
   Dim a, b;          ///< The operands of the rest.
   Interval range;
   int64_t weight = 1;  ///< Nodes in the expression, as a tree.
+  int depth = 0;       ///< Of that tree.
 };
 
 using AtomPtr = std::shared_ptr<const Atom>;

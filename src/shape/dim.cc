@@ -11,6 +11,8 @@ namespace {
 
 /// Formulas that grow without end would make loading take forever. Real models stay below a hundred.
 constexpr int64_t kMaxWeight = 2000;
+/// All that looks into a formula is recursive.
+constexpr int kMaxDepth = 100;
 
 void check_weight(int64_t weight) {
   check(weight <= kMaxWeight, "a shape formula has grown past the limit of {} parts", kMaxWeight);
@@ -26,6 +28,14 @@ std::strong_ordering compare_factors(const Term& a, const Term& b) {
 }
 
 bool comes_before(const Term& a, const Term& b) { return compare_factors(a, b) < 0; }
+
+int depth_of(const Dim& dim) {
+  int depth = 0;
+  for (const Term& term : Algebra::terms(dim)) {
+    for (const AtomPtr& factor : term.factors) depth = std::max(depth, factor->depth);
+  }
+  return depth;
+}
 
 Dim from_atom(Atom atom) {
   return Algebra::sum(0, {Term{1, {std::make_shared<const Atom>(std::move(atom))}}});
@@ -114,7 +124,10 @@ Dim Algebra::sum(int64_t constant, std::vector<Term> terms) {
 
 Dim Algebra::atom(Atom::Kind kind, const Dim& a, const Dim& b, Interval range) {
   if (range.low == range.high) return range.low;
-  return from_atom({.kind = kind, .a = a, .b = b, .range = range, .weight = 1 + weight(a) + weight(b)});
+  const int depth = 1 + std::max(depth_of(a), depth_of(b));
+  check(depth <= kMaxDepth, "a shape formula is nested deeper than the limit of {}", kMaxDepth);
+  return from_atom(
+      {.kind = kind, .a = a, .b = b, .range = range, .weight = 1 + weight(a) + weight(b), .depth = depth});
 }
 
 const Atom* Algebra::as_atom(const Dim& dim) {

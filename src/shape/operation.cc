@@ -8,15 +8,20 @@ DimOperation outermost_operation(const Dim& dim) {
   using Kind = DimOperation::Kind;
   if (const int64_t constant = Algebra::constant(dim); constant != 0)
     return {Kind::Add, dim - constant, constant};
-  Term term = Algebra::terms(dim).back();
-  if (Algebra::terms(dim).size() > 1) {
-    const Dim last = Algebra::sum(0, {term});
-    return {Kind::Add, dim - last, last};
+  // Sums and products are halved, so that a recursion on the parts stays shallow.
+  const std::span<const Term> terms = Algebra::terms(dim);
+  if (terms.size() > 1) {
+    const Dim half = Algebra::sum(0, {terms.end() - std::ssize(terms) / 2, terms.end()});
+    return {Kind::Add, dim - half, half};
   }
-  if (term.coefficient != 1) return {Kind::Mul, Algebra::sum(0, {{1, term.factors}}), term.coefficient};
-  const AtomPtr atom = term.factors.back();
-  term.factors.pop_back();
-  if (!term.factors.empty()) return {Kind::Mul, Algebra::sum(0, {term}), Algebra::sum(0, {{1, {atom}}})};
+  const auto& [coefficient, factors] = terms.front();
+  if (coefficient != 1) return {Kind::Mul, Algebra::sum(0, {{1, factors}}), coefficient};
+  if (factors.size() > 1) {
+    const auto middle = factors.end() - std::ssize(factors) / 2;
+    return {Kind::Mul, Algebra::sum(0, {{1, {factors.begin(), middle}}}),
+            Algebra::sum(0, {{1, {middle, factors.end()}}})};
+  }
+  const AtomPtr& atom = factors.front();
   switch (atom->kind) {
     case Atom::Kind::Div: return {Kind::FloorDiv, atom->a, atom->b};
     case Atom::Kind::Min: return {Kind::Min, atom->a, atom->b};

@@ -132,6 +132,7 @@ Replacement Rewriter::find_twin(const Node& node) const {
 Replacement Rewriter::attempt(const Rule& rule, const Node& node) {
   Replacement found;
   try {
+    const BudgetScope scope(journal_.folding_budget);
     found = rule.apply(*this, node);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a formula grew too large, say; the node will do
                             // as it is

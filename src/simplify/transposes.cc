@@ -67,7 +67,8 @@ Replacement sink_through_all_inputs(Rewriter& r, const Node& node) {
       node.op.as<Dequantize>() == nullptr) {
     return {};
   }
-  for (const Value input : node.inputs) {
+  constexpr size_t kMostTried = 16;  // each try looks at all the inputs
+  for (const Value input : std::span(node.inputs).first(std::min(node.inputs.size(), kMostTried))) {
     const auto found = find_sinkable(r, node, input, kSinking);
     if (!found || r.rank(input) != r.rank(node.outputs[0]) || product(r.shape(input)) == 1) continue;
     const Axes& order = found->order;

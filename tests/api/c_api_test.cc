@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "support/models.h"
 #include "support/scratch_folder.h"
 
 namespace axil {
@@ -12,6 +13,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Pair;
 
 /// Empty if there was no error.
 std::string message(axil_error* error) {
@@ -74,6 +76,40 @@ TEST(CApi, RunsAModelOnStridedMemory) {
   }
   EXPECT_EQ(static_cast<const float*>(axil_tensor_data(y.handle))[1], 3);
   EXPECT_THAT(elements(y.handle), ElementsAre(1, 3, 0, 0, 4, 6));
+}
+
+TEST(CApi, KeepsToItsLimitsOfTimeAndMemory) {
+  const std::string bytes = looping_model();
+  OwnedOptions options;
+  OwnedModel model;
+  const auto load = [&] {
+    return axil_model_load_bytes(bytes.data(), bytes.size(), options.handle, &model.handle);
+  };
+  ASSERT_EQ(message(axil_options_create(&options.handle)), "");
+  ASSERT_EQ(message(axil_options_set_load_timeout(options.handle, 0)), "");
+  EXPECT_THAT(message(load()), HasSubstr("time limit"));
+  ASSERT_EQ(message(axil_options_set_load_timeout(options.handle, 1000)), "");
+  ASSERT_EQ(message(axil_options_set_memory_limit(options.handle, 1000)), "");
+  ASSERT_EQ(message(load()), "");
+
+  // Whether it was cancelled, and the message.
+  const auto run_for_ever = [&](int64_t side, double seconds, int (*cancelled)(void*), void* context) {
+    int64_t count = INT64_MAX;
+    OwnedTensor x, trips;
+    OwnedList outputs;
+    EXPECT_EQ(message(axil_tensor_create(AXIL_FLOAT32, std::array{side, side}.data(), 2, &x.handle)), "");
+    EXPECT_EQ(message(axil_tensor_wrap(AXIL_INT64, nullptr, nullptr, 0, &count, &trips.handle)), "");
+    axil_error* error = axil_model_run_until(model.handle, std::array{"x", "count"}.data(),
+                                             std::array{x.handle, trips.handle}.data(), 2, seconds, cancelled,
+                                             context, &outputs.handle);
+    const bool was_cancelled = axil_error_is_cancelled(error) != 0;
+    return std::pair(was_cancelled, message(error));
+  };
+  EXPECT_THAT(run_for_ever(100, INFINITY, nullptr, nullptr), Pair(false, HasSubstr("limit of 1000")));
+  EXPECT_THAT(run_for_ever(1, 0.01, nullptr, nullptr), Pair(true, HasSubstr("time limit")));
+  int questions = 0;
+  const auto at_the_second = [](void* count) { return (*static_cast<int*>(count))++; };
+  EXPECT_THAT(run_for_ever(1, INFINITY, at_the_second, &questions), Pair(true, HasSubstr("cancelled")));
 }
 
 TEST(CApi, InvokesOperatorsAndSavesArrays) {

@@ -8,15 +8,11 @@ import pytest
 
 from support import BUILD, SHARED, needs_corpus
 
-# Quantised models, ai.onnx.ml and control flow.
-UNSUPPORTED = ["int8", "sklearn", "silero"]
-
 
 @needs_corpus
 @pytest.mark.parametrize("check", ["run", "shapes"])
 def test_onnx_models(check):
     command = [sys.executable, "-B", SHARED / "accept/onnx_models.py", check, SHARED / "corpus/onnx"]
-    command += [f"--skip={name}" for name in UNSUPPORTED]
     environment = {**os.environ, "PYTHONPATH": str(BUILD / "python")}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -3,13 +3,16 @@
 import gzip
 import io
 import json
+import os
 import resource
 import struct
 import subprocess
 import sys
 import tarfile
+import threading
 import zipfile
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -19,7 +22,8 @@ from onnx.helper import make_node as node
 
 import axil
 from mxnet_support import dense, symbol
-from support import BUILD, endless_loop, make_model, value
+from nd4j_support import zipped
+from support import BUILD, endless_loop, make_model, reference, value
 
 X = value("x", [1])
 MB = 1 << 20
@@ -30,9 +34,10 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
 
 
-def refusal(folder, content, *options, name="model"):
-    (folder / name).write_bytes(content)
-    command = [BUILD / "axil", "run", name, "--random", "--threads", "1", *options]
+def refusal(folder, content, *options, padded_to=None):
+    (folder / "model").write_bytes(content)
+    os.truncate(folder / "model", padded_to or len(content))
+    command = [BUILD / "axil", "run", "model", "--random", "--threads", "1", *options]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, preexec_fn=capped)
     assert done.returncode == 1, done.stderr
     return done.stderr
@@ -75,21 +80,64 @@ def many_nodes():
     return with_graph(field(1, b"") * 4_000_000)
 
 
-def multiplying_functions():
+def calling(depth, *leaf):
+    """Calls a function of these nodes 2 ** depth times."""
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
-    functions = [
-        helper.make_function(
-            "own",
-            f"f{i}",
-            ["x"],
-            ["y"],
-            chain("x", 10, lambda a, b, i=i: [node(f"f{i + 1}", [a], [b], domain="own")]),
-            opsets,
-        )
-        for i in range(12)
+    bodies = [leaf] + [
+        chain("x", 2, lambda a, b, i=i: [node(f"f{i}", [a], [b], domain="own")]) for i in range(depth)
     ]
-    graph = helper.make_graph([node("f0", ["x"], ["y"], domain="own")], "g", [X], [value("y", [1])])
+    functions = [
+        helper.make_function("own", f"f{i}", ["x"], ["y"], body, opsets) for i, body in enumerate(bodies)
+    ]
+    graph = helper.make_graph([node(f"f{depth}", ["x"], ["y"], domain="own")], "g", [X], [value("y", [1])])
     return helper.make_model(graph, opset_imports=opsets, functions=functions).SerializeToString()
+
+
+def multiplying_functions():
+    return calling(25, node("Neg", ["x"], ["y"]))
+
+
+def multiplying_attributes():
+    return calling(15, node("Constant", [], ["y"], value_floats=[1.0] * 20_000))
+
+
+def multiplying_outputs(count=5):
+    splits = [("split", f"s{i}", ["data"], {"num_outputs": 60_000}) for i in range(count)]
+    return symbol(*splits, heads=[name for _, name, *_ in splits])
+
+
+def multiplying_names():
+    return multiplying_outputs(1000)
+
+
+def deep_mxnet_subgraphs():
+    graph = json.loads(symbol(("relu", "y", ["data"])))
+    for _ in range(11):
+        graph = {
+            "nodes": [{"op": "_foreach", "name": "y", "inputs": [], "subgraphs": [graph]}],
+            "heads": [[0, 0]],
+        }
+    return json.dumps(graph).encode()
+
+
+def many_arrays():
+    return struct.pack("<3Q", 0x112, 0, 1_000_001) + bytes(5_000_000)
+
+
+def many_labels():
+    return zipped({"m-symbol.json": symbol(("relu", "y", ["data"])), "synset.txt": "a\n" * 4_000_001})
+
+
+def deep_formula():
+    nodes = chain(
+        "x",
+        200,
+        lambda a, b: [
+            node("Concat", [a] * 3, [f"{b}*"], axis=2),
+            node("MaxPool", [f"{b}*"], [b], kernel_shape=[1], strides=[4]),
+        ],
+    )
+    return make_model(nodes, [value("x", [1, 1, "n"])], ["y"])
 
 
 def unsettled_loops():
@@ -167,6 +215,13 @@ def huge_size():
         (deep_subgraphs, "deeper than the limit of 32"),
         (many_nodes, "than the limit of 4000000"),
         (multiplying_functions, "more nodes than the limit of 1000000"),
+        (multiplying_attributes, "more bytes than the limit of 268435456"),
+        (multiplying_outputs, "than the limit of 50000"),
+        (multiplying_names, "would unpack"),
+        (deep_mxnet_subgraphs, "nested more than 10 deep"),
+        (many_arrays, "over the limit of 1000000"),
+        (many_labels, "than the limit of 4000000"),
+        (deep_formula, "nested deeper than the limit of 100"),
         (unsettled_loops, "limit of 128 passes"),
         (long_formula, "limit of 2000 parts"),
         (doubling_constant, "bytes of memory are needed"),
@@ -196,18 +251,33 @@ def test_a_model_past_a_limit(tmp_path, make, cause):
 def test_json_past_a_limit(tmp_path, make, cause, in_archive):
     content = b'{"nodes": ' + make() + b"}"
     if in_archive:
-        with zipfile.ZipFile(result := io.BytesIO(), "w") as archive:
-            archive.writestr("configuration.json", content)
-        content = result.getvalue()
+        content = zipped({"configuration.json": content})
     assert cause in refusal(tmp_path, content)
 
 
+def test_one_constant_that_is_used_often_counts_once():
+    constant = node("Constant", [], ["c"], value=numpy_helper.from_array(np.ones(100_000, "f")))
+    model = axil.load(calling(10, constant, node("Add", ["x", "c"], ["y"])))
+    np.testing.assert_array_equal(model.run({"x": [1.0]})["y"], np.full(100_000, 1025))
+
+
+def test_a_long_formula_converts_on_a_small_stack(tmp_path):
+    inputs = [value(f"x{i}", [f"n{i}"]) for i in range(600)]
+    nodes = [
+        node("Concat", [x.name for x in inputs], ["all"], axis=0),
+        node("Shape", ["all"], ["size"]),
+        node("ConstantOfShape", ["size"], ["y"]),
+    ]
+    graph = axil.read(make_model(nodes, inputs, ["y"]))
+    before = threading.stack_size(256 << 10)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(graph.save, tmp_path / "saved").result()
+    threading.stack_size(before)
+    assert reference(tmp_path / "saved", {x.name: np.ones(2, "f") for x in inputs})[0].shape == (1200,)
+
+
 def test_json_that_is_too_long(tmp_path):
-    with (tmp_path / "model").open("wb") as file:
-        file.write(b'{"nodes": ')
-        file.truncate(257 * MB)
-    with pytest.raises(axil.Error, match="over the limit of 268435456 for JSON"):
-        axil.read(tmp_path / "model")
+    assert "over the limit of 268435456 for JSON" in refusal(tmp_path, b'{"nodes": ', padded_to=257 * MB)
 
 
 def test_sparse_weights_of_mxnet(tmp_path):

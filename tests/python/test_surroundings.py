@@ -15,7 +15,7 @@ from onnx.helper import make_node as node
 
 import axil
 from mxnet_support import dense, save_model, symbol
-from nd4j_support import recorded
+from nd4j_support import recorded, unzipped, zipped
 from support import BUILD, assert_close, endless_loop, make_model, value
 
 RANDOM = np.random.default_rng(0)
@@ -82,7 +82,8 @@ def test_mxnet_follows_no_link_out_of_its_folder(tmp_path):
     )
     (tmp_path / "secret").write_text("one\ntwo\n")
     (tmp_path / "model/synset.txt").symlink_to(tmp_path / "secret")
-    assert axil.read(path).labels == []
+    (tmp_path / "model/MANIFEST.json").symlink_to(tmp_path / "secret")
+    assert axil.read(path).labels == axil.read(path.parent).labels == []
 
     params = tmp_path / "model/m-0000.params"
     params.symlink_to(params.rename(tmp_path / "elsewhere"))
@@ -90,6 +91,29 @@ def test_mxnet_follows_no_link_out_of_its_folder(tmp_path):
         with pytest.raises(axil.Error, match="link to outside the model's folder"):
             axil.read(source)
     assert axil.read(path, weights=params).parameter_count == 8
+
+
+@pytest.mark.parametrize("top", ["", "./", "top/", "top\\"])
+def test_a_manifest_picks_the_weights_under_a_top_folder_too(tmp_path, top):
+    for epoch in (1, 2):
+        save_model(
+            tmp_path / "m",
+            symbol(dense(size=1)),
+            {"fc_weight": np.zeros((1, 1), "f"), "fc_bias": np.full(1, epoch, "f")},
+            epoch,
+        )
+    files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    files["MANIFEST.json"] = '{"Model": {"Symbol": "m-symbol.json", "Parameters": "m-0001.params"}}'
+    files |= {"._m-symbol.json": "macOS", "signature.json": '{"of": "another tool"}', "synset.txt": "a\rb\r"}
+    graph = axil.read(zipped({top + name: content for name, content in files.items()}))
+    assert graph.compile().run({"data": [[1.0]]})["fc_output"] == 1
+    assert graph.labels == ["a", "b"]
+
+
+def test_a_dl4j_model_that_windows_has_packed_again():
+    content = recorded("dl4j/branching/model")
+    again = zipped({f"top\\{name.upper()}": x for name, x in unzipped(content).items()})
+    assert axil.read(again).parameter_count == axil.read(content).parameter_count > 0
 
 
 def test_an_overwritten_file_is_not_needed_for_an_input_of_another_rank(tmp_path):
@@ -134,14 +158,16 @@ def test_a_full_disk_leaves_the_output_of_convert_as_it_was(cli, out):
 
 
 @pytest.mark.parametrize("out", ["old.onnx", "model.onnx"])
-@pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda x: x.name)
+@pytest.mark.parametrize(
+    "blow", [signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda x: x.name
+)
 def test_a_killed_convert_leaves_its_output_as_it_was(cli, out, blow):
     """The check of the result never ends."""
     files = {cli.write(name, endless_loop()): endless_loop() for name in ("old.onnx", "model.onnx")}
     with subprocess.Popen(
         [BUILD / "axil", "convert", "model.onnx", out],
         cwd=cli.folder,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGHUP, signal.SIGINT)],
     ) as process:
         while len(os.listdir(cli.folder)) == 2 and process.poll() is None:
             time.sleep(0.01)

@@ -117,6 +117,8 @@ Replacement list_runs(Rewriter& r, const Node& node) {
   // These two copy by strides, which takes longer to set up but less for each run.
   const bool is_strided = node.op.as<ops::Concat>() != nullptr || node.op.as<ops::Pad>() != nullptr;
   if (is_strided && std::ssize(runs) > 100 + moved->size() / 8) return {};
+  runs.shrink_to_fit();
+  spend(runs.size() * sizeof(CopyRuns::Run));
   return r.add(
       CopyRuns{r.shape(node.outputs[0]), std::make_shared<const std::vector<CopyRuns::Run>>(std::move(runs))},
       positions.sources());

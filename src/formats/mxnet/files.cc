@@ -45,16 +45,41 @@ bool may_belong(const std::string& name) {
          (has_ending(name, ".json") || has_ending(name, kParamsEnding) || has_ending(name, ".txt"));
 }
 
+bool is_essential(const std::string& name) {
+  return has_ending(name, kSymbolEnding) || has_ending(name, kParamsEnding);
+}
+
+/// Where only the folder is named, a Hugging Face cache is told by the name of its store.
+bool may_follow(const fs::path& link, const fs::path& named) {
+  std::error_code broken;
+  const fs::path target = fs::canonical(link, broken);
+  if (broken) return false;
+  if (!named.empty()) return belongs_to(link, named);
+  return target.parent_path().filename() == "blobs" ||
+         belongs_to(link, fs::canonical(fs::absolute(link).parent_path(), broken) / "any");
+}
+
 /// The files of a folder or an archive that could be part of a model.
 class Folder {
  public:
-  static Folder on_disk(const fs::path& path) {
+  /// `named` is the file in it that the user has named, if any.
+  static Folder on_disk(const fs::path& path, const fs::path& named = {}) {
     Folder folder{quote(path.string())};
     std::error_code unreadable;
-    for (const fs::directory_entry& entry : fs::directory_iterator(path.empty() ? "." : path, unreadable)) {
-      const fs::path name = entry.path().filename();
-      if (!entry.is_directory(unreadable))
-        folder.add(name, [file = path / name] { return Source::open(file); });
+    for (fs::directory_iterator entry(path.empty() ? "." : path, unreadable);
+         entry != fs::directory_iterator(); entry.increment(unreadable)) {
+      const std::string name = entry->path().filename();
+      const fs::path file = path / name;
+      if (!may_belong(name) || entry->is_directory(unreadable)) continue;
+      if (!entry->is_symlink(unreadable) || may_follow(file, named)) {
+        const bool is_spare = !is_essential(name) && entry->file_size(unreadable) == 0;
+        if (!is_spare) folder.add(name, [file] { return Source::open(file); });
+      } else if (is_essential(name)) {
+        folder.add(name, [file]() -> SourcePtr {
+          fail("{} is a link to outside the model's folder; to use it, name it yourself",
+               quote(file.string()));
+        });
+      }
     }
     return folder;
   }
@@ -119,10 +144,15 @@ std::string beside(const std::string& name, const std::string& other) {
 
 /// The file that a .model archive's manifest names in this role.
 std::optional<std::string> listed(const Folder& folder, const std::string& role) {
-  const SourcePtr manifest = folder.open("MANIFEST.json");
-  if (!manifest) return {};
-  const auto files = parse_manifest(*manifest);
-  return files.contains(role) ? folder.find(files.at(role)) : std::nullopt;
+  // An archive may have all its files in a folder.
+  std::vector<std::string> manifests = folder.ending_in("manifest.json");
+  std::erase_if(manifests, [](const std::string& name) {
+    return lower_case(fs::path(name).filename().string()) != "manifest.json";
+  });
+  if (manifests.empty()) return {};
+  const std::string& outermost = *std::ranges::min_element(manifests, {}, &std::string::size);
+  const auto files = parse_manifest(*folder.open(outermost));
+  return files.contains(role) ? folder.find(beside(outermost, files.at(role))) : std::nullopt;
 }
 
 std::vector<std::string> graphs_in(const Folder& folder) {
@@ -153,34 +183,18 @@ std::optional<std::string> latest_params(const Folder& folder, const std::string
   return latest;
 }
 
-/// Whether a file that was found by its name is the model's to read. Those of an archive have no path.
-bool is_inside(const Source& file, const Source& symbol) {
-  return file.path().empty() || belongs_to(file.path(), symbol.path());
-}
-
-SourcePtr found_params(const Folder& folder, const std::string& name, const Source& symbol) {
-  SourcePtr params = folder.open(name);
-  check(is_inside(*params, symbol),
-        "{} is a link to outside the model's folder; to use it, name it as the weights", params->label());
-  return params;
-}
-
 /// `params` is null if it is to be looked for.
 Files around_symbol(const Folder& folder, const std::string& name, SourcePtr symbol, SourcePtr params) {
   Files files{std::move(symbol), std::move(params)};
   if (!files.params) {
     if (const auto latest = latest_params(folder, prefix_of_symbol(name)))
-      files.params = found_params(folder, *latest, *files.symbol);
+      files.params = folder.open(*latest);
   }
   // Where models share a folder, there is no telling which one these are about.
   if (folder.ending_in(kSymbolEnding).size() <= 1 || listed(folder, "Symbol") == name) {
-    const auto companion = [&](const std::string& other) {
-      const SourcePtr file = folder.open(beside(name, other));
-      return file && is_inside(*file, *files.symbol) ? file : nullptr;
-    };
-    files.signature = companion("signature.json");
-    if (!files.signature) files.signature = companion("model-shapes.json");
-    files.synset = companion("synset.txt");
+    files.signature = folder.open(beside(name, "signature.json"));
+    if (!files.signature) files.signature = folder.open(beside(name, "model-shapes.json"));
+    files.synset = folder.open(beside(name, "synset.txt"));
   }
   return files;
 }
@@ -193,12 +207,10 @@ std::optional<Files> whole_folder(const Folder& folder, SourcePtr params) {
     for (std::string& name : graphs) name = quote(name);
     fail("{} holds several MXNet models. Name one of them:{}", folder.label(), listing(graphs));
   }
-  const SourcePtr symbol = folder.open(graphs[0]);
-  if (const auto weights = listed(folder, "Parameters"); weights && !params)
-    params = found_params(folder, *weights, *symbol);
-  Files files = around_symbol(folder, graphs[0], symbol, std::move(params));
+  if (const auto weights = listed(folder, "Parameters"); weights && !params) params = folder.open(*weights);
+  Files files = around_symbol(folder, graphs[0], folder.open(graphs[0]), std::move(params));
   const std::vector<std::string> others = folder.ending_in(kParamsEnding);
-  if (!files.params && others.size() == 1) files.params = found_params(folder, others[0], *symbol);
+  if (!files.params && others.size() == 1) files.params = folder.open(others[0]);
   return files;
 }
 
@@ -206,7 +218,7 @@ Files around_params(const SourcePtr& params) {
   const std::string name = params->path().filename();
   const std::string symbol = str("{}{}", parse_params_name(name).first, kSymbolEnding);
   if (!name.empty()) {
-    const Folder folder = Folder::on_disk(params->path().parent_path());
+    const Folder folder = Folder::on_disk(params->path().parent_path(), params->path());
     for (const std::string& graph : graphs_in(folder)) {
       const std::string prefix = lower_case(prefix_of_symbol(graph));
       if (prefix == lower_case(parse_params_name(name).first) ||
@@ -232,7 +244,8 @@ std::optional<Files> find_files(const SourcePtr& source, const Weights& weights)
   const fs::path& path = source->path();
   if (is_json(*source)) {
     if (path.empty()) return Files{source, open_weights(weights)};
-    return around_symbol(Folder::on_disk(path.parent_path()), path.filename(), source, open_weights(weights));
+    return around_symbol(Folder::on_disk(path.parent_path(), path), path.filename(), source,
+                         open_weights(weights));
   }
   if (is_tar(*source)) {
     const std::optional<Files> files = whole_folder(Folder::in_tar(*source), open_weights(weights));

@@ -9,6 +9,7 @@ namespace {
 
 Network read_network(const Files& files, const ReadOptions& options) {
   Network network{std::make_shared<const Symbol>(parse_symbol(*files.symbol))};
+  check_output_counts(*network.symbol, *files.symbol);
   network.stored = read_weights(files.params, *network.symbol);
   network.weights = weight_names(*network.symbol, network.stored);
   // To give a variable a shape is to say that it is an input.
@@ -16,13 +17,10 @@ Network read_network(const Files& files, const ReadOptions& options) {
   return network;
 }
 
-std::vector<std::string> read_lines(const SourcePtr& source) {
-  std::vector<std::string> lines;
-  if (!source) return lines;
-  source->scan([&](std::string_view text) {
-    for (const std::string_view line : split_text(without_bom(text), '\n')) lines.emplace_back(line);
-  });
-  return lines;
+std::vector<std::string> read_labels(const SourcePtr& source) {
+  std::vector<std::string> labels;
+  if (source) source->scan([&](std::string_view text) { labels = labels_of(text, source->label()); });
+  return labels;
 }
 
 /// A dense layer after convolutions fixes a product of two long formulas, from which nobody can read off the
@@ -50,7 +48,7 @@ class SymbolImporter final : public ir::Importer {
       : network_(read_network(files, options)),
         request_(
             survey(network_, files.signature ? parse_signature(*files.signature) : Signature{}, options)),
-        labels_(read_lines(files.synset)) {}
+        labels_(read_labels(files.synset)) {}
 
   std::string format() const override {
     const std::optional<int64_t> version = network_.symbol->version;

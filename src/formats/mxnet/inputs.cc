@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/watch.h"
 #include "formats/mxnet/attributes.h"
 #include "formats/mxnet/roles.h"
 #include "graph/importer.h"
@@ -26,8 +27,10 @@ void choose_outputs(const Network& network, const std::vector<std::string>& aske
 
   request.heads = predictions(*network.symbol, network.weights);
   std::map<std::string, int> uses;  // Gluon gives nodes of different blocks one name.
+  std::map<size_t, std::vector<std::string>> names;
   for (const Entry& head : request.heads) {
-    const std::string name = output_names(network.symbol->nodes[head.node])[head.output];
+    if (!names.contains(head.node)) names[head.node] = output_names(network.symbol->nodes[head.node]);
+    const std::string& name = names[head.node][head.output];
     const int earlier = uses[name]++;
     request.names.push_back(earlier == 0 ? name : str("{}_{}", name, earlier));
   }
@@ -104,6 +107,9 @@ Attempt search_ranks(const Network& network, const std::vector<size_t>& untold, 
   const std::vector<SymbolNode>& nodes = network.symbol->nodes;
   Attempt best = translate_network(network, request);
   int attempts = 0;
+  // Nodes that each unfold into thousands are not worth trying again and again.
+  auto values_left =
+      static_cast<int64_t>(25'000 + 16 * nodes.size() * kMostAttempts - best.graph.values.size());
   const auto improve = [&] {
     const std::vector<bool> involved = needed_for(*network.symbol, {{best.sound}});
     std::set<std::string> suspects;
@@ -113,11 +119,13 @@ Attempt search_ranks(const Network& network, const std::vector<size_t>& untold, 
     for (auto input = untold.rbegin(); input != untold.rend(); ++input) {
       if (!suspects.contains(request.inputs[*input].name)) continue;
       for (const int rank : kRanks) {
+        if (attempts >= kMostAttempts || values_left < 0) return false;
         Request changed = request;
         changed.inputs[*input].type.shape = free_shape(*input, rank);
-        if (changed.inputs[*input].type == request.inputs[*input].type || ++attempts > kMostAttempts)
-          continue;
+        if (changed.inputs[*input].type == request.inputs[*input].type) continue;
+        ++attempts;
         Attempt attempt = translate_network(network, changed);
+        values_left -= std::ssize(attempt.graph.values);
         if (std::pair(attempt.sound, attempt.reached) <= std::pair(best.sound, best.reached)) continue;
         best = std::move(attempt);
         request = std::move(changed);
@@ -155,6 +163,7 @@ Request survey(const Network& network, const Signature& signature, const ReadOpt
 
   std::vector<size_t> untold;
   for (const SymbolNode* node : inputs) {
+    checkpoint();
     const size_t input = request.inputs.size();
     std::optional<Dims> shape = told_shape(*node, input, signature, options);
     if (!shape) {

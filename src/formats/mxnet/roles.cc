@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/unpacking.h"
 #include "formats/mxnet/table.h"
 #include "formats/mxnet/text.h"
 
@@ -70,6 +71,10 @@ std::vector<Entry> before_labels(const Symbol& symbol, const Names& weights,
   return frontier;
 }
 
+std::string parameter(const SymbolNode& node, const std::string& key) {
+  return node.parameters.contains(key) ? node.parameters.at(key) : "";
+}
+
 }  // namespace
 
 std::vector<Entry> inputs_read(const SymbolNode& node) {
@@ -126,24 +131,34 @@ std::vector<Entry> predictions(const Symbol& symbol, const Names& weights) {
   return heads.empty() ? symbol.heads : heads;
 }
 
+size_t output_count(const SymbolNode& node) {
+  if (node.is_variable()) return 1;
+  const Shape declared = parse_ints(parameter(node, "num_outputs")).value_or(Shape{});
+  const size_t count = std::max<size_t>(node.outputs_used, parameter(node, "ret_typ") == "both" ? 2 : 1);
+  return declared.empty() ? count
+                          : std::max<size_t>(count, std::clamp<int64_t>(declared[0], 1, kMostOutputs));
+}
+
+void check_output_counts(const Symbol& symbol, const Source& file) {
+  UnpackingLimit limit(file);
+  for (const SymbolNode& node : symbol.nodes) {
+    constexpr size_t kBytesBesideName = 256;
+    limit.count(output_count(node) * (node.name.size() + kBytesBesideName),
+                "the outputs that its nodes claim");
+  }
+}
+
 std::vector<std::string> output_names(const SymbolNode& node) {
   if (node.is_variable()) return {node.name};
   const std::string_view op = canonical_op(node);
-  const auto parameter = [&](const char* key) {
-    return node.parameters.contains(key) ? node.parameters.at(key) : "";
-  };
-  const Shape declared = parse_ints(parameter("num_outputs")).value_or(Shape{});
-  constexpr int64_t kMostOutputs = 1 << 16;
-  size_t count = std::max<size_t>(node.outputs_used, parameter("ret_typ") == "both" ? 2 : 1);
-  if (!declared.empty()) count = std::max<size_t>(count, std::clamp<int64_t>(declared[0], 1, kMostOutputs));
-
+  const size_t count = output_count(node);
   std::vector<std::string> names;
   if (op == "RNN") names = {"output", "state_output", "statecell_output"};
   if (op == "_contrib_MultiBoxTarget") names = {"loc_target", "loc_mask", "cls_target"};
   if (op.ends_with("Proposal")) names = {"output", "score"};
   // Some operators number even a lone output, as they have more that are hidden.
   const bool numbered = op == "split" || op == "_split_v2" || op == "sort" || op == "_contrib_box_nms" ||
-                        parameter("ret_typ") == "value";
+                        parameter(node, "ret_typ") == "value";
   if (names.empty() && count == 1 && !numbered) names = {"output"};
   while (names.size() < count) names.push_back(str("output{}", names.size()));
   names.resize(count);

@@ -21,6 +21,9 @@ std::set<std::string> weight_names(const Symbol& symbol, const StoredWeights& st
 /// from.
 std::vector<Entry> predictions(const Symbol& symbol, const std::set<std::string>& weights);
 
+size_t output_count(const SymbolNode& node);
+/// Throws if there are so many outputs that their names alone would be out of proportion to the file.
+void check_output_counts(const Symbol& symbol, const Source& file);
 /// What MXNet calls each of a node's outputs, as in "fc1_output".
 std::vector<std::string> output_names(const SymbolNode& node);
 /// The same for every node, with a number after a name that is taken, since Gluon repeats names. What `heads`

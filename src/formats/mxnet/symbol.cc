@@ -12,8 +12,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kDeepestNesting = 32;
-constexpr size_t kMostOutputs = 1 << 16;
+constexpr int kDeepestNesting = 10;  // A loop's condition is translated twice, and so all within it.
 
 /// `what` completes "FILE is not ...".
 void read_json(const Source& source, std::string_view what, FunctionRef<void(const json&)> use) {
@@ -137,6 +136,7 @@ Symbol parse_symbol(const Source& source) {
 std::map<std::string, Shape> parse_signature(const Source& source) {
   std::map<std::string, Shape> shapes;
   read_json(source, "a list of inputs", [&](const json& root) {
+    if (root.is_object() && !root.contains("inputs")) return;  // some other program's file
     const std::string prefix = root.is_array() ? "" : "data_";
     for (const json& input : root.is_array() ? root : array_at(root, "inputs")) {
       shapes[input.at(prefix + "name")] = input.at(prefix + "shape").get<Shape>();

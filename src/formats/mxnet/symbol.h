@@ -12,6 +12,8 @@
 
 namespace axil::mxnet {
 
+inline constexpr size_t kMostOutputs = 1 << 16;
+
 /// One output of one node.
 struct Entry {
   size_t node;

@@ -26,7 +26,10 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::vector<std::string_view> split_text(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  while (!trim(text).empty()) {
+  text = trim(text);
+  while (!text.empty()) {
+    constexpr size_t kMostPieces = 1 << 16;
+    check(pieces.size() < kMostPieces, "a list has more items than the limit of {}", kMostPieces);
     const size_t end = std::min(text.find(separator), text.size());
     pieces.push_back(trim(text.substr(0, end)));
     text.remove_prefix(std::min(end + 1, text.size()));
@@ -37,10 +40,13 @@ std::vector<std::string_view> split_text(std::string_view text, char separator) 
 const std::string* nearest(std::string_view name, const std::vector<std::string>& candidates) {
   constexpr size_t kLongest = 200;  // The distance takes quadratic time.
   if (name.size() > kLongest) return nullptr;
+  constexpr size_t kMostWork = 4'000'000;
+  size_t work = 0;
   const std::string* best = nullptr;
   size_t least = name.size() / 2 + 1;
   for (const std::string& candidate : candidates) {
     if (candidate.size() > kLongest) continue;
+    if ((work += name.size() * candidate.size()) > kMostWork) break;
     const size_t distance = edit_distance(name, candidate);
     if (distance < least) {
       least = distance;

@@ -35,7 +35,7 @@ class Walk {
 
   void add(size_t index) {
     const SymbolNode& node = symbol_->nodes[index];
-    const size_t count = output_names(node).size();
+    const size_t count = output_count(node);
     b_.set_origin(node.op, node.name);
     Values outputs;
     ir::blaming(b_.origins(), [&] {
@@ -185,7 +185,9 @@ void translate_once(const Network& network, const Request& request, OpenSizes& o
 
 Attempt translate_network(const Network& network, const Request& request) {
   OpenSizes open_sizes;
-  while (true) {
+  for (int pass = 1;; ++pass) {
+    constexpr int kMostPasses = 32;
+    check(pass <= kMostPasses, "its unknown sizes do not settle within the limit of {} passes", kMostPasses);
     Attempt attempt;
     try {
       translate_once(network, request, open_sizes, attempt);

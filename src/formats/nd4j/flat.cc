@@ -52,10 +52,18 @@ std::string Copier::text(const flatbuffers::String* from) {
   return from->str();
 }
 
-std::vector<std::string> Copier::texts(
-    const flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>* from) {
+std::vector<std::string> Copier::texts(const flatbuffers::Vector<uint32_t>* offsets) {
+  const auto* start = reinterpret_cast<const uint8_t*>(buffer_.data());
+  const flatbuffers::Verifier verifier(start, buffer_.size());
   std::vector<std::string> list;
-  for (size_t i = 0; from != nullptr && i < from->size(); ++i) list.push_back(text(from->Get(i)));
+  for (uint32_t i = 0; offsets != nullptr && i < offsets->size(); ++i) {
+    const size_t place =
+        static_cast<size_t>(offsets->Data() - start) + i * sizeof(uint32_t) + offsets->Get(i);
+    const auto* string =
+        place < buffer_.size() ? reinterpret_cast<const flatbuffers::String*>(start + place) : nullptr;
+    check(string != nullptr && verifier.VerifyString(string), "a list of texts is damaged");
+    list.push_back(text(string));
+  }
   return list;
 }
 

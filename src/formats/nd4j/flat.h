@@ -24,10 +24,11 @@ const Table* verified(std::string_view bytes) {
 /// once the copies are out of all proportion to the buffer. An absent field is empty.
 class Copier {
  public:
-  explicit Copier(size_t buffer_size) : allowance_(16 * buffer_size) {}
+  explicit Copier(std::string_view buffer) : buffer_(buffer), allowance_(16 * buffer.size()) {}
 
   std::string text(const flatbuffers::String* from);
-  std::vector<std::string> texts(const flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>* from);
+  /// Verifies each string itself. The verifier would take quadratic time where many tables share one list.
+  std::vector<std::string> texts(const flatbuffers::Vector<uint32_t>* offsets);
   template <class T, class Stored>
   std::vector<T> numbers(const flatbuffers::Vector<Stored>* from) {
     if (from == nullptr) return {};
@@ -45,6 +46,7 @@ class Copier {
   void spend(size_t bytes);
   Tensor strings(const fb::Array& array);
 
+  std::string_view buffer_;
   size_t allowance_;
 };
 

@@ -91,7 +91,7 @@ class LogReader {
     in_events_ = kind == fb::InfoKind::StartOfEvents;
     if (kind != fb::InfoKind::Structure) return;
     const auto& structure = root<fb::Structure>(frame.content);
-    Copier copy(frame.content.size());
+    Copier copy(frame.content);
     log_ = {.inputs = copy.texts(structure.inputs()), .outputs = copy.texts(structure.outputs())};
     if (structure.variables() != nullptr) {
       for (const fb::LogVariable* variable : *structure.variables())
@@ -108,7 +108,7 @@ class LogReader {
   void add_event(const Frame& frame) {
     constexpr size_t kLongestName = 1024;  // Every event gets a copy.
     const auto& header = root<fb::EventHeader>(frame.header);
-    Copier copy(frame.content.size());
+    Copier copy(frame.content);
     if (header.kind() == fb::EventKind::Name) {
       const auto& name = root<fb::EventName>(frame.content);
       names_[name.index()] = copy.text(name.name());

@@ -9,6 +9,11 @@
 namespace axil::nd4j {
 namespace {
 
+flatbuffers::Offset<flatbuffers::Vector<uint32_t>> write_texts(flatbuffers::FlatBufferBuilder& to,
+                                                               const std::vector<std::string>& texts) {
+  return {to.CreateVectorOfStrings(texts).o};
+}
+
 using flatbuffers::FlatBufferBuilder;
 using flatbuffers::Offset;
 
@@ -26,11 +31,11 @@ Offset<fb::LogVariable> write_variable(FlatBufferBuilder& to, const UiVariable& 
                           static_cast<fb::VariableKind>(variable.kind),
                           to_element_type(variable.dtype),
                           variable.shape ? to.CreateVector(*variable.shape) : 0,
-                          to.CreateVectorOfStrings(variable.control_deps),
+                          write_texts(to, variable.control_deps),
                           optional_text(to, variable.output_of_op),
-                          to.CreateVectorOfStrings(variable.inputs_for_op),
-                          to.CreateVectorOfStrings(variable.control_deps_for_op),
-                          to.CreateVectorOfStrings(variable.control_deps_for_var),
+                          write_texts(to, variable.inputs_for_op),
+                          write_texts(to, variable.control_deps_for_op),
+                          write_texts(to, variable.control_deps_for_var),
                           optional_text(to, variable.ui_label_extra),
                           has_value ? write_array(to, value) : 0};
   return std::apply(fb::CreateLogVariable, std::tuple_cat(std::tie(to), fields));
@@ -42,16 +47,13 @@ Offset<fb::Structure> write_structure(FlatBufferBuilder& to, const UiLog& log) {
   for (const UiVariable& variable : log.variables) variables.push_back(write_variable(to, variable));
   std::vector<Offset<fb::LogOp>> ops;
   for (const UiOp& op : log.ops) {
-    const std::tuple fields{to.CreateString(op.name),
-                            to.CreateString(op.op_name),
-                            to.CreateVectorOfStrings(op.inputs),
-                            to.CreateVectorOfStrings(op.outputs),
-                            to.CreateVectorOfStrings(op.control_deps),
-                            optional_text(to, op.ui_label_extra)};
+    const std::tuple fields{to.CreateString(op.name),         to.CreateString(op.op_name),
+                            write_texts(to, op.inputs),       write_texts(to, op.outputs),
+                            write_texts(to, op.control_deps), optional_text(to, op.ui_label_extra)};
     ops.push_back(std::apply(fb::CreateLogOp, std::tuple_cat(std::tie(to), fields)));
   }
-  const auto inputs = to.CreateVectorOfStrings(log.inputs);
-  const auto outputs = to.CreateVectorOfStrings(log.outputs);
+  const auto inputs = write_texts(to, log.inputs);
+  const auto outputs = write_texts(to, log.outputs);
   const auto variable_list = to.CreateVector(variables);
   return fb::CreateStructure(to, inputs, outputs, variable_list, to.CreateVector(ops));
 }
@@ -61,7 +63,7 @@ Offset<fb::Histogram> write_histogram(FlatBufferBuilder& to, const UiHistogram& 
   const auto counts = write_array(to, Tensor::of({bins}, histogram.counts));
   if (histogram.lower.empty() && histogram.upper.empty()) {
     return fb::CreateHistogram(to, fb::Binning::Categories, bins, 0, counts,
-                               to.CreateVectorOfStrings(histogram.labels));
+                               write_texts(to, histogram.labels));
   }
   check(std::ssize(histogram.lower) == bins && std::ssize(histogram.upper) == bins,
         "histogram {} needs two bounds for each of its {} bins", quote(histogram.name), bins);

@@ -3,6 +3,7 @@
 #include "arrays/nd4j_stream.h"
 #include "arrays/zip.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "formats/nd4j/dl4j/network.h"
 #include "formats/nd4j/nd4j.h"
 #include "formats/nd4j/samediff/network.h"
@@ -39,7 +40,7 @@ std::shared_ptr<const ir::Importer> open_archive(const SourcePtr& source) {
   // An archive that was unpacked and packed again may have gained a folder.
   const auto find = [&](std::string_view name) -> const ZipReader::Entry* {
     const auto is_it = [&](const ZipReader::Entry& entry) {
-      return std::filesystem::path(entry.name).filename() == name;
+      return lower_case(entry.name.substr(entry.name.rfind('/') + 1)) == name;
     };
     check(std::ranges::count_if(archive.entries(), is_it) <= 1, "{} holds more than one {}", source->label(),
           name);

@@ -11,8 +11,10 @@ namespace {
 Dim declared_size(const TypeProto::Size& size, size_t input, size_t axis) {
   if (size.value >= 0) return size.value;
   // Exporters also write "?", "*", "-1" or "None" for a size that they know nothing about.
-  const bool is_name =
-      size.name.find_first_not_of("?*-0123456789 ") != std::string::npos && size.name != "None";
+  constexpr size_t kLongestName = 1024;  // each formula and message repeats it
+  const bool is_name = size.name.size() <= kLongestName &&
+                       size.name.find_first_not_of("?*-0123456789 ") != std::string::npos &&
+                       size.name != "None";
   return is_name ? Dim::symbol(size.name) : ir::unnamed_axis(input, axis);
 }
 

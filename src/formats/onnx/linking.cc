@@ -53,28 +53,62 @@ std::vector<size_t> sorted(const GraphProto& graph, std::vector<std::vector<size
   return order;
 }
 
+/// Roughly what a translation copies. Tensors are shared.
+int64_t bytes_of(const AttributeProto& attribute) {
+  size_t bytes = sizeof(int64_t) * (1 + attribute.integers.size() + attribute.reals.size());
+  for (const std::string& text : attribute.texts) bytes += sizeof text + text.size();
+  return static_cast<int64_t>(bytes);
+}
+
+/// The same, without its subgraphs. An attribute that a caller supplies counts as `supplied`.
+int64_t bytes_of(const GraphProto& graph, int64_t supplied) {
+  constexpr int64_t kPerName = 16;
+  int64_t bytes = kPerName * (std::ssize(graph.inputs) + std::ssize(graph.outputs));
+  for (const TensorProto& tensor : graph.initializers) bytes += kPerName + std::ssize(tensor.name);
+  for (const NodeProto& node : graph.nodes) {
+    bytes += std::ssize(node.name) + std::ssize(node.op) + std::ssize(node.domain);
+    for (const auto* names : {&node.inputs, &node.outputs, &node.captures}) {
+      for (const std::string& name : *names) bytes += kPerName + std::ssize(name);
+    }
+    for (const AttributeProto& attribute : node.attributes)
+      bytes += attribute.reference.empty() ? bytes_of(attribute) : supplied;
+  }
+  return bytes;
+}
+
 /// Measures graphs as they will be once every call has been replaced by the function's body.
 class Unfolding {
  public:
   struct Extent {
     int64_t nodes = 0;
+    int64_t bytes = 0;
     int depth = 0;
   };
 
-  explicit Unfolding(const ModelProto& model) : model_(model) {}
+  explicit Unfolding(const ModelProto& model) : model_(model) {
+    note_sizes(model.graph);
+    for (const auto& [name, function] : model.functions) {
+      note_sizes(function.body);
+      for (const AttributeProto& fallback : function.defaults) note_size(fallback);
+    }
+  }
 
   Extent measure(const GraphProto& graph, int depth) {
     constexpr int64_t kMaxNodes = 1'000'000;
+    constexpr int64_t kMaxGrowth = 256 << 20;
     const auto known = extents_.find(&graph);
     check(depth + (known == extents_.end() ? 0 : known->second.depth) <= kMaxNesting,
           "the model's functions call themselves, or nest deeper than the limit of {}", kMaxNesting);
     if (known != extents_.end()) return known->second;
 
-    Extent total{std::ssize(graph.nodes)};
+    Extent total{std::ssize(graph.nodes), bytes_of(graph, largest_attribute_)};
     const auto include = [&](const GraphProto& inner) {
       const Extent extent = measure(inner, depth + 1);
-      total = {total.nodes + extent.nodes, std::max(total.depth, extent.depth + 1)};
+      total = {total.nodes + extent.nodes, total.bytes + extent.bytes,
+               std::max(total.depth, extent.depth + 1)};
       check(total.nodes <= kMaxNodes, "the model unfolds into more nodes than the limit of {}", kMaxNodes);
+      check(total.bytes - own_bytes_ <= kMaxGrowth,
+            "the model's functions unfold into more bytes than the limit of {}", kMaxGrowth);
     };
     for (const NodeProto& node : graph.nodes) {
       if (const FunctionProto* function = model_.callee(node)) include(function->body);
@@ -86,7 +120,21 @@ class Unfolding {
   }
 
  private:
+  void note_size(const AttributeProto& attribute) {
+    largest_attribute_ = std::max(largest_attribute_, bytes_of(attribute));
+    if (attribute.graph) note_sizes(*attribute.graph);
+  }
+
+  void note_sizes(const GraphProto& graph) {
+    own_bytes_ += bytes_of(graph, 0);
+    for (const NodeProto& node : graph.nodes) {
+      for (const AttributeProto& attribute : node.attributes) note_size(attribute);
+    }
+  }
+
   const ModelProto& model_;
+  int64_t own_bytes_ = 0;
+  int64_t largest_attribute_ = 0;
   std::unordered_map<const GraphProto*, Extent> extents_;
 };
 

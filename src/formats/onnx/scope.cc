@@ -1,5 +1,6 @@
 #include "formats/onnx/scope.h"
 
+#include "base/watch.h"
 #include "formats/onnx/operators.h"
 #include "ops/deferred.h"
 
@@ -139,6 +140,7 @@ Values Scope::outputs(const GraphProto& graph) const {
 }
 
 void Scope::add(const NodeProto& node) {
+  checkpoint();
   Values inputs;
   for (const auto* names : {&node.inputs, &node.captures}) {
     for (const std::string& name : *names) {
@@ -161,7 +163,9 @@ Values Scope::call(const BoundNode& node, const FunctionProto& function, const V
         "it has {} inputs and {} outputs, but its function has {} and {}", proto.inputs.size(),
         proto.outputs.size(), body.inputs.size(), body.outputs.size());
 
-  Context context{context_->model, &function, node.attributes, context_->prefix + proto.name + "/"};
+  constexpr size_t kLongestPrefix = 256;  // each node below gets a copy
+  Context context{context_->model, &function, node.attributes,
+                  (context_->prefix + proto.name).substr(0, kLongestPrefix) + "/"};
   for (const AttributeProto& fallback : function.defaults)
     context.arguments.emplace(fallback.name, &fallback);
   for (const auto& [name, attribute] : context.arguments) {

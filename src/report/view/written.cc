@@ -211,10 +211,10 @@ class Joiner {
 
   /// Users may ask for a tensor by another name than the outline has for it.
   int tensor_of(const ir::NamedValue& output, Scope& scope) {
+    if (scope.tensors.contains(output.name)) return tensor_named(output.name, scope);
     const auto same =
         std::ranges::find(places_.rbegin(), places_.rend(), Place{&cores_.front(), output.value});
-    if (scope.tensors.contains(output.name) || same == places_.rend())
-      return tensor_named(output.name, scope);
+    if (same == places_.rend()) return tensor_named(output.name, scope);
     return static_cast<int>(places_.rend() - same) - 1;
   }
 

@@ -13,6 +13,9 @@ namespace {
 Boxes proposal_anchors(Site& s, const Dim& height, const Dim& width, DType dtype) {
   Builder& b = s.b;
   const auto stride = static_cast<double>(s.positive("feature_stride"));
+  constexpr size_t kMostKinds = 1024;
+  check(s.reals("ratios").size() * s.reals("scales").size() <= kMostKinds,
+        "it has more kinds of anchor than the limit of {}", kMostKinds);
   std::vector<double> widths, heights;
   for (const double ratio : s.reals("ratios")) {
     const double side = std::floor(std::sqrt(std::floor(static_cast<float>(stride * stride / ratio))) + 0.5);

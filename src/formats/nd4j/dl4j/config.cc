@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "arrays/json.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/nd4j/dl4j/json_tree.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -58,14 +58,7 @@ std::string kind_of(std::string_view name) {
 }
 
 Config Config::parse(const Source& source) {
-  auto root = std::make_shared<Json>();
-  scan_json(source, [&](std::string_view text) {
-    try {
-      *root = Json::parse(text);
-    } catch (const Json::exception& error) {
-      fail("{} is not JSON: {}", source.label(), json_complaint(error));
-    }
-  });
+  const auto root = std::make_shared<const Json>(parse_in_order(source));
   check(root->is_object(), "{} is not a DL4J configuration", source.label());
   return {root, *root};
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/watch.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -71,12 +72,16 @@ Names sort_as_dl4j(const Names& inputs, const Config& root) {
 Network read_graph(const Config& root) {
   Network network{"ComputationGraph", root.texts("networkInputs"), root.texts("networkOutputs")};
   const Config vertices = root.object("vertices");
+  const std::set<std::string> inputs(network.inputs.begin(), network.inputs.end());
+  check(inputs.size() == network.inputs.size(), "an input is named twice");
   const Names order = root.has("topologicalOrderStr") ? root.texts("topologicalOrderStr")
                                                       : sort_as_dl4j(network.inputs, root);
   check(order.size() == network.inputs.size() + vertices.keys().size(),
         "the vertices cannot be put in order: they form a cycle, or read one that does not exist");
+  check(std::set(order.begin(), order.end()).size() == order.size(), "a vertex's name is used twice");
   for (const std::string& name : order) {
-    if (std::ranges::count(network.inputs, name) > 0) continue;
+    checkpoint();
+    if (inputs.contains(name)) continue;
     Vertex vertex{name, vertices.instance(name), root.object("vertexInputs").texts(name), name + "_"};
     while (vertex.config.kind() == "frozenvertex") vertex.config = vertex.config.instance("underlying");
     std::optional<Config> preprocessor;

@@ -135,7 +135,9 @@ class Analysis {
     Step& step = flow_.steps[variable];
     const Node* node = network_.producer(variable);
     add_waits(variable, network_.variables[variable].control_deps);
-    if (node != nullptr) add_waits(variable, node->control_deps);
+    // The other results of an operator wait for its first.
+    if (node != nullptr && (variable == node->outputs[0] || node->op == "switch"))
+      add_waits(variable, node->control_deps);
     if (step.kind == Kind::Exit) return describe_exit(variable);
     if (node == nullptr || step.kind != Kind::Given || !step.guards.empty()) return;
 

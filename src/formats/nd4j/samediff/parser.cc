@@ -32,8 +32,7 @@ std::vector<std::string> labels_in(const std::string& training_config) {
 
 class Parser {
  public:
-  Parser(SourcePtr source, std::string_view file)
-      : source_(std::move(source)), file_(file), copy_(file.size()) {}
+  Parser(SourcePtr source, std::string_view file) : source_(std::move(source)), file_(file), copy_(file) {}
 
   Network parse(const fb::Graph& graph) && {
     if (graph.variables() != nullptr) {

@@ -32,16 +32,14 @@ Attribute::Attribute(std::string key, TypeProto value)
                      .type_proto = std::make_shared<const TypeProto>(std::move(value))} {}
 
 std::string NamePool::claim(const std::string& name) {
-  return reserved_.contains(name) && taken_.emplace(name, 0).second ? name : fresh(name);
+  return reserved_.contains(name) && taken_.insert(name).second ? name : fresh(name);
 }
 
 std::string NamePool::fresh(const std::string& hint) {
   std::string name = hint;
-  int suffix = taken_.contains(hint) ? taken_[hint] : 0;
   while (name.empty() || reserved_.contains(name) || taken_.contains(name))
-    name = str("{}_{}", hint, ++suffix);
-  if (taken_.contains(hint)) taken_[hint] = suffix;
-  taken_.emplace(name, 0);
+    name = str("{}_{}", hint, ++last_suffix_[hint]);
+  taken_.insert(name);
   return name;
 }
 

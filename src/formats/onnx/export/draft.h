@@ -52,7 +52,8 @@ class NamePool {
 
  private:
   std::unordered_set<std::string> reserved_;
-  std::unordered_map<std::string, int> taken_;  ///< With the last suffix that was tried.
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> last_suffix_;  ///< By hint.
 };
 
 /// What the main graph and its subgraphs share.

@@ -106,14 +106,12 @@ void Emitter::add_input(Frame& frame, Value value, const std::string& name) {
 /// Each output of a body must come from a node of that body, and no two from the same.
 void Emitter::add_outputs(Frame& frame) {
   GraphProto& proto = block_.proto();
+  std::unordered_set<std::string> unclaimed;
+  for (const NodeProto& node : proto.nodes) unclaimed.insert(node.outputs.begin(), node.outputs.end());
   for (const ir::NamedValue& output : frame.graph.outputs) {
     const Type& type = frame.graph[output.value].type;
     std::string name = name_of(frame, output.value);
-    const auto makes_it = [&](const NodeProto& node) { return std::ranges::count(node.outputs, name) != 0; };
-    if (std::ranges::none_of(proto.nodes, makes_it) ||
-        std::ranges::count(proto.outputs, name, &ValueInfoProto::name) != 0) {
-      name = block_.add("Identity", {name}, type);
-    }
+    if (unclaimed.erase(name) == 0) name = block_.add("Identity", {name}, type);
     proto.outputs.push_back({name, draft().describe(type)});
   }
 }

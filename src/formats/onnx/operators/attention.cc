@@ -16,6 +16,8 @@ Expr split_heads(const Expr& x, const Dim& heads) {
   return x.reshape({shape[0], shape[1], heads, floor_div(shape[2], heads)}).swapaxes(1, 2);
 }
 
+double default_scale(const Expr& q) { return 1 / std::sqrt(static_cast<double>(q.fixed_dim(-1))); }
+
 Expr merge_heads(const Expr& x) {
   return x.swapaxes(1, 2).reshape({x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
@@ -56,8 +58,6 @@ Expr repeat_heads(const Expr& x, const Dim& heads) {
       .expand(joined({x.dim(0), x.dim(1), floor_div(heads, x.dim(1))}, rest))
       .reshape(joined({x.dim(0), heads}, rest));
 }
-
-double default_scale(const Expr& q) { return 1 / std::sqrt(static_cast<double>(q.fixed_dim(-1))); }
 
 double read_scale(Node& node, const Expr& q) {
   return node.has("scale") ? node.real("scale") : default_scale(q);

@@ -9,6 +9,9 @@ namespace axil::onnx {
 Expr split_heads(const Expr& x, const Dim& heads);
 Expr merge_heads(const Expr& x);
 
+/// One over the root of the width of a head.
+double default_scale(const Expr& q);
+
 /// Attention over [B, H, T, D] queries. Neighbouring heads share those of `k` and `v`, if these have fewer.
 /// The bias may be left out, and a query for which it is all -infinity gives zeros.
 Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale);

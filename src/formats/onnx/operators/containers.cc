@@ -8,10 +8,15 @@
 namespace axil::onnx {
 namespace {
 
-/// The tensors of a sequence that was put together in this graph.
+/// Longer sequences are left to the run, as each change would copy the whole list.
+constexpr int64_t kMostKnownItems = 64;
+
+/// The tensors of a short sequence that was put together in this graph.
 std::optional<std::vector<Expr>> known_items(const Expr& sequence) {
   const ir::Node* maker = sequence.builder().graph().producer(sequence);
-  if (maker == nullptr || maker->op.as<ops::MakeSequence>() == nullptr) return std::nullopt;
+  if (maker == nullptr || maker->op.as<ops::MakeSequence>() == nullptr ||
+      std::ssize(maker->inputs) > kMostKnownItems)
+    return std::nullopt;
   std::vector<Expr> items;
   for (const Value item : maker->inputs) items.emplace_back(sequence.builder(), item);
   return items;
@@ -64,7 +69,6 @@ Values erase(Node& node) {
 }
 
 Values split(Node& node) {
-  constexpr int64_t kMostKnownItems = 64;
   const Expr x = node.in();
   const int axis = node.axis(x.rank(), 0);
   const bool drops_axis = !node.flag("keepdims", true) && !node.optional(1);

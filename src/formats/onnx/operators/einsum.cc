@@ -124,10 +124,16 @@ Values einsum(Node& node) {
   for (char letter = 'A'; arrow == std::string::npos && letter <= 'z'; ++letter) {
     if (std::count(all.begin(), all.end(), letter) == 1) result += letter;
   }
+  std::map<char, size_t> last_use;
+  for (size_t i = 0; i < factors.size(); ++i) {
+    for (const char label : factors[i].labels) last_use[label] = i;
+  }
   Factor total = factors[0];
   for (size_t next = 1; next < factors.size(); ++next) {
     Labels needed = result;
-    for (size_t later = next + 1; later < factors.size(); ++later) needed += factors[later].labels;
+    for (const auto& [label, last] : last_use) {
+      if (last > next) needed += label;
+    }
     total = contract(total, factors[next], needed);
   }
   total = summed_to(total, result);

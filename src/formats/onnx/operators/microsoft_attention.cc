@@ -17,7 +17,7 @@ void refuse_if_set(Node& node, std::initializer_list<std::string_view> names) {
 
 double read_scale(Node& node, const Expr& q) {
   const double scale = node.real("scale", 0);
-  return scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(q.fixed_dim(-1)));
+  return scale != 0 ? scale : default_scale(q);
 }
 
 /// Which keys a padding mask lets each query see. The mask has a flag for each key, or each sequence's end

@@ -133,14 +133,21 @@ Values dict_vectorizer(Node& node) {
 }
 
 Values cast_map(Node& node) {
-  constexpr int64_t kMostKeys = 1 << 24;
+  constexpr int64_t kMostKeys = 1 << 20;
   node.ignore({"max_map"});
   const bool is_sparse = node.choice<bool>("map_form", {{"DENSE", false}, {"SPARSE", true}});
   const int64_t count = is_sparse ? node.count("max_map", 1) : 0;
   if (count > kMostKeys) refuse("a max_map above {}", kMostKeys);
-  Integers keys(count);
-  std::iota(keys.begin(), keys.end(), 0);
-  Expr row = map_as_row(node, Tensor::of({count}, keys));
+  // One table serves all nodes, so that many cannot make much of little.
+  const auto sparse_keys = [&] {
+    static const Tensor kAll = [] {
+      Integers keys(kMostKeys);
+      std::iota(keys.begin(), keys.end(), 0);
+      return Tensor::of({kMostKeys}, keys);
+    }();
+    return kAll.slice(0, 0, count);
+  };
+  Expr row = map_as_row(node, is_sparse ? sparse_keys() : Tensor::empty(DType::Int64, {0}));
   if (is_sparse && row.dtype() == DType::String) {
     const auto text = [&](const char* value) { return node.vector(std::vector<std::string>{value}); };
     row = where(equal(row, text("")), text("0"), row);

@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -46,6 +47,16 @@ class PredictorTest {
     saveWeights(0, new float[] {1, 2, 3, 4}, 10, 20);
     saveWeights(2, new float[] {1, 2, 3, 4}, 0, 0);
     return new Predictor(linear(2, "(0, 2)"), List.of(input), List.of(CPU.withThreads(1)), epoch);
+  }
+
+  @Test
+  void interruptingTheThreadCancelsItsRun() throws IOException {
+    try (Predictor predictor = twoEpochs(new DataDesc("data", new Shape(1, 2), DType.Float32(), "NC"), 0)) {
+      Thread.currentThread().interrupt();
+      assertThrows(CancellationException.class, () -> predictor.predict(new float[][] {{1, 1}}));
+      assertTrue(Thread.interrupted());
+      assertArrayEquals(new float[] {13, 27}, predictor.predict(new float[][] {{1, 1}})[0]);
+    }
   }
 
   @Test

@@ -74,6 +74,8 @@ Expr listed_trees(Site& site, const Trees& trees) {
   Integers id_of(trees.nodes.size());
   for (int64_t tree = 0; tree < std::ssize(trees.roots); ++tree) {
     const Integers members = nodes_below(trees, trees.roots[tree]);
+    check(ids.size() + members.size() <= 16 * trees.nodes.size(),
+          "its trees share so many nodes that they cannot be written one by one");
     for (int64_t id = 0; const int64_t member : members) id_of[member] = id++;
     for (const int64_t member : members) {
       const Trees::Node& node = trees.nodes[member];
