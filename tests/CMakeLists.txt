@@ -19,6 +19,7 @@ axil_tests(shape)
 axil_tests(graph axil_ops)
 axil_tests(simplify axil_cpu)
 axil_tests(cpu)
+set_tests_properties(cpu PROPERTIES COST 100)  # the longest, so it starts first
 axil_tests(report)
 axil_tests(api)
 axil_tests(concurrency axil_api)

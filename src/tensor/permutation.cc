@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "axil/geometry.h"
 #include "base/error.h"
 
 namespace axil {
@@ -29,14 +30,15 @@ Axes inverse(std::span<const int> order) {
 
 Axes moving_axis(int rank, int from, int to) {
   Axes order = axis_range(0, rank);
+  from = normalize_axis(from, rank);
   order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
+  order.insert(order.begin() + normalize_axis(to, rank), from);
   return order;
 }
 
 Axes swapping_axes(int rank, int first, int second) {
   Axes order = axis_range(0, rank);
-  std::swap(order[first], order[second]);
+  std::swap(order[normalize_axis(first, rank)], order[normalize_axis(second, rank)]);
   return order;
 }
 

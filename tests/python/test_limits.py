@@ -103,7 +103,8 @@ def multiplying_attributes():
 
 def multiplying_outputs(count=5):
     splits = [("split", f"s{i}", ["data"], {"num_outputs": 60_000}) for i in range(count)]
-    return symbol(*splits, heads=[name for _, name, *_ in splits])
+    graph = symbol(*splits, heads=[name for _, name, *_ in splits])
+    return zipped({"m-symbol.json": graph, "model-shapes.json": '[{"name": "data", "shape": [1, 60000]}]'})
 
 
 def multiplying_names():

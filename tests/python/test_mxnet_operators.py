@@ -105,6 +105,11 @@ def test_channels_last_convolution_is_the_transposed_one():
     assert_matches({"y_output": y.transpose(0, 3, 1, 2)}, RECORDED["operators"][case.name], TOLERANCE)
 
 
+def test_a_layout_of_more_axes_than_the_input_has():
+    with pytest.raises(axil.Error, match="axis 1 is out of range for rank 1"):
+        axil.nd.Pooling(np.ones(3, "f"), kernel=(2, 2), layout="NHWC")
+
+
 def test_rnn_stops_at_each_sequence_length():
     case = next(case for case in CASES if case.name == "RNN-1")
     x, *rest = case.inputs().values()
