@@ -1,6 +1,7 @@
 #include "axil/c_api.h"
 
 #include <algorithm>
+#include <cmath>
 #include <new>
 
 #include "api/outputs.h"

@@ -82,7 +82,7 @@ void remove_nodes(Graph& graph, const std::vector<bool>& live, const std::vector
 
 /// Conditions that differ in this cannot imply each other.
 std::string subject_of(const Condition& condition) {
-  const std::string left = to_string(condition.left);
+  std::string left = to_string(condition.left);
   const bool is_bound =
       condition.relation == Condition::Relation::AtMost || condition.relation == Condition::Relation::AtLeast;
   if (is_bound) return left;

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import json
 import os
 import resource
@@ -50,7 +51,7 @@ def ints(*numbers):
 def chain(first, count, step):
     """Nodes from `first` to "y". `step` makes those from one name to the next."""
     names = [first, *(f"t{i}" for i in range(count - 1)), "y"]
-    return [each for pair in zip(names, names[1:], strict=False) for each in step(*pair)]
+    return [each for pair in itertools.pairwise(names) for each in step(*pair)]
 
 
 def field(number, content):
@@ -142,7 +143,7 @@ def deep_formula():
 
 
 def unsettled_loops():
-    """Each starts from a fixed size and changes it, so it is built twice for each time that the one around is."""
+    """Each changes the size that it starts from, so it is built twice for each time that the one around is."""
     nodes = [node("Identity", ["x"], ["y"])]
     for level in range(28):
         state = [

@@ -46,7 +46,8 @@ const std::string* nearest(std::string_view name, const std::vector<std::string>
   size_t least = name.size() / 2 + 1;
   for (const std::string& candidate : candidates) {
     if (candidate.size() > kLongest) continue;
-    if ((work += name.size() * candidate.size()) > kMostWork) break;
+    work += name.size() * candidate.size();
+    if (work > kMostWork) break;
     const size_t distance = edit_distance(name, candidate);
     if (distance < least) {
       least = distance;

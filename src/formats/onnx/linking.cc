@@ -56,7 +56,7 @@ std::vector<size_t> sorted(const GraphProto& graph, std::vector<std::vector<size
 /// Roughly what a translation copies. Tensors are shared.
 int64_t bytes_of(const AttributeProto& attribute) {
   size_t bytes = sizeof(int64_t) * (1 + attribute.integers.size() + attribute.reals.size());
-  for (const std::string& text : attribute.texts) bytes += sizeof text + text.size();
+  for (const std::string& text : attribute.texts) bytes += sizeof(std::string) + text.size();
   return static_cast<int64_t>(bytes);
 }
 
