@@ -143,7 +143,7 @@ def deep_formula():
 
 
 def unsettled_loops():
-    """Each changes the size that it starts from, so it is built twice for each time that the one around is."""
+    """Each changes the size that it starts from, so it is built twice as often as the one around it."""
     nodes = [node("Identity", ["x"], ["y"])]
     for level in range(28):
         state = [
