@@ -24,7 +24,7 @@ from onnx.helper import make_node as node
 import axil
 from mxnet_support import dense, symbol
 from nd4j_support import zipped
-from support import BUILD, endless_loop, make_model, reference, value
+from support import BUILD, endless_loop, make_model, reference, stem, value
 
 X = value("x", [1])
 MB = 1 << 20
@@ -280,6 +280,21 @@ def test_a_long_formula_converts_on_a_small_stack(tmp_path):
 
 def test_json_that_is_too_long(tmp_path):
     assert "over the limit of 268435456 for JSON" in refusal(tmp_path, b'{"nodes": ', padded_to=257 * MB)
+
+
+def test_a_picture_of_too_many_pixels(tmp_path):
+    def chunk(content):
+        return struct.pack(">I", len(content) - 4) + content + struct.pack(">I", zlib.crc32(content))
+
+    header = chunk(b"IHDR" + struct.pack(">IIB4x", 16_000, 16_000, 8))
+    (tmp_path / "p.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT" + zlib.compress(b"")))
+    assert "at most 250 megapixels" in refusal(tmp_path, stem(), "-i", "p.png")
+
+
+def test_a_size_too_large_for_a_symbol():
+    model = axil.load(make_model([node("Neg", ["x"], ["y"])], [value("x", ["N", 0])], ["y"]))
+    with pytest.raises(axil.Error, match="limits of 0 and 2147483647"):
+        model.run({"x": np.empty((1 << 31, 0), "f")})
 
 
 def test_sparse_weights_of_mxnet(tmp_path):
