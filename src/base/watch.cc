@@ -120,7 +120,7 @@ void watched(const Interrupt& interrupt, FunctionRef<void()> work) try {
   fail("out of memory");
 }
 
-bool is_interrupted() { return inside_callback; }
+bool is_in_callback() { return inside_callback; }
 
 Watch*& current_watch() { return innermost; }
 

@@ -26,7 +26,7 @@ Result watched(const Interrupt& interrupt, const Work& work) {
 }
 
 /// Whether this thread is inside an Interrupt's callback, and so in the middle of other work.
-bool is_interrupted();
+bool is_in_callback();
 
 class Watch;
 

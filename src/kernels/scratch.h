@@ -22,7 +22,7 @@ enum class Scratch : uint8_t {
 /// Memory that this thread keeps between calls, so that a warm run allocates none.
 template <class T>
 T* scratch(Scratch use, int64_t count) {
-  check(!is_interrupted(), "a model cannot be run by a callback or a signal handler that interrupts another");
+  check(!is_in_callback(), "a model cannot be run by a callback or a signal handler that interrupts another");
   // What follows the cache is not worth counting against a run, but an outlandish window must not get past.
   constexpr int64_t kUncountedBytes = 16 << 20;
   if (count > kUncountedBytes / int64_t{sizeof(T)} && BudgetScope::current())
