@@ -20,6 +20,8 @@ axil_tests(graph axil_ops)
 axil_tests(simplify axil_cpu)
 axil_tests(cpu)
 set_tests_properties(cpu PROPERTIES COST 100)  # the longest, so it starts first
+axil_tests(formats/nd4j)
+target_include_directories(formats_nd4j_tests SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/src/schemas")
 axil_tests(report)
 axil_tests(api)
 axil_tests(concurrency axil_api)

@@ -56,6 +56,8 @@ void verify(const Graph& graph) {
       for (const Body& body : node.op->bodies()) verify(*body);
     });
   }
+  for (size_t id = 0; id < defined.size(); ++id)
+    check(defined[id] || graph.values[id].producer < 0, "value {} names a producer that is gone", id);
   for (const NamedValue& output : graph.outputs) {
     check(static_cast<bool>(output.value), "output {} has no value", quote(output.name));
     check_defined(output.value);

@@ -9,13 +9,8 @@ import pytest
 from onnx import helper
 
 import axil
-from support import BUILD, make_model, reference, stem, unsupported, value
-
-RANDOM = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RANDOM.standard_normal(shape, np.float32)
+from mxnet_support import symbol
+from support import BUILD, make_model, normal, reference, stem, unsupported, value
 
 
 def parse(text, opset=17):
@@ -188,6 +183,12 @@ def test_a_refusal_leaves_the_old_file(tmp_path):
     with pytest.raises(axil.Error, match=r"(?s)Frobnicate.*Twiddle"):
         axil.read(unsupported()).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_an_input_without_a_name_is_refused(tmp_path):
+    graph = axil.read(symbol(("relu", "y", [""])))
+    with pytest.raises(axil.Error, match="needs a name for each input"):
+        graph.save(tmp_path / "model.onnx")
 
 
 def check_random_graph(path):

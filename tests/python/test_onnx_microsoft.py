@@ -10,18 +10,12 @@ from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 import axil
-from support import assert_close, reference, resaved, value
-
-RNG = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RNG.standard_normal(shape, np.float32)
+from support import RANDOM, assert_close, normal, reference, resaved, value
 
 
 def codes(dtype, *shape):
     """Signed ones have 7 bits, since ONNX Runtime's sums of larger products saturate on some CPUs."""
-    return RNG.integers(*((0, 256) if dtype == np.uint8 else (-64, 64)), shape, dtype)
+    return RANDOM.integers(*((0, 256) if dtype == np.uint8 else (-64, 64)), shape, dtype)
 
 
 def assert_matches_onnx_runtime(source, inputs, tolerance=1e-4):
@@ -132,7 +126,7 @@ def test_block_quantiser(bits, symmetric):
     quantiser = MatMulNBitsQuantizer(model, bits, 32, symmetric, op_types_to_quantize=tuple(kinds))
     quantiser.process()
     assert operators_of(quantiser.model.model) >= {*kinds.values()}
-    source, inputs = quantiser.model.model.SerializeToString(), {"x": RNG.integers(0, 10, (2, 3))}
+    source, inputs = quantiser.model.model.SerializeToString(), {"x": RANDOM.integers(0, 10, (2, 3))}
     assert_matches_onnx_runtime(source, inputs)
     assert "PackedMatMul" in [step.op for step in axil.load(source, optimize=False).profile(inputs)]
 

@@ -16,13 +16,7 @@ from onnx.helper import make_node as node
 import axil
 from mxnet_support import dense, save_model, symbol
 from nd4j_support import recorded, unzipped, zipped
-from support import BUILD, assert_close, endless_loop, make_model, value
-
-RANDOM = np.random.default_rng(0)
-
-
-def normal(*shape):
-    return RANDOM.standard_normal(shape, np.float32)
+from support import BUILD, assert_close, endless_loop, make_model, normal, value
 
 
 def test_a_locale_with_a_decimal_comma_and_a_dotless_i(tmp_path):

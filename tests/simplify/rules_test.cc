@@ -119,5 +119,12 @@ TEST_F(Simplify, SharesRepeatedNodesAndFoldsConstants) {
               ElementsAre("Unary", "Binary", "Binary"));
 }
 
+TEST_F(Simplify, LeavesNoProducerToAValueThatIsGone) {
+  const Value x = input({1, 2, 5, 5});
+  const Value unscaled = convolution(x);
+  EXPECT_THAT(simplified(mul(b, unscaled, 2.0)), ElementsAre("Conv"));
+  EXPECT_EQ(graph.producer(unscaled), nullptr);
+}
+
 }  // namespace
 }  // namespace axil::simplify
