@@ -2,15 +2,11 @@
 
 #include <cstdint>
 
+#include "kernels/transpose.h"
+
 namespace axil::kernels {
 
-/// Rows of neighbouring floats.
-struct Matrix {
-  const float* data;
-  int64_t stride;
-};
-
-/// softmax(scale * q k' + bias) v for one head, or for some of its queries.
+/// softmax(scale * q k' + bias) v for one head.
 struct AttentionHead {
   int64_t queries;
   int64_t keys;
@@ -24,7 +20,8 @@ struct AttentionHead {
   int64_t y_stride;
 };
 
-/// Runs on one thread. Scores exist only one cache-sized block at a time.
-void attend(const AttentionHead& head);
+/// Computes one of several shares of the queries, on one thread. Scores exist only one cache-sized block at a
+/// time.
+void attend(const AttentionHead& head, int64_t share, int64_t shares);
 
 }  // namespace axil::kernels

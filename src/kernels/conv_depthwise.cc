@@ -2,11 +2,10 @@
 #include <cmath>
 
 #include "base/parallel.h"
+#include "base/watch.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 #include "kernels/window.h"
-
-#include "base/watch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/conv_depthwise.cc"

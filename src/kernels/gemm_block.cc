@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/rounding.h"
-
 #include "base/watch.h"
+#include "kernels/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm_block.cc"
@@ -292,6 +292,11 @@ void pack_matrix(const float* b, int64_t depth, int64_t columns, int64_t row_str
     const int64_t bottom = std::min(top + band, depth);
     for (int64_t column = 0; column < columns; column += kPanelWidth) {
       const int64_t width = std::min(kPanelWidth, columns - column);
+      if (row_stride == 1 && width == kPanelWidth) {
+        transpose({b + top + column * column_stride, column_stride}, width, bottom - top,
+                  packed + column * depth + top * kPanelWidth, kPanelWidth);
+        continue;
+      }
       for (int64_t k = top; k < bottom; ++k) {
         const float* from = b + k * row_stride + column * column_stride;
         float* to = packed + column * depth + k * kPanelWidth;

@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/math-inl.h"
+#include "kernels/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -21,12 +22,12 @@ template <class Function>
 HWY_INLINE void map(Rows rows, Function function) {
   for (int64_t row = 0; row < rows.count; ++row, rows.from += rows.stride, rows.to += rows.stride) {
     int64_t i = 0;
-    // Two at once hide the latency of the long polynomials.
-    for (; i + 2 * kLanes <= rows.columns; i += 2 * kLanes) {
-      const Vec first = function(load(rows.from + i));
-      const Vec second = function(load(rows.from + i + kLanes));
-      store(first, rows.to + i);
-      store(second, rows.to + i + kLanes);
+    // Several at once hide the latency of the long polynomials.
+    constexpr int64_t kAtOnce = kPanelVectors;
+    for (; i + kAtOnce * kLanes <= rows.columns; i += kAtOnce * kLanes) {
+      Vec y[kAtOnce];
+      AXIL_UNROLL for (int v = 0; v < kAtOnce; ++v) y[v] = function(load(rows.from + i + v * kLanes));
+      AXIL_UNROLL for (int v = 0; v < kAtOnce; ++v) store(y[v], rows.to + i + v * kLanes);
     }
     for (; i < rows.columns; i += kLanes) {
       store(function(load(rows.from + i, rows.columns - i)), rows.to + i, rows.columns - i);

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <cfloat>
+
 #include "cpu/against_plain.h"
 #include "ops/matmul.h"
 #include "ops/rnn.h"
@@ -13,7 +15,7 @@ TEST(Attention, TakesAnySizesAndMasks) {
   expect_like_plain({40, "Attention", 4e-6}, [](Sketch& s) {
     const int64_t batch = s.between(1, 2);
     const int64_t heads = s.between(1, 3);
-    const int64_t queries = s.awkward_size(s.one_of({2, 50}));
+    const int64_t queries = s.awkward_size(s.one_of({2, 50, 150}));
     const int64_t keys = s.awkward_size(s.one_of({40, 600}));
     const int64_t depth = s.awkward_size(70);
     const auto by_heads = [&](int64_t length, int64_t width) {
@@ -30,6 +32,27 @@ TEST(Attention, TakesAnySizesAndMasks) {
     return s.b.add(
         Attention{1 / std::sqrt(depth), s.chance(0.5)},
         {by_heads(queries, depth), by_heads(keys, depth), by_heads(keys, s.awkward_size(70)), mask});
+  });
+}
+
+TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
+  expect_like_plain({30, "Attention", 4e-6}, [](Sketch& s) {
+    const int64_t queries = s.awkward_size(s.one_of({3, 150}));
+    const int64_t keys = s.awkward_size(300);
+    const int64_t rows = s.chance(0.7) ? queries : 1;
+    const bool is_causal = s.chance(0.5);
+    const int64_t unpadded = s.between(0, keys);
+    const float hidden = s.one_of({-HUGE_VALF, -FLT_MAX, -1e30F, -1e4F});
+    const Tensor bias = Tensor::zeros(DType::Float32, {rows, keys});
+    for (int64_t row = 0; row < rows; ++row) {
+      // A row that is all hidden by a finite number weighs every key alike.
+      const int64_t visible = hidden < -1e4F && s.chance(0.01) ? 0
+                              : is_causal                      ? std::min(row + 1, keys)
+                                                               : std::max<int64_t>(unpadded, 1);
+      std::fill_n(bias.data<float>() + row * keys + visible, keys - visible, hidden);
+    }
+    return s.b.add(Attention{0.25, s.chance(0.5)},
+                   {s.input({2, queries, 16}), s.input({2, keys, 16}), s.input({2, keys, 8}), s.input(bias)});
   });
 }
 

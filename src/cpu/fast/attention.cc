@@ -40,34 +40,33 @@ struct TiledAttention {
     std::copy_n(out.shape().begin(), batch.size(), batch.begin());
     if (has_heads()) batch.back() = heads;
 
-    // Each share of a head's queries packs its keys and values again.
     const int64_t items = element_count(batch);
-    const double work =
-        static_cast<double>(items * queries) * static_cast<double>(keys * (depth + width + 32));
+    // Even a single query has to read all the keys and values.
+    const double work = static_cast<double>(items * std::max<int64_t>(queries, 8)) *
+                        static_cast<double>((keys + 16) * (depth + width + 32));
     const int threads = threads_worth(kernels::cycles_for(work), call.threads);
     const int64_t shares = shares_of_each(items, queries, threads);
     parallel_for(items * shares, threads, [&](int64_t index) {
       const int64_t item = index / shares;
-      const int64_t first = queries * (index % shares) / shares;
-      const auto matrix = [&](size_t input, int64_t row) -> kernels::Matrix {
+      const auto matrix = [&](size_t input) -> kernels::Matrix {
         if (!call.has(input)) return {};
         const Tensor& tensor = call.in(input);
-        const int64_t stride = tensor.dim(-2) == 1 ? 0 : tensor.strides().end()[-2];
-        return {tensor.data<float>() + item_offset(tensor, 2, batch, item) + row * stride, stride};
+        return {tensor.data<float>() + item_offset(tensor, 2, batch, item),
+                tensor.dim(-2) == 1 ? 0 : tensor.strides().end()[-2]};
       };
-      kernels::attend(
-          {.queries = queries * (index % shares + 1) / shares - first,
-           .keys = keys,
-           .depth = depth,
-           .width = width,
-           .scale = static_cast<float>(attention.scale),
-           .zero_nan_rows = attention.zero_nan_rows,
-           .q = matrix(0, first),
-           .k = matrix(1, 0),
-           .v = matrix(2, 0),
-           .bias = matrix(3, first),
-           .y = out.data<float>() + ((item / heads * queries + first) * heads + item % heads) * width,
-           .y_stride = heads * width});
+      kernels::attend({.queries = queries,
+                       .keys = keys,
+                       .depth = depth,
+                       .width = width,
+                       .scale = static_cast<float>(attention.scale),
+                       .zero_nan_rows = attention.zero_nan_rows,
+                       .q = matrix(0),
+                       .k = matrix(1),
+                       .v = matrix(2),
+                       .bias = matrix(3),
+                       .y = out.data<float>() + (item / heads * queries * heads + item % heads) * width,
+                       .y_stride = heads * width},
+                      index % shares, shares);
     });
   }
 };
