@@ -2,137 +2,23 @@
 
 #include <algorithm>
 #include <climits>
-#include <numbers>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "kernels/gemm_block.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
+#include "kernels/winograd_late.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/winograd.cc"
 #include <hwy/foreach_target.h>
 
 #include "kernels/panel-inl.h"
+#include "kernels/winograd_transforms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
-
-/// The three transforms along one axis, for kTile results of a kernel of kKernel taps.
-template <int kTile, int kKernel>
-struct Transform;
-
-/// For the y axis of a convolution that has none.
-template <>
-struct Transform<1, 1> {
-  static HWY_INLINE void weights(const Vec (&g)[1], Vec (&u)[1]) { u[0] = g[0]; }
-  static HWY_INLINE void input(const Vec (&d)[1], Vec (&v)[1]) { v[0] = d[0]; }
-  static HWY_INLINE void output(const Vec (&m)[1], Vec (&y)[1]) { y[0] = m[0]; }
-};
-
-/// At the points 0, 1, -1 and infinity.
-template <>
-struct Transform<2, 3> {
-  static HWY_INLINE void weights(const Vec (&g)[3], Vec (&u)[4]) {
-    const Vec even = hn::Mul(hn::Add(g[0], g[2]), splat(0.5F));
-    u[0] = g[0];
-    u[1] = hn::MulAdd(g[1], splat(0.5F), even);
-    u[2] = hn::NegMulAdd(g[1], splat(0.5F), even);
-    u[3] = g[2];
-  }
-  static HWY_INLINE void input(const Vec (&d)[4], Vec (&v)[4]) {
-    v[0] = hn::Sub(d[0], d[2]);
-    v[1] = hn::Add(d[2], d[1]);
-    v[2] = hn::Sub(d[2], d[1]);
-    v[3] = hn::Sub(d[3], d[1]);
-  }
-  static HWY_INLINE void output(const Vec (&m)[4], Vec (&y)[2]) {
-    y[0] = hn::Add(m[0], hn::Add(m[1], m[2]));
-    y[1] = hn::Add(m[3], hn::Sub(m[1], m[2]));
-  }
-};
-
-/// At 0, a, -a, b, -b and infinity, with a = 1/sqrt(2) and b = sqrt(2). These points give a fifth of the
-/// error of the usual 1 and 2.
-template <int kTile, int kKernel>
-  requires(kTile + kKernel == 7)
-struct Transform<kTile, kKernel> {
-  static constexpr float kB = std::numbers::sqrt2_v<float>;
-  static constexpr float kA = kB / 2;
-
-  /// g[first] + square * g[first + 2] + square^2 * g[first + 4]
-  static HWY_INLINE Vec every_other(const Vec (&g)[kKernel], int first, float square) {
-    const int last = first + (kKernel - 1 - first) / 2 * 2;
-    Vec sum = g[last];
-    AXIL_UNROLL for (int i = last - 2; i >= first; i -= 2) sum = hn::MulAdd(sum, splat(square), g[i]);
-    return sum;
-  }
-  static HWY_INLINE void weights(const Vec (&g)[kKernel], Vec (&u)[6]) {
-    const Vec even_a = every_other(g, 0, 0.5F);
-    const Vec odd_a = every_other(g, 1, 0.5F);
-    const Vec even_b = every_other(g, 0, 2);
-    const Vec odd_b = every_other(g, 1, 2);
-    u[0] = g[0];
-    u[1] = hn::Div(hn::MulAdd(odd_a, splat(kA), even_a), splat(-1.5F));
-    u[2] = hn::Div(hn::NegMulAdd(odd_a, splat(kA), even_a), splat(-1.5F));
-    u[3] = hn::Div(hn::MulAdd(odd_b, splat(kB), even_b), splat(6));
-    u[4] = hn::Div(hn::NegMulAdd(odd_b, splat(kB), even_b), splat(6));
-    u[5] = g[kKernel - 1];
-  }
-  static HWY_INLINE void input(const Vec (&d)[6], Vec (&v)[6]) {
-    const Vec even_a = hn::NegMulAdd(d[2], splat(2), d[4]);
-    const Vec odd_a = hn::NegMulAdd(d[1], splat(2), d[3]);
-    const Vec even_b = hn::NegMulAdd(d[2], splat(0.5F), d[4]);
-    const Vec odd_b = hn::NegMulAdd(d[1], splat(0.5F), d[3]);
-    v[0] = hn::NegMulAdd(d[2], splat(2.5F), hn::Add(d[0], d[4]));
-    v[1] = hn::MulAdd(odd_a, splat(kA), even_a);
-    v[2] = hn::NegMulAdd(odd_a, splat(kA), even_a);
-    v[3] = hn::MulAdd(odd_b, splat(kB), even_b);
-    v[4] = hn::NegMulAdd(odd_b, splat(kB), even_b);
-    v[5] = hn::NegMulAdd(d[3], splat(2.5F), hn::Add(d[1], d[5]));
-  }
-  static HWY_INLINE void output(const Vec (&m)[6], Vec (&y)[kTile]) {
-    const Vec even_a = hn::Add(m[1], m[2]);
-    const Vec odd_a = hn::Mul(hn::Sub(m[1], m[2]), splat(kA));
-    const Vec even_b = hn::Add(m[3], m[4]);
-    const Vec odd_b = hn::Mul(hn::Sub(m[3], m[4]), splat(kB));
-    y[0] = hn::Add(m[0], hn::Add(even_a, even_b));
-    if constexpr (kTile == 2) {
-      y[1] = hn::Add(m[5], hn::Add(odd_a, odd_b));
-    } else {
-      y[1] = hn::Add(odd_a, odd_b);
-      y[2] = hn::MulAdd(even_a, splat(0.5F), hn::Add(even_b, even_b));
-      y[3] = hn::MulAdd(odd_a, splat(0.5F), hn::MulAdd(odd_b, splat(2), m[5]));
-    }
-  }
-};
-
-template <int kTile, int kKernel>
-struct Axis : Transform<kTile, kKernel> {
-  static constexpr int kResults = kTile;
-  static constexpr int kTaps = kKernel;
-  static constexpr int kPoints = kTile + kKernel - 1;
-};
-
-/// Applies one transform down the columns of a rectangle, and then another along its rows.
-template <auto kDown, int kHeight, int kNewHeight, auto kAlong, int kWidth, int kNewWidth, class Read,
-          class Write>
-HWY_INLINE void transform_both_ways(Read read, Write write) {
-  Vec half[kNewHeight][kWidth];
-  AXIL_UNROLL for (int x = 0; x < kWidth; ++x) {
-    Vec column[kHeight];
-    Vec result[kNewHeight];
-    AXIL_UNROLL for (int y = 0; y < kHeight; ++y) column[y] = read(y * kWidth + x);
-    kDown(column, result);
-    AXIL_UNROLL for (int y = 0; y < kNewHeight; ++y) half[y][x] = result[y];
-  }
-  AXIL_UNROLL for (int y = 0; y < kNewHeight; ++y) {
-    Vec result[kNewWidth];
-    kAlong(half[y], result);
-    AXIL_UNROLL for (int x = 0; x < kNewWidth; ++x) write(y, x, result[x]);
-  }
-}
 
 template <class Y, class X>
 HWY_FLATTEN void transform_panel(const float* panel, int64_t channels, float* transformed) {
@@ -149,9 +35,10 @@ struct Corner {
   int64_t image, y, x;
 };
 
+/// Points lie `plane` floats apart, and vectors of channels `spacing` vectors.
 template <class Y, class X>
 HWY_NOINLINE HWY_FLATTEN void transform_input(const Convolution& conv, Corner corner, const float* zeros,
-                                              float* v, int64_t plane) {
+                                              float* v, int64_t plane, int64_t spacing) {
   const Windows& w = conv.windows;
   const float* pixels[Y::kPoints * X::kPoints];
   for (int y = 0; y < Y::kPoints; ++y) {
@@ -163,7 +50,7 @@ HWY_NOINLINE HWY_FLATTEN void transform_input(const Convolution& conv, Corner co
     }
   }
   for_each_vector(w.channels, [&](int64_t c, int64_t n) HWY_ATTR {
-    float* to = v + c;
+    float* to = v + c * spacing;
     transform_both_ways<Y::input, Y::kPoints, Y::kPoints, X::input, X::kPoints, X::kPoints>(
         [&](int i) HWY_ATTR { return load(pixels[i] + c, n); },
         [&](int /*y*/, int /*x*/, Vec value) HWY_ATTR {
@@ -207,8 +94,8 @@ HWY_NOINLINE HWY_FLATTEN void transform_output(const Convolution& conv, Corner c
 
 /// Some tiles, and some panels of filters. The weights stream past once, in the order in which they lie.
 template <class Y, class X>
-void convolve_tiles(const Convolution& conv, int64_t first_tile, int64_t tiles, int64_t first_panel,
-                    int64_t end_panel) {
+void convolve_tiles(const Convolution& conv, bool is_late, int64_t first_tile, int64_t tiles,
+                    int64_t first_panel, int64_t end_panel) {
   constexpr int kPoints = Y::kPoints * X::kPoints;
   const int64_t channels = conv.windows.channels;
   const int64_t across = divide_up(conv.windows.x.output, X::kResults);
@@ -216,30 +103,45 @@ void convolve_tiles(const Convolution& conv, int64_t first_tile, int64_t tiles, 
   // An odd number of cache lines between the planes keeps a tile's points in different sets of the cache.
   const auto spread = [](int64_t floats) { return (divide_up(floats, kLineFloats) | 1) * kLineFloats; };
   const int64_t depth = round_up(channels, kLanes);
-  const int64_t v_plane = spread(tiles * depth);
-  const int64_t m_plane = spread(tiles * kPanelWidth);
+  const int64_t rows = is_late ? round_up(tiles, kLateTiles) : tiles;
+  const int64_t v_plane = spread(rows * depth);
+  const int64_t m_plane = spread(rows * kPanelWidth);
   float* v = scratch<float>(Scratch::Task, kPoints * (v_plane + m_plane) + channels);
   float* m = v + kPoints * v_plane;
   float* zeros = m + kPoints * m_plane;
   std::fill_n(zeros, channels, 0.0F);
 
-  Corner* corners = scratch<Corner>(Scratch::Pointers, tiles);
-  for (int64_t i = 0, tile = first_tile; i < tiles; ++i, ++tile) {
+  Corner* corners = scratch<Corner>(Scratch::Pointers, rows);
+  for (int64_t i = 0; i < rows; ++i) {
+    const int64_t tile = first_tile + std::min(i, tiles - 1);
     corners[i] = {tile / across / down, tile / across % down * Y::kResults, tile % across * X::kResults};
-    transform_input<Y, X>(conv, corners[i], zeros, v + i * depth, v_plane);
+    if (is_late) {
+      float* group = v + i / kLateTiles * kLateTiles * kPoints * depth;
+      transform_input<Y, X>(conv, corners[i], zeros, group + i % kLateTiles * kLanes, kLateTiles * kLanes,
+                            kPoints * kLateTiles);
+    } else {
+      transform_input<Y, X>(conv, corners[i], zeros, v + i * depth, v_plane, 1);
+    }
   }
 
-  GemmBlock block{.rows = tiles, .depth = channels, .a_stride = depth, .c_stride = kPanelWidth};
-  block.b_next = conv.weights + first_panel * kPoints * channels * kPanelWidth;
+  const int64_t panel_size = (is_late ? Y::kTaps * X::kTaps : kPoints) * channels * kPanelWidth;
   for (int64_t panel = first_panel; panel < end_panel; ++panel) {
     const int64_t filters = std::min(kPanelWidth, conv.filters - panel * kPanelWidth);
-    block.columns = round_up(filters, kLanes);
-    for (int point = 0; point < kPoints; ++point) {
-      block.a = v + point * v_plane;
-      block.c = m + point * m_plane;
-      block.b = block.b_next;
-      block.b_next += channels * kPanelWidth;
-      multiply(block);
+    const float* weights = conv.weights + panel * panel_size;
+    if (is_late) {
+      multiply_late({rows / kLateTiles, channels, filters, weights, v, m, m_plane});
+    } else {
+      for (int point = 0; point < kPoints; ++point, weights += channels * kPanelWidth) {
+        multiply({.rows = tiles,
+                  .columns = round_up(filters, kLanes),
+                  .depth = channels,
+                  .a = v + point * v_plane,
+                  .a_stride = depth,
+                  .b = weights,
+                  .b_next = weights + channels * kPanelWidth,
+                  .c = m + point * m_plane,
+                  .c_stride = kPanelWidth});
+      }
     }
     for (int64_t i = 0; i < tiles; ++i) {
       transform_output<Y, X>(conv, corners[i], m + i * kPanelWidth, m_plane, panel * kPanelWidth, filters);
@@ -262,7 +164,7 @@ void winograd_weights(const Winograd& scheme, const float* panel, int64_t channe
 void winograd_tiles(const Winograd& scheme, const Convolution& conv, int64_t first_tile, int64_t tiles,
                     int64_t first_panel, int64_t end_panel) {
   with_axes(scheme, [&]<class Y, class X>(Y, X) {
-    convolve_tiles<Y, X>(conv, first_tile, tiles, first_panel, end_panel);
+    convolve_tiles<Y, X>(conv, scheme.is_late, first_tile, tiles, first_panel, end_panel);
   });
 }
 
@@ -295,16 +197,24 @@ std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters)
         scheme.tile == 1 ? 0 : divide_up(windows.channels, lanes()) + divide_up(filters, lanes()));
     // Short sums spend a good part of their time on starting and storing.
     const double overhead = scheme.tile == 1 ? 1 : 1 + 8 / static_cast<double>(windows.channels);
-    return scheme.points() * (std::max(cycles_for(tiles * weights) * overhead, weights * kCyclesPerWeight) +
-                              tiles * vectors * kCyclesPerTransformedVector);
+    // For every 24 multiply-adds, a late transform makes 9 more.
+    const double products =
+        scheme.is_late ? static_cast<double>(round_up(scheme.tiles(windows), kLateTiles)) * 33 / 24 : tiles;
+    return std::max(cycles_for(scheme.points() * products * weights) * overhead,
+                    scheme.stored() * weights * kCyclesPerWeight) +
+           scheme.points() * tiles * vectors * kCyclesPerTransformedVector;
   };
   Winograd best{7 - kernel, kernel, is_square};
-  if (const Winograd small{2, 3, true}; kernel == 3 && is_square && cost(small) <= cost(best)) best = small;
+  if (kernel == 3 && is_square) {
+    if (const Winograd small{2, 3, true}; cost(small) <= cost(best)) best = small;
+    if (const Winograd late{4, 3, true, true}; can_transform_late() && cost(late) <= cost(best)) best = late;
+  }
   constexpr double kMargin = 1.15;  // for the memory that the weights take
   return cost({1, kernel, is_square}) < kMargin * cost(best) ? std::nullopt : std::optional(best);
 }
 
 void transform_weights(const Winograd& scheme, const float* panel, int64_t channels, float* transformed) {
+  if (scheme.is_late) return arrange_late_weights(panel, channels, transformed);
   HWY_DYNAMIC_DISPATCH(winograd_weights)(scheme, panel, channels, transformed);
 }
 

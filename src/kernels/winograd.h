@@ -10,12 +10,15 @@
 namespace axil::kernels {
 
 struct Winograd {
-  int tile;        ///< m
-  int kernel;      ///< r
-  bool is_square;  ///< Along y too. Otherwise the kernel has one row.
+  int tile;              ///< m
+  int kernel;            ///< r
+  bool is_square;        ///< Along y too. Otherwise the kernel has one row.
+  bool is_late = false;  ///< See winograd_late.h.
 
   int taps() const { return is_square ? kernel * kernel : kernel; }
   int points() const { return (tile + kernel - 1) * (is_square ? tile + kernel - 1 : 1); }
+  /// The weights that are kept for each channel and filter.
+  int stored() const { return is_late ? taps() : points(); }
   int64_t tiles(const Windows& windows) const {
     return windows.batch * divide_up(windows.y.output, is_square ? tile : 1) *
            divide_up(windows.x.output, tile);
@@ -27,7 +30,7 @@ struct Winograd {
 /// should.
 std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters);
 
-/// From one panel of [taps * channels, filters] to one of [points * channels, filters].
+/// From one panel of [taps * channels, filters] to one of [stored * channels, filters].
 void transform_weights(const Winograd& scheme, const float* panel, int64_t channels, float* transformed);
 
 void convolve_winograd(const Winograd& scheme, const Convolution& conv, int threads);

@@ -99,6 +99,15 @@ TEST(Convolve, WinogradInTwoAxes) {
   });
 }
 
+TEST(Convolve, WinogradOnSmallImages) {
+  // Not every instruction set transforms weights late.
+  expect_like_plain({8, "Winograd", 1e-5}, [](Sketch& s) {
+    const Value x =
+        s.input({s.between(1, 2), 100 + s.awkward_size(40), s.one_of({8, 12, 15}), s.between(7, 8)});
+    return with_epilogue(s, convolve(s, x, padded(3), 100 + s.awkward_size(40)));
+  });
+}
+
 TEST(Convolve, WinogradInOneAxis) {
   expect_like_plain({12, "Winograd 1x", 1e-5}, [](Sketch& s) {
     const int64_t taps = s.one_of({3, 5});

@@ -8,7 +8,7 @@ namespace {
 using namespace ops;
 using Algorithm = Convolve::Algorithm;
 
-/// From packed [taps * C, M] to packed [points * C, M].
+/// From packed [taps * C, M] to packed [stored * C, M].
 struct WinogradWeights {
   static constexpr std::string_view kName = "WinogradWeights";
 
@@ -18,7 +18,7 @@ struct WinogradWeights {
 
   Types infer(Inference& in) const {
     Dims shape = in.shape(0);
-    shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.points();
+    shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.stored();
     return float32_of(shape);
   }
   void run(const Call& call) const {
@@ -129,7 +129,8 @@ void Convolve::run(const Call& call) const {
 
 std::string Convolve::describe() const {
   std::string method = algorithm == Algorithm::Winograd
-                           ? str("Winograd {}x{}, ", scheme.is_square ? scheme.tile : 1, scheme.tile)
+                           ? str("{}Winograd {}x{}, ", scheme.is_late ? "late " : "",
+                                 scheme.is_square ? scheme.tile : 1, scheme.tile)
                        : algorithm == Algorithm::Depthwise ? "depthwise, "
                        : algorithm == Algorithm::Patches   ? "patches, "
                        : algorithm == Algorithm::Narrow    ? "narrow, "
