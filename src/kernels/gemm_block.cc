@@ -19,12 +19,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
 
-/// Cache lines to fetch while a tile computes: one every other step of depth, `step` bytes apart.
-struct Lookahead {
-  const char* next;
-  int64_t step;
-};
-
 /// Tiles of one shape, one below the other.
 struct Tiles {
   int64_t row;
@@ -55,14 +49,6 @@ HWY_INLINE void for_each_sum(Vec (&sums)[kRows][kVectors], Function function) {
   AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
     AXIL_UNROLL for (int v = 0; v < kVectors; ++v) function(sums[r][v], r, v * kLanes);
   }
-}
-
-/// Hides where a pointer came from. Otherwise GCC works out every address of a tile ahead of its sums, and
-/// then has to keep them all on the stack.
-template <class T>
-HWY_INLINE T* afresh(T* pointer) {
-  asm("" : "+r"(pointer));
-  return pointer;
 }
 
 /// Calls `function(sum, element)` for a tile of a matrix.
@@ -105,8 +91,8 @@ HWY_INLINE const float* add_piece(Vec (&sums)[kRows][kVectors], const float* con
     accumulate(sums, a, k++, b, panel_stride);
     b += kPanelWidth;
   }
-  for (; k < depth; k += 2, b += 2 * kPanelWidth, lookahead.next = afresh(lookahead.next + lookahead.step)) {
-    __builtin_prefetch(lookahead.next, 0, 2);
+  for (; k < depth; k += 2, b += 2 * kPanelWidth) {
+    lookahead.advance();
     accumulate(sums, a, k, b, panel_stride);
     accumulate(sums, a, k + 1, b + kPanelWidth, panel_stride);
   }
@@ -229,7 +215,7 @@ class Stack {
 template <Reading kReading, int kRows>
 int64_t multiply_thin(const GemmBlock& block) {
   constexpr int kVectors = std::max(8 / kRows, kPanelVectors);
-  Lookahead none{reinterpret_cast<const char*>(block.b), 0};
+  Lookahead none = Lookahead::idle(block.b);
   Tiles tile{0, 1, 0, kVectors * kLanes};
   for (; tile.column + tile.columns <= block.columns; tile.column += tile.columns) {
     multiply_tiles<kReading, kRows, kVectors>(block, tile, none);
@@ -252,7 +238,7 @@ void multiply_as(const GemmBlock& block) {
   constexpr int64_t kFloatsOfRows = 4 << 10;
   const int64_t depth = block.taps * block.depth;
   if ((depth * block.columns <= kSmallB && block.b_next == nullptr) || block.rows <= 2) {
-    Lookahead none{reinterpret_cast<const char*>(block.b), 0};
+    Lookahead none = Lookahead::idle(block.b);
     const int64_t most = (1 + kFloatsOfRows / kTileRows / (depth + block.columns)) * kTileRows;
     for (int64_t row = 0, rows = 0; row < block.rows; row += rows) {
       rows = block.rows - row < 2 * most ? block.rows - row : most;
@@ -267,13 +253,10 @@ void multiply_as(const GemmBlock& block) {
 
   // Otherwise each panel serves all the rows, and the next one is fetched in the meantime.
   const Stack<kReading> stack(0, block.rows);
-  const int64_t step = std::min<int64_t>(divide_up(2 * kPanelWidth * sizeof(float), stack.tiles()),
-                                         kLineFloats * sizeof(float));
   for (int64_t column = 0; column < block.columns; column += kPanelWidth) {
     const float* panel = block.b + column / kPanelWidth * block.panel_stride;
     const float* next = column + kPanelWidth < block.columns ? panel + block.panel_stride : block.b_next;
-    Lookahead lookahead{reinterpret_cast<const char*>(next != nullptr ? next : panel),
-                        next != nullptr ? step : 0};
+    Lookahead lookahead = next != nullptr ? Lookahead::across(next, stack.tiles()) : Lookahead::idle(panel);
     stack.multiply_by_panel(block, column, lookahead);
     activate(0, block.rows, column, std::min(kPanelWidth, block.columns - column));
   }
