@@ -16,7 +16,7 @@ void lower(ir::Graph& graph, simplify::Journal& journal) {
       joined({cleanup_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
               attention_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast)}),
       joined({cleanup_rules(), gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(),
-              integer_epilogue_rules(), epilogue_rules()}),
+              code_sum_rules(), integer_epilogue_rules(), epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),
   };
   // Tables of indices and masks that are the same in every run are worth a megabyte or two each.

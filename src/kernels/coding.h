@@ -10,16 +10,19 @@ struct Coding {
   bool is_signed;
   float scale = 1;
   int zero = 0;
+
+  /// Flipping the top bit turns a signed code into an unsigned one that is this much larger.
+  int offset() const { return is_signed ? 128 : 0; }
 };
 
 void decode(const Coding& coding, const uint8_t* codes, float* y, int64_t size);
 
 /// Rounds to nearest even, and saturates. NaN becomes 0.
-void encode_rows(const Coding& coding, const float* x, int64_t x_stride, uint8_t* codes, int64_t codes_stride,
-                 int64_t rows, int64_t columns);
-inline void encode(const Coding& coding, const float* x, uint8_t* codes, int64_t size) {
-  encode_rows(coding, x, 0, codes, 0, 1, size);
-}
+void encode(const Coding& coding, const float* x, uint8_t* codes, int64_t size);
+
+/// The same as decoding both, adding and encoding.
+void add_codes(const Coding& a_coding, const uint8_t* a, const Coding& b_coding, const uint8_t* b,
+               const Coding& y_coding, uint8_t* y, int64_t size);
 
 /// Rows of one panel of weights, from 32-bit words that each hold a column's codes of `bits` bits for several
 /// rows, the first in the low bits. Scales and zeros have one element for each column.

@@ -11,9 +11,15 @@
 namespace axil::kernels {
 namespace {
 
-constexpr int64_t kWidestPanel = 64;
-/// Rows whose sums stay in L1 until they are rescaled.
-constexpr int64_t kRowsAtOnce = 8 * kTileRows;
+/// Whether the input's codes are its words already, and no window reaches the padding.
+bool can_read_in_place(const IntegerConvolution& conv) {
+  const auto is_inside = [](const WindowAxis& axis) {
+    return axis.pad_before == 0 && axis.reach(axis.output) <= axis.input;
+  };
+  const auto& [batch, z, y, x, channels] = conv.windows;
+  return conv.word == Word::Quad && !conv.x_coding.is_signed && channels / conv.groups % 4 == 0 &&
+         is_inside(z) && is_inside(y) && is_inside(x);
+}
 
 /// The input as words, with its padding. It is seen as one long line of pixels, any stretch of which can be
 /// made.
@@ -22,12 +28,13 @@ class PaddedInput {
   explicit PaddedInput(const IntegerConvolution& conv)
       : conv_(conv),
         windows_(conv.windows),
-        depth_(windows_.z.reach(windows_.z.output)),
-        height_(windows_.y.reach(windows_.y.output)),
-        width_(windows_.x.reach(windows_.x.output)),
+        is_in_place_(can_read_in_place(conv)),
+        depth_(extent(windows_.z)),
+        height_(extent(windows_.y)),
+        width_(extent(windows_.x)),
         channels_(windows_.channels / conv.groups),
         group_words_(words_for(conv.word, channels_)),
-        flip_(conv.x_coding.is_signed ? 128 : 0) {}
+        flip_(conv.x_coding.offset()) {}
 
   int64_t group_words() const { return group_words_; }
   int64_t pixel_words() const { return conv_.groups * group_words_; }
@@ -55,7 +62,17 @@ class PaddedInput {
     return (line * width_ + tap % x.kernel * x.dilation) * pixel_words();
   }
 
-  /// The pixels [begin, end).
+  /// The words [begin, end), which are whole pixels.
+  const void* words(int64_t begin, int64_t end) const {
+    if (is_in_place_) return conv_.x + begin * sizeof(int32_t);
+    int32_t* copy = scratch<int32_t>(Scratch::Task, end - begin);
+    make(begin / pixel_words(), end / pixel_words(), copy);
+    return copy;
+  }
+
+ private:
+  int64_t extent(const WindowAxis& axis) const { return is_in_place_ ? axis.input : axis.reach(axis.output); }
+
   void make(int64_t begin, int64_t end, int32_t* to) const {
     const auto& [batch, z, y, x, channels] = windows_;
     for (int64_t line = begin / width_; line * width_ < end; ++line) {
@@ -75,7 +92,6 @@ class PaddedInput {
     }
   }
 
- private:
   int32_t* pad(int64_t pixels, int32_t* to) const {
     std::memset(to, conv_.word == Word::Quad ? zero() : 0, pixels * pixel_words() * sizeof(int32_t));
     return to + pixels * pixel_words();
@@ -88,50 +104,28 @@ class PaddedInput {
       return to + pixels * pixel_words();
     }
     // Each group's last word is filled up with elements that meet zero weights.
-    const int64_t count = pixels * conv_.groups * group_words_ * per_word;
+    const int64_t size = group_words_ * per_word;
+    const int64_t count = pixels * conv_.groups * size;
     uint8_t* filled = scratch<uint8_t>(Scratch::Handover, count);
-    for (int64_t c = 0; c < group_words_ * per_word; ++c) {
-      const uint8_t* code = from + std::min(c, channels_ - 1);
-      for (int64_t i = c, step = group_words_ * per_word, skip = channels_; i < count;
-           i += step, code += skip)
-        filled[i] = *code;
-    }
+    // Pictures have few channels, which move a word at a time where that reads no further than the line.
+    constexpr int64_t kWord = sizeof(int32_t);
+    int64_t i = 0;
+    for (; size == kWord && i + kWord * kWord < count; i += kWord, from += channels_)
+      std::memcpy(filled + i, from, kWord);
+    for (; i < count; i += size, from += channels_)
+      std::fill(std::copy_n(from, channels_, filled + i), filled + i + size, 0);
     spread_codes(conv_.word, filled, count, flip_, zero(), to);
     return to + pixels * pixel_words();
   }
 
   const IntegerConvolution& conv_;
   const Windows& windows_;
+  bool is_in_place_;
   int64_t depth_, height_, width_;
   int64_t channels_;
   int64_t group_words_;
   uint8_t flip_;
 };
-
-void store_sums(const IntegerConvolution& conv, int32_t* sums, int64_t row, int64_t rows, int64_t filter,
-                int64_t columns) {
-  using enum IntegerConvolution::Result;
-  const int64_t width = panel_width();
-  const int64_t start = row * conv.filters + filter;
-  if (conv.result == Sums) {
-    for (int64_t i = 0; i < rows; ++i)
-      std::copy_n(sums + i * width, columns, static_cast<int32_t*>(conv.y) + start + i * conv.filters);
-    return;
-  }
-  float* y = conv.result == Floats ? static_cast<float*>(conv.y) + start : reinterpret_cast<float*>(sums);
-  rescale({.sums = sums,
-           .rows = rows,
-           .columns = columns,
-           .unit = conv.unit != nullptr ? conv.unit + filter : nullptr,
-           .bias = conv.bias != nullptr ? conv.bias + filter : nullptr,
-           .addend = conv.addend != nullptr ? conv.addend + start : nullptr,
-           .addend_stride = conv.filters,
-           .activation = conv.activation,
-           .y = y,
-           .y_stride = conv.result == Floats ? conv.filters : width});
-  if (conv.result == Codes)
-    encode_rows(conv.y_coding, y, width, static_cast<uint8_t*>(conv.y) + start, conv.filters, rows, columns);
-}
 
 void convolve_block(const IntegerConvolution& conv, int64_t first_row, int64_t rows, int64_t first_column,
                     int64_t columns) {
@@ -148,39 +142,25 @@ void convolve_block(const IntegerConvolution& conv, int64_t first_row, int64_t r
 
   const int64_t begin = starts.front();
   const int64_t end = starts.back() + input.step_to(windows.taps() - 1) + input.pixel_words();
-  int32_t* sums = scratch<int32_t>(Scratch::Task, kRowsAtOnce * width + end - begin);
-  int32_t* words = sums + kRowsAtOnce * width;
-  input.make(begin / input.pixel_words(), end / input.pixel_words(), words);
+  const auto* words = static_cast<const char*>(input.words(begin, end));
   for (int64_t& start : starts) start -= begin;
 
   const int64_t filters = conv.filters / conv.groups;
-  const int64_t depth = windows.taps() * input.group_words();
+  const int64_t panel_rows = integer_panel_rows(conv.word, windows.taps(), windows.channels / conv.groups);
   for (int64_t group = 0; group < conv.groups; ++group) {
     for (int64_t column = first_column; column < first_column + columns; column += width) {
-      const int32_t* panel = conv.weights + (group * round_up(filters, width) + column) * (depth + 1);
-      const int64_t filter = group * filters + column;
-      const int64_t count = std::min(width, filters - column);
-      // Quads have not had their zero point taken off.
-      std::array<int32_t, kWidestPanel> bias{};
-      for (int64_t i = 0; i < count; ++i) {
-        const int64_t excess = conv.word == Word::Quad ? int64_t{input.zero()} * panel[depth * width + i] : 0;
-        bias[i] =
-            static_cast<int32_t>((conv.integer_bias != nullptr ? conv.integer_bias[filter + i] : 0) - excess);
-      }
-      for (int64_t row = 0; row < rows; row += kRowsAtOnce) {
-        const int64_t height = std::min(kRowsAtOnce, rows - row);
-        multiply_integers({.word = conv.word,
-                           .a = words + group * input.group_words(),
-                           .starts = starts.subspan(row, height),
-                           .steps = steps,
-                           .length = joined * input.group_words(),
-                           .b = panel,
-                           .columns = count,
-                           .bias = bias.data(),
-                           .sums = sums,
-                           .is_last = row + height == rows});
-        store_sums(conv, sums, first_row + row, height, filter, count);
-      }
+      multiply_integers({.word = conv.word,
+                         .a = words + group * input.group_words() * sizeof(int32_t),
+                         .starts = starts,
+                         .steps = steps,
+                         .length = joined * input.group_words(),
+                         // Pairs have had their zero point taken off.
+                         .zero = conv.word == Word::Quad ? input.zero() : 0,
+                         .b = conv.weights + (group * round_up(filters, width) + column) * panel_rows,
+                         .columns = std::min(width, filters - column),
+                         .first_row = first_row,
+                         .first_column = group * filters + column},
+                        conv.output);
     }
   }
 }

@@ -22,10 +22,8 @@ constexpr int64_t integer_panel_rows(Word word, int64_t taps, int64_t channels) 
 void pack_integer_panels(Word word, const uint8_t* weights, bool is_signed, const int32_t* zeros,
                          int64_t filters, int64_t channels, int64_t taps, int32_t* packed);
 
-/// sums = (x - zero) * weights + integer_bias, and y = activation(sums * unit + bias + addend).
+/// Its sums are (x - zero) * weights.
 struct IntegerConvolution {
-  enum class Result : uint8_t { Sums, Floats, Codes };
-
   Windows windows;
   int64_t groups;
   int64_t filters;
@@ -33,14 +31,7 @@ struct IntegerConvolution {
   const uint8_t* x;
   Coding x_coding;  ///< Its scale is not used.
   const int32_t* weights;
-  const int32_t* integer_bias;  ///< Like the next three, null for none.
-  const float* unit;
-  const float* bias;
-  const float* addend;
-  Activation activation;
-  Result result;
-  Coding y_coding;
-  void* y;
+  IntegerOutput output;
 };
 
 void convolve_integers(const IntegerConvolution& conv, int threads);

@@ -1,13 +1,16 @@
 #include "kernels/integer_block.h"
 
-#include "kernels/gemm_block.h"
+#include <array>
 
+#include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/gemm_block.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/integer_block.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/coding-inl.h"
 #include "kernels/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -55,63 +58,182 @@ HWY_INLINE Words add_pairs(Words sum, Words a, Words b) {
   Words second = hn::Zero(kInts);
   const Words first = hn::ReorderWidenMulAccumulate(kInts, hn::BitCast(halves, a), hn::BitCast(halves, b),
                                                     hn::Zero(kInts), second);
-  return in_register(hn::Add(sum, hn::RearrangeToOddPlusEven(first, second)));
+  const Words products = hn::RearrangeToOddPlusEven(first, second);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // In place, where GCC would add into another register and then move the sum back.
+  asm("vpaddd %1, %0, %0" : "+v"(sum.raw) : "v"(products.raw));
+  return sum;
+#else
+  return in_register(hn::Add(sum, products));
+#endif
 #endif
 }
 
+/// Rows whose sums stay in L1 until they are stored.
+constexpr int64_t kRowsAtOnce = 4 * kTileRows;
+
+struct Sums {
+  HWY_ALIGN int32_t start[kPanelWidth];
+  int32_t rows[kRowsAtOnce][kPanelWidth];
+};
+
 template <Word kWord, int kRows, int kVectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t row) {
-  Words sums[kRows][kVectors];
+HWY_INLINE void accumulate(Words (&sums)[kRows][kVectors], const char* const (&a)[kRows], int64_t k,
+                           const int32_t* b) {
+  Words weights[kVectors];
+  AXIL_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = in_register(hn::LoadU(kInts, b + v * kLanes));
   AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
-    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(kInts, block.bias + v * kLanes);
-  }
-  const int32_t* b = block.b;
-  // The next panel, which follows this one, arrives while the last tile computes.
-  const int64_t ahead = block.is_last && row + kRows == std::ssize(block.starts)
-                            ? std::ssize(block.steps) * block.length * kPanelWidth
-                            : 0;
-  for (const int64_t step : block.steps) {
-    const int32_t* a[kRows];
-    AXIL_UNROLL for (int r = 0; r < kRows; ++r) a[r] = block.a + block.starts[row + r];
-    _Pragma("GCC unroll 2") for (int64_t k = step, end = step + block.length; k < end;
-                                 ++k, b += kPanelWidth) {
-      AXIL_UNROLL for (int64_t i = 0; i < kVectors * kLanes; i += kLineFloats)
-          __builtin_prefetch(b + ahead + i, 0, 2);
-      Words weights[kVectors];
-      AXIL_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] =
-          in_register(hn::LoadU(kInts, b + v * kLanes));
-      AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Words x = hn::Set(kInts, a[r][k]);
-        AXIL_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[r][v] = kWord == Word::Pair ? add_pairs(sums[r][v], x, weights[v])
-                                           : add_quads(sums[r][v], x, weights[v]);
-        }
-      }
+    int32_t word = 0;
+    std::memcpy(&word, a[r] + k * sizeof word, sizeof word);
+    const Words x = hn::Set(kInts, word);
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[r][v] =
+          kWord == Word::Pair ? add_pairs(sums[r][v], x, weights[v]) : add_quads(sums[r][v], x, weights[v]);
     }
   }
-  int32_t* to = block.sums + row * kPanelWidth;
+}
+
+template <Word kWord, int kRows, int kVectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t row, const int32_t* start,
+                                            int32_t* to, Lookahead& shared_lookahead) {
+  Words sums[kRows][kVectors];
+  AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::LoadU(kInts, start + v * kLanes);
+  }
+  const char* a[kRows];
+  AXIL_UNROLL for (int r = 0; r < kRows; ++r) a[r] =
+      static_cast<const char*>(block.a) + block.starts[row + r] * sizeof(int32_t);
+  const int32_t* b = block.b;
+  Lookahead lookahead = shared_lookahead;
+  for (int64_t k : block.steps) {
+    const int64_t end = k + block.length;
+    if (block.length % 2 != 0) {
+      accumulate<kWord>(sums, a, k++, b);
+      b += kPanelWidth;
+    }
+    for (; k < end; k += 2, b += 2 * kPanelWidth) {
+      lookahead.advance();
+      accumulate<kWord>(sums, a, k, b);
+      accumulate<kWord>(sums, a, k + 1, b + kPanelWidth);
+    }
+  }
+  shared_lookahead = lookahead;
   AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
     AXIL_UNROLL for (int v = 0; v < kVectors; ++v)
         hn::StoreU(sums[r][v], kInts, to + r * kPanelWidth + v * kLanes);
   }
 }
 
-template <Word kWord, int kVectors>
-void multiply_rows(const IntegerBlock& block) {
-  int64_t row = 0;
-  const int64_t rows = std::ssize(block.starts);
-  for (; row + kTileRows <= rows; row += kTileRows) multiply_tile<kWord, kTileRows, kVectors>(block, row);
-  for (; row + 4 <= rows; row += 4) multiply_tile<kWord, 4, kVectors>(block, row);
-  for (; row + 2 <= rows; row += 2) multiply_tile<kWord, 2, kVectors>(block, row);
-  if (row < rows) multiply_tile<kWord, 1, kVectors>(block, row);
+/// By height, for half a panel and for a whole one.
+template <Word kWord, int... kIndex>
+constexpr auto tile_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{multiply_tile<kWord, kIndex / 2 + 1, (kIndex % 2 + 1) * kPanelVectors / 2>...};
 }
 
-void multiply_words(const IntegerBlock& block) {
-  const bool half = block.columns <= kPanelWidth / 2;
-  if (block.word == Word::Pair) {
-    (half ? multiply_rows<Word::Pair, kPanelVectors / 2> : multiply_rows<Word::Pair, kPanelVectors>)(block);
+/// Calls `put(y, row, column, count)` with each vector of sums, as far as a clip of the activation.
+template <bool kHasAddend, class Put>
+HWY_INLINE void rescale(const Sums& sums, int64_t rows, int64_t columns, const IntegerOutput out, Put put) {
+  const bool clips = out.activation.is_clip();
+  const Vec low = splat(out.activation.alpha);
+  const Vec high = splat(out.activation.beta);
+  for_each_vector(columns, [&](int64_t i, int64_t n) HWY_ATTR AXIL_INLINE {
+    const Vec unit = out.unit != nullptr ? load(out.unit + i, n) : splat(1);
+    const Vec bias = out.bias != nullptr ? load(out.bias + i, n) : splat(0);
+    for (int64_t row = 0; row < rows; ++row) {
+      // Not fused, as some CPUs could not.
+      Vec y = hn::Add(hn::Mul(hn::ConvertTo(kFloats, hn::LoadU(kInts, sums.rows[row] + i)), unit), bias);
+      if constexpr (kHasAddend) y = hn::Add(y, load(out.addend + row * out.stride + i, n));
+      put(clips ? clamp(y, low, high) : y, row, i, n);
+    }
+  });
+}
+
+/// The same output, as seen from one of its elements.
+HWY_INLINE IntegerOutput from_element(IntegerOutput out, int64_t row, int64_t column) {
+  const int64_t start = row * out.stride + column;
+  if (out.unit != nullptr) out.unit += column;
+  if (out.bias != nullptr) out.bias += column;
+  if (out.addend != nullptr) out.addend += start;
+  out.y = static_cast<char*>(out.y) + start * (out.kind == IntegerOutput::Kind::Codes ? 1 : sizeof(float));
+  return out;
+}
+
+HWY_NOINLINE HWY_FLATTEN void store_sums(const Sums& sums, int64_t rows, int64_t columns,
+                                         const IntegerOutput out) {
+  using Kind = IntegerOutput::Kind;
+  if (out.kind == Kind::Sums) {
+    for (int64_t row = 0; row < rows; ++row)
+      std::copy_n(sums.rows[row], columns, static_cast<int32_t*>(out.y) + row * out.stride);
+    return;
+  }
+  auto* const codes = static_cast<uint8_t*>(out.y);
+  if (out.kind == Kind::Codes && out.addend == nullptr && !out.activation.needs_pass()) {
+    const Encoder encoder(out.coding);
+    return rescale<false>(sums, rows, columns, out, [&](Vec y, int64_t row, int64_t i, int64_t n) HWY_ATTR {
+      encoder.store(y, codes + row * out.stride + i, n);
+    });
+  }
+
+  HWY_ALIGN float spare[kRowsAtOnce * kPanelWidth];
+  float* const floats = out.kind == Kind::Floats ? static_cast<float*>(out.y) : spare;
+  const int64_t stride = out.kind == Kind::Floats ? out.stride : kPanelWidth;
+  const auto put = [&](Vec y, int64_t row, int64_t i, int64_t n)
+                       HWY_ATTR { store(y, floats + row * stride + i, n); };
+  if (out.addend != nullptr) {
+    rescale<true>(sums, rows, columns, out, put);
   } else {
-    (half ? multiply_rows<Word::Quad, kPanelVectors / 2> : multiply_rows<Word::Quad, kPanelVectors>)(block);
+    rescale<false>(sums, rows, columns, out, put);
+  }
+  if (out.activation.needs_pass()) activate_rows(out.activation, floats, rows, columns, stride);
+  for (int64_t row = 0; row < rows && out.kind == Kind::Codes; ++row)
+    encode(out.coding, spare + row * stride, codes + row * out.stride, columns);
+}
+
+/// What the sums are stored to, and added to, can arrive while they are computed.
+HWY_INLINE void prefetch_row(const IntegerOutput& out, int64_t row) {
+  const bool has_codes = out.kind == IntegerOutput::Kind::Codes;
+  for (int64_t i = 0; i < (has_codes ? 1 : kPanelWidth); i += kLineFloats) {
+    const int64_t at = row * out.stride + i;
+    __builtin_prefetch(static_cast<const char*>(out.y) + at * (has_codes ? 1 : sizeof(float)));
+    if (out.addend != nullptr) __builtin_prefetch(out.addend + at);
+  }
+}
+
+void multiply_words(const IntegerBlock& block, const IntegerOutput& output) {
+  constexpr auto kIndices = std::make_integer_sequence<int, 2 * kTileRows>();
+  static constexpr auto kPairs = tile_kernels<Word::Pair>(kIndices);
+  static constexpr auto kQuads = tile_kernels<Word::Quad>(kIndices);
+  const auto* kernels =
+      (block.word == Word::Pair ? kPairs : kQuads).data() + (block.columns > kPanelWidth / 2 ? 1 : 0);
+
+  Sums sums;
+  const int32_t* column_sums = block.b + std::ssize(block.steps) * block.length * kPanelWidth;
+  std::fill_n(sums.start, kPanelWidth, 0);
+  if (output.integer_bias != nullptr)
+    std::copy_n(output.integer_bias + block.first_column, block.columns, sums.start);
+  for (int64_t i = 0; i < kPanelWidth; i += kLanes) {
+    const Words excess = hn::Mul(hn::Set(kInts, block.zero), hn::LoadU(kInts, column_sums + i));
+    hn::StoreU(hn::Sub(hn::LoadU(kInts, sums.start + i), excess), kInts, sums.start + i);
+  }
+
+  // Rows are shared out evenly, as a last tile of one row would take nearly as long as a full one.
+  const int64_t rows = std::ssize(block.starts);
+  const int64_t tiles = divide_up(rows, kTileRows);
+  const int64_t least = rows / tiles;
+  const int64_t taller = rows % tiles;
+  Lookahead lookahead = Lookahead::across(column_sums + kPanelWidth, tiles);
+  for (int64_t tile = 0, row = 0; tile < tiles;) {
+    checkpoint();
+    const IntegerOutput out = from_element(output, block.first_row + row, block.first_column);
+    int64_t done = 0;
+    for (; tile < tiles && done + kTileRows <= kRowsAtOnce; ++tile) {
+      const int64_t height = least + (tile < taller ? 1 : 0);
+      for (int64_t i = done; i < done + height; ++i) prefetch_row(out, i);
+      kernels[2 * (height - 1)](block, row + done, sums.start, sums.rows[done], lookahead);
+      done += height;
+    }
+    store_sums(sums, done, block.columns, out);
+    row += done;
   }
 }
 
@@ -135,24 +257,6 @@ void spread(Word word, const uint8_t* codes, int64_t count, uint8_t flip, int ze
   for (; i < count; ++i) to[i] = static_cast<int16_t>((codes[i] ^ flip) - zero);
 }
 
-HWY_FLATTEN void rescale_panel(const Rescaling& shared) {
-  const Rescaling job = shared;  // a copy, which the stores cannot alias
-  const Vec low = splat(job.activation.alpha);
-  const Vec high = splat(job.activation.beta);
-  for_each_vector(job.columns, [&](int64_t i, int64_t n) HWY_ATTR {
-    const Vec unit = job.unit != nullptr ? load(job.unit + i, n) : splat(1);
-    const Vec bias = job.bias != nullptr ? load(job.bias + i, n) : splat(0);
-    for (int64_t row = 0; row < job.rows; ++row) {
-      // Not fused, as some CPUs could not.
-      Vec y = hn::Add(
-          hn::Mul(hn::ConvertTo(kFloats, hn::LoadU(kInts, job.sums + row * kPanelWidth + i)), unit), bias);
-      if (job.addend != nullptr) y = hn::Add(y, load(job.addend + row * job.addend_stride + i, n));
-      store(job.activation.is_clip() ? clamp(y, low, high) : y, job.y + row * job.y_stride + i, n);
-    }
-  });
-  if (job.activation.needs_pass()) activate_rows(job.activation, job.y, job.rows, job.columns, job.y_stride);
-}
-
 }  // namespace axil::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -162,7 +266,6 @@ namespace axil::kernels {
 HWY_EXPORT(has_quads);
 HWY_EXPORT(spread);
 HWY_EXPORT(multiply_words);
-HWY_EXPORT(rescale_panel);
 
 bool prefers_quads() { return HWY_DYNAMIC_DISPATCH(has_quads)(); }
 
@@ -170,12 +273,9 @@ void spread_codes(Word word, const uint8_t* codes, int64_t count, uint8_t flip, 
   HWY_DYNAMIC_DISPATCH(spread)(word, codes, count, flip, zero, words);
 }
 
-void multiply_integers(const IntegerBlock& block) {
-  checkpoint();
-  HWY_DYNAMIC_DISPATCH(multiply_words)(block);
+void multiply_integers(const IntegerBlock& block, const IntegerOutput& output) {
+  HWY_DYNAMIC_DISPATCH(multiply_words)(block, output);
 }
-
-void rescale(const Rescaling& job) { HWY_DYNAMIC_DISPATCH(rescale_panel)(job); }
 
 }  // namespace axil::kernels
 #endif

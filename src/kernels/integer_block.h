@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/coding.h"
 #include "kernels/pointwise.h"
 
 namespace axil::kernels {
@@ -23,36 +24,36 @@ bool prefers_quads();
 /// A's words from its codes. Pairs are (code ^ flip) - zero, and quads are code ^ flip.
 void spread_codes(Word word, const uint8_t* codes, int64_t count, uint8_t flip, int zero, void* words);
 
-/// One panel of A B. Row i of A is pieces of `length` words, which start at a + starts[i] + steps[t].
+/// What becomes of the sums: activation(sums * unit + bias + addend), unless they are kept as they are.
+struct IntegerOutput {
+  enum class Kind : uint8_t { Sums, Floats, Codes };
+
+  Kind kind;
+  const int32_t* integer_bias;  ///< Part of the sums. Like the next three, null for none.
+  const float* unit;
+  const float* bias;
+  const float* addend;
+  Activation activation;
+  Coding coding;
+  void* y;
+  int64_t stride;  ///< Of y and the addend.
+};
+
+/// One panel of (A - zero) B. Row i of A is pieces of `length` words, which start at a + starts[i] +
+/// steps[t].
 struct IntegerBlock {
   Word word;
-  const int32_t* a;
+  const void* a;
   std::span<const int64_t> starts;
   std::span<const int64_t> steps;
   int64_t length;
-  const int32_t* b;
+  int zero;
+  const int32_t* b;  ///< Its last row has the sum of each column. The next panel follows.
   int64_t columns;
-  const int32_t* bias;  ///< A whole panel's width.
-  int32_t* sums;        ///< Rows of a whole panel's width.
-  bool is_last;         ///< Whether the caller goes on to the next panel.
+  int64_t first_row;  ///< Like the next, its place in the output.
+  int64_t first_column;
 };
 
-void multiply_integers(const IntegerBlock& block);
-
-/// y = activation(sums * unit + bias + addend), for one panel. `y` may be the sums' own memory.
-struct Rescaling {
-  const int32_t* sums;
-  int64_t rows;
-  int64_t columns;
-  const float* unit;  ///< Like the next two, null for none.
-  const float* bias;
-  const float* addend;
-  int64_t addend_stride;
-  Activation activation;
-  float* y;
-  int64_t y_stride;
-};
-
-void rescale(const Rescaling& job);
+void multiply_integers(const IntegerBlock& block, const IntegerOutput& output);
 
 }  // namespace axil::kernels

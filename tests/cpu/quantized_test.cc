@@ -125,6 +125,15 @@ TEST(Pointwise, DecodesAndEncodesExactly) {
   });
 }
 
+TEST(CodeSum, IsTheSumOfTheDequantisedTensors) {
+  expect_like_plain({12, "CodeSum", 0}, [](Sketch& s) {
+    const Shape shape{s.between(1, 3), s.awkward_size(s.one_of({40, 30'000}))};
+    const auto term = [&] { return dequantized(s, s.input(codes(s, shape, any_codes(s))), {}, 0.02); };
+    const Value first = term();
+    return quantized(s, add(s.b, first, term()));
+  });
+}
+
 TEST(Pointwise, RoundsHalvesToEven) {
   expect_like_plain({4, "Quantize", 0}, [](Sketch& s) {
     const Value halves = mul(s.b, cast(s.b, s.input(codes(s, {300}, DType::Int8)), DType::Float32), 0.5);

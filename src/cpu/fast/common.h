@@ -31,6 +31,7 @@ Rules integer_rules();
 Rules attention_rules();
 Rules gemm_rules();
 Rules coded_gemm_rules();
+Rules code_sum_rules();
 Rules recurrent_rules();
 Rules axis_rules();
 Rules integer_epilogue_rules();

@@ -13,7 +13,7 @@ namespace {
 
 using namespace ops;
 using kernels::Word;
-using Result = kernels::IntegerConvolution::Result;
+using Result = kernels::IntegerOutput::Kind;
 
 /// (weights [groups, filters, channels, taps], int32 zero points [groups, filters]?) -> panels of words
 struct PackIntegers {
@@ -158,14 +158,15 @@ void IntegerProduct::run(const Call& call) const {
        .x = cpu::codes(x),
        .x_coding = coding_of(x.dtype(), nullptr, given(kZero)),
        .weights = call.in(kWeights).data<int32_t>(),
-       .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
-       .unit = floats(call, kUnit),
-       .bias = floats(call, kBias),
-       .addend = floats(call, kAddend),
-       .activation = epilogue.activation,
-       .result = result,
-       .y_coding = coding_of(codes, given(kResultScale), given(kResultZero)),
-       .y = call.out().bytes()},
+       .output = {.kind = result,
+                  .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
+                  .unit = floats(call, kUnit),
+                  .bias = floats(call, kBias),
+                  .addend = floats(call, kAddend),
+                  .activation = epilogue.activation,
+                  .coding = coding_of(codes, given(kResultScale), given(kResultZero)),
+                  .y = call.out().bytes(),
+                  .stride = call.out().dim(-1)}},
       call.threads);
 }
 

@@ -109,7 +109,7 @@ struct IntegerProduct {
   ops::Window window;
   int64_t groups = 1;
   kernels::Word word = kernels::Word::Pair;
-  kernels::IntegerConvolution::Result result = kernels::IntegerConvolution::Result::Sums;
+  kernels::IntegerOutput::Kind result = kernels::IntegerOutput::Kind::Sums;
   DType codes = DType::Undefined;  ///< Of the result.
   Epilogue epilogue;
 
