@@ -33,20 +33,22 @@ void for_each_block(int64_t items, int64_t rows, int64_t columns, int64_t depth,
   int64_t row_blocks = divide_up(tiles, cache_size() / 2 / slice_bytes / kTileRows);
   int64_t column_blocks = 1;
 
-  // Every thread reads all of the operand that is not split, so split the larger one.
+  // A thread that has its own rows reads all of B. One that has its own columns reads all of A, and trades
+  // its part of C with the others in the next step.
   constexpr int64_t kBlocksPerThread = 4;
   const int64_t wanted = threads > 1 ? divide_up(threads * kBlocksPerThread, items) : 1;
-  if (columns > rows) {
+  const bool owns_rows = rows >= columns || depth * columns <= rows * (depth + columns);
+  if (!owns_rows) {
     column_blocks = std::min(panels, round_up(divide_up(wanted, row_blocks), items < threads ? threads : 1));
     row_blocks = std::min(tiles, std::max(row_blocks, divide_up(wanted, column_blocks) / 2));
   } else if (threads > 1) {
-    row_blocks = std::min(tiles, round_up(std::max(row_blocks, wanted), threads));
+    row_blocks = std::min(tiles, round_up(std::max(row_blocks, columns > rows ? 1 : wanted), threads));
     column_blocks = std::min(panels, std::max<int64_t>(wanted / row_blocks, 1));
   }
 
   parallel_for(items * column_blocks * row_blocks, threads, [&](int64_t index) {
-    const int64_t i = index % row_blocks;
-    const int64_t j = index / row_blocks % column_blocks;
+    const int64_t i = (owns_rows ? index / column_blocks : index) % row_blocks;
+    const int64_t j = (owns_rows ? index : index / row_blocks) % column_blocks;
     const auto row_at = [&](int64_t n) { return rows * (tiles * n / row_blocks) / tiles; };
     const auto column_at = [&](int64_t n) { return std::min(panels * n / column_blocks * width, columns); };
     block(index / row_blocks / column_blocks, row_at(i), row_at(i + 1) - row_at(i), column_at(j),

@@ -6,11 +6,10 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "base/watch.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 #include "kernels/window.h"
-
-#include "base/watch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
@@ -53,6 +52,11 @@ template <Reduction kKind>
 HWY_INLINE float fold_line(const float* x, int64_t length) {
   const Vec neutral = splat(kKind == Reduction::Sum ? 0 : x[0]);
   Vec result = neutral;
+  // In pairs of pairs, so that only one fold in four waits for the one before.
+  for (; length >= 4 * kLanes; length -= 4 * kLanes, x += 4 * kLanes) {
+    result = fold<kKind>(result, fold<kKind>(fold<kKind>(load(x), load(x + kLanes)),
+                                             fold<kKind>(load(x + 2 * kLanes), load(x + 3 * kLanes))));
+  }
   for_each_vector(length, [&](int64_t i, int64_t n) HWY_ATTR {
     result = fold<kKind>(result, hn::IfThenElse(hn::FirstN(kFloats, n), load(x + i, n), neutral));
   });
