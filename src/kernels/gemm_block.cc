@@ -28,20 +28,23 @@ struct Tiles {
 };
 
 /// For a tile whose last vector is not full. `sums` has rows of whole vectors.
-HWY_NOINLINE void store_ragged(const GemmBlock& block, const Tiles& tiles, int64_t top, int64_t rows,
-                               const float* sums) {
-  for (int64_t row = top; row < top + rows; ++row) {
-    for (int64_t i = 0; i < tiles.columns; i += kLanes, sums += kLanes) {
-      const int64_t column = tiles.column + i;
-      const int64_t count = tiles.columns - i;
-      Vec sum = load(sums);
-      if (block.addend != nullptr)
-        sum = hn::Add(sum, load(block.addend + row * block.addend_stride + column, count));
-      if (block.activation.is_clip())
-        sum = clamp(sum, splat(block.activation.alpha), splat(block.activation.beta));
-      store(sum, block.c + row * block.c_stride + column, count);
+HWY_NOINLINE HWY_FLATTEN void store_ragged(const GemmBlock& block, const Tiles& tiles, int64_t top,
+                                           int64_t rows, const float* sums) {
+  const int64_t columns = tiles.columns;
+  const bool clips = block.activation.is_clip();
+  const Vec low = splat(block.activation.alpha);
+  const Vec high = splat(block.activation.beta);
+  const int64_t c_stride = block.c_stride;
+  const int64_t addend_stride = block.addend_stride;
+  float* c = block.c + top * c_stride + tiles.column;
+  const float* addend = block.addend != nullptr ? block.addend + top * addend_stride + tiles.column : nullptr;
+  for_each_vector(columns, [&](int64_t i, int64_t n) HWY_ATTR {
+    for (int64_t row = 0; row < rows; ++row) {
+      Vec sum = load(sums + row * round_up(columns, kLanes) + i);
+      if (addend != nullptr) sum = hn::Add(sum, load(addend + row * addend_stride + i, n));
+      store(clips ? clamp(sum, low, high) : sum, c + row * c_stride + i, n);
     }
-  }
+  });
 }
 
 template <int kRows, int kVectors, class Function>

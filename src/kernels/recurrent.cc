@@ -85,6 +85,11 @@ void run_recurrence(const Recurrence& job) {
   };
 
   for (int64_t i = 0; i < job.steps; ++i) {
+    for_each_running(i, [&](const Step& step, int64_t s, int64_t t) {
+      for (int64_t at = 0; at < gates * hidden; at += kLineFloats) __builtin_prefetch(step.from_x + at, 0, 2);
+      const float* y = job.y + t * job.y_step_stride + s * job.y_sequence_stride;
+      for (int64_t at = 0; at < hidden; at += kLineFloats) __builtin_prefetch(y + at, 0, 2);
+    });
     // Back and forth, so that weights too large for the cache are still half in it.
     const int from_state = job.cell == Cell::Gru ? 2 : gates;
     for (int gate = 0; gate < from_state; ++gate)
