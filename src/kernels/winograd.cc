@@ -214,7 +214,6 @@ std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters)
 }
 
 void transform_weights(const Winograd& scheme, const float* panel, int64_t channels, float* transformed) {
-  if (scheme.is_late) return arrange_late_weights(panel, channels, transformed);
   HWY_DYNAMIC_DISPATCH(winograd_weights)(scheme, panel, channels, transformed);
 }
 

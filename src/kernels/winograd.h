@@ -30,7 +30,7 @@ struct Winograd {
 /// should.
 std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters);
 
-/// From one panel of [taps * channels, filters] to one of [stored * channels, filters].
+/// From one panel of [taps * channels, filters] to one of [points * channels, filters].
 void transform_weights(const Winograd& scheme, const float* panel, int64_t channels, float* transformed);
 
 void convolve_winograd(const Winograd& scheme, const Convolution& conv, int threads);

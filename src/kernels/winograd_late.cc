@@ -5,6 +5,8 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/target.h"
+#include "kernels/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/winograd_late.cc"
@@ -116,15 +118,6 @@ void multiply_points(const LateProducts& job) {
   }
 }
 
-void arrange_panel(const float* panel, int64_t channels, float* arranged) {
-  for (int64_t filter = 0; filter < kPanelWidth; filter += kLanes) {
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      for (int64_t tap = 0; tap < kKernel / kLanes; ++tap, arranged += kLanes)
-        store(load(panel + (tap * channels + channel) * kPanelWidth + filter), arranged);
-    }
-  }
-}
-
 // The sums take 24 registers, and the inputs none only where a multiply-add can broadcast from memory.
 bool has_registers() { return HWY_ARCH_X86 != 0 && HWY_TARGET <= HWY_AVX3; }
 
@@ -135,13 +128,16 @@ HWY_AFTER_NAMESPACE();
 namespace axil::kernels {
 
 HWY_EXPORT(has_registers);
-HWY_EXPORT(arrange_panel);
 HWY_EXPORT(multiply_points);
 
 bool can_transform_late() { return HWY_DYNAMIC_DISPATCH(has_registers)(); }
 
-void arrange_late_weights(const float* panel, int64_t channels, float* arranged) {
-  HWY_DYNAMIC_DISPATCH(arrange_panel)(panel, channels, arranged);
+void arrange_late_weights(const float* weights, int64_t filters, int64_t size, float* arranged) {
+  const int64_t width = lanes();
+  for (int64_t filter = 0; filter < filters; filter += width, arranged += size * width) {
+    if (filter + width > filters) std::fill_n(arranged, size * width, 0.0F);
+    transpose({weights + filter * size, size}, std::min(width, filters - filter), size, arranged, width);
+  }
 }
 
 void multiply_late(const LateProducts& job) { HWY_DYNAMIC_DISPATCH(multiply_points)(job); }

@@ -12,8 +12,8 @@ inline constexpr int64_t kLateTiles = 4;
 /// Whether this CPU has the registers for it.
 bool can_transform_late();
 
-/// From one panel of [taps * channels, filters] to [vectors of filters, channels, taps, lanes].
-void arrange_late_weights(const float* panel, int64_t channels, float* arranged);
+/// From [filters, size] to [vectors of filters, size, lanes], where `size` is channels * taps.
+void arrange_late_weights(const float* weights, int64_t filters, int64_t size, float* arranged);
 
 struct LateProducts {
   int64_t groups;

@@ -1,6 +1,8 @@
 // Chooses how a convolution is computed, and arranges its weights for that.
 #include "cpu/fast/products.h"
 #include "cpu/fast/windows.h"
+#include "kernels/target.h"
+#include "kernels/winograd_late.h"
 
 namespace axil::cpu {
 namespace {
@@ -8,7 +10,7 @@ namespace {
 using namespace ops;
 using Algorithm = Convolve::Algorithm;
 
-/// From packed [taps * C, M] to packed [stored * C, M].
+/// From packed [taps * C, M] to packed [points * C, M].
 struct WinogradWeights {
   static constexpr std::string_view kName = "WinogradWeights";
 
@@ -18,7 +20,7 @@ struct WinogradWeights {
 
   Types infer(Inference& in) const {
     Dims shape = in.shape(0);
-    shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.stored();
+    shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.points();
     return float32_of(shape);
   }
   void run(const Call& call) const {
@@ -27,6 +29,21 @@ struct WinogradWeights {
                                  call.in().dim(-2) / scheme.taps(),
                                  call.out().data<float>() + panel * call.out().strides().end()[-3]);
     }
+  }
+};
+
+/// From [M, C * taps] to the order of winograd_late.h.
+struct LateWeights {
+  static constexpr std::string_view kName = "LateWeights";
+
+  bool operator==(const LateWeights&) const = default;
+
+  static Types infer(Inference& in) {
+    return float32_of({ceil_div(in.shape(0)[0], kernels::lanes()), in.shape(0)[1], kernels::lanes()});
+  }
+  static void run(const Call& call) {
+    kernels::arrange_late_weights(floats(call, 0), call.in().dim(0), call.in().dim(1),
+                                  call.out().data<float>());
   }
 };
 
@@ -69,6 +86,8 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
   const int64_t filters = kernel[0] / op.groups;
   const int64_t taps = element_count(op.window.kernel);
   if (op.algorithm == Algorithm::Depthwise) return swapaxes(r, reshape(r, weights, {kernel[0], taps}), 0, 1);
+  if (op.scheme.is_late)
+    return r.add_folded(LateWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})});
   weights = reshape(r, weights, {op.groups, filters, kernel[1], taps});
   if (op.algorithm == Algorithm::Narrow) return swapaxes(r, weights, 2, 3);
   weights = pack(r, reshape(r, transpose(r, weights, {0, 3, 2, 1}), {op.groups, taps * kernel[1], filters}));
