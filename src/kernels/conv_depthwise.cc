@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "base/watch.h"
+#include "kernels/conv_sliding.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 #include "kernels/window.h"
@@ -152,6 +153,7 @@ void convolve_depthwise(const Convolution& conv, int threads) {
   const double cost =
       3 * cycles_for(elements * static_cast<double>(windows.taps())) + elements * conv.activation.cost();
   parallel_ranges(windows.rows(), static_cast<int64_t>(cost), threads, [&](int64_t begin, int64_t end) {
+    if (can_slide(windows)) return convolve_sliding(conv, begin, end);
     HWY_DYNAMIC_DISPATCH(depthwise_rows)(conv, begin, end);
   });
 }

@@ -98,7 +98,7 @@ void for_each_region(const Convolution& conv, int threads, FunctionRef<void(cons
   const auto& [batch, z, y, x, channels] = conv.windows;
   const auto work = static_cast<double>(conv.windows.pixels()) *
                     static_cast<double>(conv.windows.taps() * channels + 8) *
-                    static_cast<double>(round_up(conv.filters / conv.groups, 4));
+                    static_cast<double>(round_up(conv.filters / conv.groups, lanes()));
   threads = threads_worth(cycles_for(work), threads);
   constexpr int64_t kRegionsPerThread = 4;
   constexpr int64_t kFewestColumns = 8 * kTileRows;

@@ -71,6 +71,18 @@ TEST(Convolve, Depthwise) {
   });
 }
 
+TEST(Convolve, DepthwiseSlidesOverAnyPadding) {
+  expect_like_plain({40, "depthwise"}, [](Sketch& s) {
+    Window window = padded(3);
+    window.pads_before = {s.between(0, 3), s.between(0, 3)};
+    window.pads_after = {s.between(0, 3), s.between(0, 3)};
+    window.strides[0] = s.one_of({1, 1, 2});
+    window.dilations[0] = s.one_of({1, 1, 2});
+    const int64_t channels = 1 + s.awkward_size(40);
+    return with_epilogue(s, convolve(s, image_for(s, window, channels, 6), window, channels, channels));
+  });
+}
+
 TEST(Convolve, FewChannelsInAnyLayout) {
   expect_like_plain({40, "patches"}, [](Sketch& s) {
     const Window window = random_window(s, 2, 7);
