@@ -14,7 +14,8 @@ void lower(ir::Graph& graph, simplify::Journal& journal) {
   static const std::array kPasses{
       joined({cleanup_rules(), quantized_rules()}),
       joined({cleanup_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
-              attention_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast)}),
+              attention_rules(), simplify::slice_rules(),
+              simplify::transpose_rules(simplify::Sinking::ChannelsLast)}),
       joined({cleanup_rules(), gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(),
               code_sum_rules(), integer_epilogue_rules(), epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),

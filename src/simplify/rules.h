@@ -15,6 +15,8 @@ Rules attention_rules();
 Rules lookup_rules();
 /// Scales, shifts and padding that a convolution or a product can take into its weights.
 Rules weight_rules();
+/// Takes one row before the work on each row, and not after.
+Rules slice_rules();
 
 enum class Sinking : uint8_t {
   Cautious,  ///< Only where that cannot add a transpose.

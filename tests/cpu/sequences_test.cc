@@ -4,6 +4,7 @@
 
 #include "cpu/against_plain.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/rnn.h"
 
 namespace axil::cpu {
@@ -53,6 +54,19 @@ TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
     }
     return s.b.add(Attention{0.25, s.chance(0.5)},
                    {s.input({2, queries, 16}), s.input({2, keys, 16}), s.input({2, keys, 8}), s.input(bias)});
+  });
+}
+
+TEST(Gemm, ComputesOnlyTheTokenThatIsTaken) {
+  expect_like_plain({12, "float32[1,1,77]", 4e-6}, [](Sketch& s) {
+    const int axis = s.between(0, 1);
+    Shape shape{1, 1, 24};
+    shape[axis] = s.between(2, 9);
+    const auto norm = [&](Value x) { return s.b.add(Norm{2, 1e-5}, {x, s.weights({24}), s.weights({24})}); };
+    const Value x = add(s.b, s.input(shape), s.input(s.one_of({shape, Shape{24}, Shape{1, 1, 24}})));
+    const Value hidden = unary(s.b, UnaryKind::Gelu, matmul(s.b, norm(x), s.weights({24, 77})));
+    const Value y = norm(add(s.b, x, matmul(s.b, hidden, s.weights({77, 24}))));
+    return slice(s.b, y, axis, s.between(0, shape[axis] - 1), 1);
   });
 }
 
