@@ -26,11 +26,21 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t by
 
 std::shared_ptr<void> allocate(size_t bytes) {
   Reservation reservation(bytes);
-  void* memory = nullptr;
-  check(posix_memalign(&memory, kAlignment, std::max<size_t>(bytes, 1)) == 0,
-        "out of memory: {} bytes could not be allocated", bytes);
+  // glibc never reuses an aligned block for another of its size, so a load's large temporaries would pile up.
+  // Small blocks stay exact, for the sanitizers.
+  constexpr size_t kLarge = 64 << 10;
+  void* block = nullptr;
+  size_t room = std::max<size_t>(bytes, 1);
+  if (bytes >= kLarge) {
+    block = std::malloc(room += kAlignment);
+  } else if (posix_memalign(&block, kAlignment, room) != 0) {
+    block = nullptr;
+  }
+  check(block != nullptr, "out of memory: {} bytes could not be allocated", bytes);
+  void* memory = block;
+  std::align(kAlignment, bytes, memory, room);
   prefer_huge_pages(memory, bytes);
-  return {memory, [reserved = std::move(reservation)](void* start) { std::free(start); }};
+  return {memory, [block, reserved = std::move(reservation)](void* /*memory*/) { std::free(block); }};
 }
 
 void Buffer::grow(size_t count, size_t element_size) {
