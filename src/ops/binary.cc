@@ -151,12 +151,15 @@ void Binary::run(const Call& call) const {
     return;
   }
   const DType computed = is_float(call.in(1).dtype()) ? call.in(1).dtype() : call.in(0).dtype();
-  with_wide_type(computed, [&]<class T>(T) {
+  const auto compute = [&]<class T>(T) {
     Elements<T> a = read<T>(call.in(0), shape);
     const Elements<T> b = read<T>(call.in(1), shape);
     for (size_t i = 0; i < a.size(); ++i) a[i] = apply(kind, a[i], b[i]);
     call.out().assign(a);
-  });
+  };
+  // Scales are folded into whole weights here. For these four, float32 rounds as double would.
+  if (computed == DType::Float32 && kind <= Kind::Div) return compute(float{});
+  with_wide_type(computed, compute);
 }
 
 std::optional<Dims> Binary::content(const Signature& in, const Type& output) const {
