@@ -18,10 +18,12 @@ namespace axil::kernels::HWY_NAMESPACE {
 
 /// The keys whose scores stay in L1.
 constexpr int64_t kMaxKeys = 128;
+/// The most floats of keys and values that are worth a copy, and that a thread may keep room for.
+constexpr int64_t kMostGathered = 1 << 20;
+constexpr float kHidden = -1e30F;
 
-/// The keys up to the last that some query gives any weight. Padding and causal masks hide those after it.
+/// The keys up to the last that the mask shows to some query. Padding and causal masks hide those after it.
 HWY_INLINE int64_t visible_keys(const AttentionHead& head) {
-  constexpr float kHidden = -1e30F;
   if (head.bias.data == nullptr) return head.keys;
   int64_t visible = 1;
   for (int64_t query = head.bias.stride == 0 ? 0 : head.queries - 1; query >= 0; --query) {
@@ -30,8 +32,6 @@ HWY_INLINE int64_t visible_keys(const AttentionHead& head) {
     while (end > kLanes && hn::AllTrue(kFloats, hn::Le(load(bias + end - kLanes), splat(kHidden))))
       end -= kLanes;
     while (end > 1 && bias[end - 1] <= kHidden) --end;
-    // Keys are hidden only by one that is far above them.
-    if (bias[end - 1] < kHidden / 2) return head.keys;
     visible = std::max(visible, end);
   }
   return visible;
@@ -99,7 +99,27 @@ class QueryPanel {
     for (int64_t i = 0; i < columns_; i += kLanes) scale_lanes(q_ + i, head.depth, splat(head.scale));
   }
 
-  HWY_INLINE void add_keys(int64_t first, int64_t count) {
+  HWY_INLINE void add_keys(int64_t begin, int64_t end) {
+    const int64_t block = divide_up(end - begin, divide_up(end - begin, kMaxKeys));
+    for (int64_t key = begin; key < end; key += block) add_block(key, std::min(block, end - key));
+  }
+
+  /// Whether each query has met a score that leaves no weight to a hidden key.
+  HWY_INLINE bool outweighs_hidden_keys() const {
+    return std::all_of(tops_, tops_ + head_.queries, [](float top) { return top > kHidden / 2; });
+  }
+
+  HWY_INLINE void finish() {
+    for (int64_t i = 0; i < columns_; i += kLanes)
+      scale_lanes(y_ + i, head_.width, hn::Div(splat(1), load(sums_ + i)));
+    transpose({y_, kPanelWidth}, head_.width, head_.queries, head_.y, head_.y_stride);
+    for (int64_t i = 0; i < head_.queries && head_.zero_nan_rows; ++i) {
+      if (!(sums_[i] > 0)) std::fill_n(head_.y + i * head_.y_stride, head_.width, 0.0F);
+    }
+  }
+
+ private:
+  HWY_INLINE void add_block(int64_t first, int64_t count) {
     const Matrix bias{head_.bias.data != nullptr ? head_.bias.data + first : nullptr, head_.bias.stride};
     // Most blocks of a mask hide nothing.
     const bool has_bias = bias.data != nullptr && !is_zero(bias, head_.queries, count);
@@ -131,16 +151,6 @@ class QueryPanel {
               .addend_stride = kPanelWidth});
   }
 
-  HWY_INLINE void finish() {
-    for (int64_t i = 0; i < columns_; i += kLanes)
-      scale_lanes(y_ + i, head_.width, hn::Div(splat(1), load(sums_ + i)));
-    transpose({y_, kPanelWidth}, head_.width, head_.queries, head_.y, head_.y_stride);
-    for (int64_t i = 0; i < head_.queries && head_.zero_nan_rows; ++i) {
-      if (!(sums_[i] > 0)) std::fill_n(head_.y + i * head_.y_stride, head_.width, 0.0F);
-    }
-  }
-
- private:
   /// From a row for each query to a lane for each.
   HWY_INLINE void take_columns(Matrix from, int64_t count, float* panel) const {
     for (int64_t i = 0; i < count && head_.queries < columns_; ++i)
@@ -198,9 +208,9 @@ HWY_INLINE void attend_panel(AttentionHead head, int64_t begin, int64_t end) {
   QueryPanel panel(head);
   prefetch({head.y, head.y_stride}, head.queries, head.width);
   prefetch({head.q.row(head.queries), head.q.stride}, later, head.depth);
-  const int64_t keys = visible_keys(head);
-  const int64_t block = divide_up(keys, divide_up(keys, kMaxKeys));
-  for (int64_t key = 0; key < keys; key += block) panel.add_keys(key, std::min(block, keys - key));
+  const int64_t visible = visible_keys(head);
+  panel.add_keys(0, visible);
+  if (visible < head.keys && !panel.outweighs_hidden_keys()) panel.add_keys(visible, head.keys);
   panel.finish();
 }
 
@@ -213,9 +223,11 @@ HWY_FLATTEN void attend_share(AttentionHead head, int64_t share, int64_t shares)
   if (4 * head.queries <= kLanes) return attend_singly(head);
 
   // The rows of a head lie far apart, where the tiles would wait for each in turn.
-  float* room = scratch<float>(Scratch::Handover, head.keys * (head.depth + head.width));
-  head.k = gather(head.k, head.keys, head.depth, room);
-  head.v = gather(head.v, head.keys, head.width, room + head.keys * head.depth);
+  if (const int64_t size = head.keys * (head.depth + head.width); size <= kMostGathered) {
+    float* room = scratch<float>(Scratch::Handover, size);
+    head.k = gather(head.k, head.keys, head.depth, room);
+    head.v = gather(head.v, head.keys, head.width, room + head.keys * head.depth);
+  }
   const auto start_of = [&](int64_t panel) {
     return std::min(divide_up(head.queries, kLanes) * panel / panels * kLanes, head.queries);
   };

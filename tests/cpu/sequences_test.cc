@@ -57,6 +57,17 @@ TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
   });
 }
 
+TEST(Attention, TurnsToHiddenKeysIfTheOthersScoreLower) {
+  expect_like_plain({4, "Attention"}, [](Sketch& s) {
+    const auto column = [&](float first, float second) {
+      return s.input(Tensor::of({2, 1}, std::vector{first, second}));
+    };
+    const Value keys = column(s.one_of({-HUGE_VALF, -4e30F}), 0);
+    const Value mask = swapaxes(s.b, column(0, -1e30F), 0, 1);
+    return s.b.add(Attention{1}, {s.input(s.evenly({8, 1}, 1, 2)), keys, column(1, 2), mask});
+  });
+}
+
 TEST(Gemm, ComputesOnlyTheTokenThatIsTaken) {
   expect_like_plain({12, "float32[1,1,77]", 4e-6}, [](Sketch& s) {
     const int axis = s.between(0, 1);

@@ -362,6 +362,14 @@ def test_a_run_needs_no_more_than_its_peak_memory():
         graph.compile(memory_limit=2 * x.nbytes - 1).run({"x": x})
 
 
+def test_attention_needs_no_room_for_a_copy_of_many_keys():
+    keys = np.ones((1, 1, 100_000, 64), "f")
+    inputs = {"q": keys[:, :, :8], "k": keys, "v": keys}
+    declared = [value(name, x.shape) for name, x in inputs.items()]
+    source = make_model([node("Attention", list(inputs), ["y"])], declared, ["y"], opset=23)
+    np.testing.assert_allclose(axil.load(source, memory_limit=1 << 20).run(inputs)["y"], 1, rtol=1e-4)
+
+
 def test_a_model_works_after_the_system_has_refused_it_memory(tmp_path):
     nodes = [node("Expand", ["x", "size"], ["y"])]
     (tmp_path / "m").write_bytes(make_model(nodes, [X, value("size", [1], "int64")], ["y"]))
