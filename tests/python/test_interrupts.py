@@ -31,7 +31,16 @@ LONG = {
     "pool": on_broadcast("MaxPool", (1, 1, 2_000_000), kernel_shape=[1_000_000]),
     "depthwise": on_broadcast("Conv", (1, 2, 2_000_000), (2, 1, 1_000_000), group=2),
     "recurrence": on_broadcast("RNN", (5000, 1, 1), (1, 4000, 1), (1, 4000, 4000), hidden_size=4000),
-    "determinant": on_broadcast("Det", (4000, 4000)),
+    "determinant": make_model(  # of a triangle, as a matrix of ones is soon seen to be singular
+        [
+            node("Expand", ["x", "shape"], ["ones"]),
+            node("Trilu", ["ones"], ["lower"], upper=0),
+            node("Det", ["lower"], ["y"]),
+        ],
+        [value("x", [1])],
+        ["y"],
+        {"shape": np.array([4000, 4000])},
+    ),
     "prime transform": on_broadcast("DFT", (1, 1_000_003, 1)),
 }
 
