@@ -56,9 +56,7 @@ HWY_INLINE Matrix gather(Matrix from, int64_t rows, int64_t columns, float* to) 
 }
 
 HWY_INLINE void prefetch(Matrix matrix, int64_t rows, int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t i = 0; i < columns; i += kLineFloats) __builtin_prefetch(matrix.row(row) + i, 0, 2);
-  }
+  for (int64_t row = 0; row < rows; ++row) prefetch(matrix.row(row), columns);
 }
 
 /// For so few queries that most lanes of a panel would be idle. Vectors run along the keys' rows.

@@ -49,6 +49,11 @@ HWY_INLINE float log_of_sum(const float* x, float top, int64_t length) {
   return static_cast<float>(std::log1p(excess));
 }
 
+HWY_INLINE void scale_row(const float* x, float factor, float* y, int64_t length) {
+  for_each_vector(length, [&](int64_t i, int64_t n)
+                              HWY_ATTR { store(hn::Mul(load(x + i, n), splat(factor)), y + i, n); });
+}
+
 HWY_FLATTEN void softmax_rows(const float* x, float* y, int64_t rows, int64_t length, bool log) {
   if (length <= 4 && !log) return softmax_short_rows(x, y, rows * length, length);
   for (int64_t row = 0; row < rows; ++row, x += length, y += length) {

@@ -26,6 +26,11 @@ HWY_INLINE T* afresh(T* pointer) {
   return pointer;
 }
 
+/// Starts bringing an array into L2.
+HWY_INLINE void prefetch(const float* x, int64_t size) {
+  for (int64_t i = 0; i < size; i += kLineFloats) __builtin_prefetch(x + i, 0, 2);
+}
+
 /// Fetches the next panel, bit by bit, while tiles compute with this one.
 struct Lookahead {
   static constexpr int64_t kLine = kLineFloats * sizeof(float);

@@ -74,6 +74,9 @@ void run_recurrence(const Recurrence& job) {
               .c_stride = gates * hidden,
               .bias = gate == 2 ? job.late_bias : nullptr});
   };
+  const auto output_of = [&](int64_t s, int64_t t) {
+    return job.y + t * job.y_step_stride + s * job.y_sequence_stride;
+  };
   const auto for_each_running = [&](int64_t i, auto visit) {
     for (int64_t s = 0; s < job.sequences; ++s) {
       const int64_t length = job.lengths != nullptr ? job.lengths[s] : job.steps;
@@ -86,9 +89,8 @@ void run_recurrence(const Recurrence& job) {
 
   for (int64_t i = 0; i < job.steps; ++i) {
     for_each_running(i, [&](const Step& step, int64_t s, int64_t t) {
-      for (int64_t at = 0; at < gates * hidden; at += kLineFloats) __builtin_prefetch(step.from_x + at, 0, 2);
-      const float* y = job.y + t * job.y_step_stride + s * job.y_sequence_stride;
-      for (int64_t at = 0; at < hidden; at += kLineFloats) __builtin_prefetch(y + at, 0, 2);
+      prefetch(step.from_x, gates * hidden);
+      prefetch(output_of(s, t), hidden);
     });
     // Back and forth, so that weights too large for the cache are still half in it.
     const int from_state = job.cell == Cell::Gru ? 2 : gates;
@@ -105,7 +107,7 @@ void run_recurrence(const Recurrence& job) {
       } else {
         update_gru(step, job.cell == Cell::GruResetAfterProduct);
       }
-      std::copy_n(step.h, hidden, job.y + t * job.y_step_stride + s * job.y_sequence_stride);
+      std::copy_n(step.h, hidden, output_of(s, t));
     });
   }
 }

@@ -37,11 +37,6 @@ HWY_INLINE float exponentiate(const float* x, float top, float* y, int64_t lengt
   return sum_of(sum);
 }
 
-HWY_INLINE void scale_row(const float* x, float factor, float* y, int64_t length) {
-  for_each_vector(length, [&](int64_t i, int64_t n)
-                              HWY_ATTR { store(hn::Mul(load(x + i, n), splat(factor)), y + i, n); });
-}
-
 }  // namespace axil::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,7 +1,6 @@
 #include "kernels/winograd_late.h"
 
 #include <algorithm>
-#include <numbers>
 
 #include "base/rounding.h"
 #include "base/watch.h"
@@ -13,6 +12,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/panel-inl.h"
+#include "kernels/winograd_transforms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -25,7 +25,7 @@ constexpr int64_t kRowOfPoints = kSide * kLateTiles * kLanes;
 // Along one axis, Transform<4, 3>::weights is these factors times
 //   g0,  g0 + g2 / 2 +- a g1,  g2 + g0 / 2 +- a g1,  g2.
 constexpr float kFactors[kSide] = {1, -1 / 1.5F, -1 / 1.5F, 1 / 3.0F, 1 / 3.0F, 1};
-constexpr float kA = std::numbers::sqrt2_v<float> / 2;
+constexpr float kA = Transform<4, 3>::kA;
 
 /// Some channels of one vector of filters, for one group of tiles.
 struct Slice {

@@ -20,7 +20,7 @@ struct CodeSum {
 
   void run(const Call& call) const {
     const auto coding = [&](DType dtype, size_t scale) {
-      return coding_of(dtype, &call.in(scale), call.has(scale + 1) ? &call.in(scale + 1) : nullptr);
+      return coding_of(dtype, &call.in(scale), given(call, scale + 1));
     };
     const Tensor& a = call.in(0);
     const Tensor& b = call.in(3);

@@ -18,6 +18,11 @@ inline bool is_per_tensor_coding(const Rewriter& r, const Node& node, ir::Value 
 
 inline const uint8_t* codes(const Tensor& tensor) { return reinterpret_cast<const uint8_t*>(tensor.bytes()); }
 
+/// Null if the input is left out.
+inline const Tensor* given(const Call& call, size_t index) {
+  return call.has(index) ? &call.in(index) : nullptr;
+}
+
 /// The scale and the zero point have one element each, or are null.
 inline kernels::Coding coding_of(DType dtype, const Tensor* scale, const Tensor* zero) {
   const uint8_t bits = zero != nullptr ? *codes(*zero) : 0;

@@ -148,7 +148,6 @@ Types IntegerProduct::infer(Inference& /*in*/) const {
 void IntegerProduct::run(const Call& call) const {
   const Tensor& x = call.in(kData);
   const int64_t rows = x.size() / x.dim(-1);
-  const auto given = [&](size_t input) { return call.has(input) ? &call.in(input) : nullptr; };
   kernels::convolve_integers(
       {.windows = window.rank() > 0 ? windows_of(window, x.shape(), call.out().shape())
                                     : kernels::Windows{.batch = 1, .x = {rows, rows}, .channels = x.dim(-1)},
@@ -156,7 +155,7 @@ void IntegerProduct::run(const Call& call) const {
        .filters = call.out().dim(-1),
        .word = word,
        .x = cpu::codes(x),
-       .x_coding = coding_of(x.dtype(), nullptr, given(kZero)),
+       .x_coding = coding_of(x.dtype(), nullptr, given(call, kZero)),
        .weights = call.in(kWeights).data<int32_t>(),
        .output = {.kind = result,
                   .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
@@ -164,7 +163,7 @@ void IntegerProduct::run(const Call& call) const {
                   .bias = floats(call, kBias),
                   .addend = floats(call, kAddend),
                   .activation = epilogue.activation,
-                  .coding = coding_of(codes, given(kResultScale), given(kResultZero)),
+                  .coding = coding_of(codes, given(call, kResultScale), given(call, kResultZero)),
                   .y = call.out().bytes(),
                   .stride = call.out().dim(-1)}},
       call.threads);
