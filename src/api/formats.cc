@@ -23,6 +23,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kForeignF
     {"<html", "a web page"},
 }};
 
+/// A FlatBuffer names its kind after the offset of its root.
+bool is_ort_file(const Source& source) { return source.head(8).ends_with("ORTM"); }
+
 }  // namespace
 
 ImporterPtr open_model(const std::filesystem::path& path, const ReadOptions& options) {
@@ -34,6 +37,10 @@ ImporterPtr open_model(const std::filesystem::path& path, const ReadOptions& opt
 }
 
 ImporterPtr open_model(const SourcePtr& source, const ReadOptions& options) {
+  check(!is_ort_file(*source),
+        "{} is in ONNX Runtime's own .ort format, which Axil does not read; use the .onnx file that it was "
+        "made from",
+        source->label());
   if (ImporterPtr importer = nd4j::open(source)) {
     check(!options.weights, "{} is a SameDiff or DL4J model, which holds its own weights", source->label());
     return importer;

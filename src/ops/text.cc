@@ -31,7 +31,13 @@ const std::locale& unicode_locale() {
   }
 }
 
-std::string with_case(const std::string& text, bool upper) {
+std::string with_ascii_case(std::string text, bool upper) {
+  const std::locale& ascii = std::locale::classic();
+  for (char& c : text) c = upper ? std::toupper(c, ascii) : std::tolower(c, ascii);
+  return text;
+}
+
+std::string with_unicode_case(const std::string& text, bool upper) {
   const auto& codec = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode_locale());
   std::mbstate_t state{};
   std::wstring wide(text.size(), L'\0');
@@ -85,8 +91,10 @@ Types ChangeCase::infer(Inference& in) { return {{DType::String, text_shape(in, 
 
 void ChangeCase::run(const Call& call) const {
   spend_on_text(call.in());
-  std::ranges::transform(strings_of(call.in()), strings_of(call.out()).begin(),
-                         [&](const std::string& text) { return with_case(text, upper); });
+  const bool is_ascii = locale == "C" || locale == "POSIX";
+  std::ranges::transform(strings_of(call.in()), strings_of(call.out()).begin(), [&](const std::string& text) {
+    return is_ascii ? with_ascii_case(text, upper) : with_unicode_case(text, upper);
+  });
 }
 
 MatchText::MatchText(const std::string& pattern) : regex_(std::make_shared<const RE2>(pattern, RE2::Quiet)) {

@@ -25,6 +25,7 @@ struct ChangeCase {
   static constexpr std::string_view kName = "ChangeCase";
 
   bool upper;
+  std::string locale;  ///< "C" and "POSIX" know only the letters of ASCII, and any other all of Unicode's.
 
   static Types infer(Inference& in);
   void run(const Call& call) const;

@@ -131,6 +131,15 @@ def test_block_quantiser(bits, symmetric):
     assert "PackedMatMul" in [step.op for step in axil.load(source, optimize=False).profile(inputs)]
 
 
+def optimised(source, folder):
+    """The path of what ONNX Runtime's optimiser saves."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(folder / "fused.onnx")
+    onnxruntime.InferenceSession(source, options)
+    return options.optimized_model_filepath
+
+
 def test_what_a_session_fuses(tmp_path):
     model = network(
         "(float[N,T,8] x) => (float[N,T,T] y)",
@@ -139,13 +148,41 @@ def test_what_a_session_fuses(tmp_path):
         k = Transpose<perm=[0,2,1]>(q) z = MatMul(x, k) y = Mul(z, half)""",
         w=normal(8, 8), b=normal(8), root=np.float32(2**0.5), one=np.float32(1), half=np.float32(0.5),
     )  # fmt: skip
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    options.optimized_model_filepath = str(tmp_path / "fused.onnx")
-    onnxruntime.InferenceSession(model.SerializeToString(), options)
+    path = optimised(model.SerializeToString(), tmp_path)
     fused = {"BiasGelu", "SkipLayerNormalization", "QuickGelu", "FusedMatMul"}
-    assert operators_of(onnx.load(options.optimized_model_filepath)) >= fused
-    assert_matches_onnx_runtime(options.optimized_model_filepath, {"x": normal(2, 3, 8)})
+    assert operators_of(onnx.load(path)) >= fused
+    assert_matches_onnx_runtime(path, {"x": normal(2, 3, 8)})
+
+
+@pytest.mark.parametrize(
+    "activation", ["Relu", "Tanh", "Sigmoid", "LeakyRelu<alpha=0.3>", "HardSigmoid<alpha=0.3, beta=0.4>"]
+)
+def test_a_fused_convolution(tmp_path, activation):
+    model = network(
+        "(float[N,2,5,5] x) => (float[N,3,3,3] y)",
+        f"c = Conv(x, w) y = {activation}(c)",
+        w=normal(3, 2, 3, 3),
+    )
+    path = optimised(model.SerializeToString(), tmp_path)
+    assert operators_of(onnx.load(path)) == {"FusedConv"}
+    assert_matches_onnx_runtime(path, {"x": normal(2, 2, 5, 5)})
+
+
+@pytest.mark.parametrize(
+    "activation", ["Relu", "Elu<alpha=0.5>", "Selu", "Softplus", "Softsign", "ThresholdedRelu", "HardSigmoid"]
+)
+def test_a_fused_product(tmp_path, activation):
+    nodes = f"p = Gemm<transB=1>(x, w, b) y = {activation}(p)"
+    model = network("(float[N,8] x) => (float[N,5] y)", nodes, w=normal(5, 8), b=normal(5))
+    path = optimised(model.SerializeToString(), tmp_path)
+    assert operators_of(onnx.load(path)) == {"FusedGemm"}
+    assert_matches_onnx_runtime(path, {"x": normal(4, 8)})
+
+
+def test_a_layout_for_one_cpu_is_explained():
+    text = '<ir_version: 10, opset_import: ["" : 17]> g (float[1,8,4,4] x) => (float[] y) {{ y = {}(x, x) }}'
+    with pytest.raises(axil.Error, match="ORT_ENABLE_EXTENDED"):
+        axil.load(onnx.parser.parse_model(text.format("com.microsoft.nchwc.Conv")).SerializeToString())
 
 
 f32, i32, u8, i8 = np.float32, np.int32, np.uint8, np.int8
@@ -159,6 +196,10 @@ GROUPS = {"num_heads": 4, "kv_num_heads": 2}
 GROUPED = [normal(2, 3, 64), X, normal(2, 3, 32)]
 ONE_TOKEN = [x[:, :1] for x in GROUPED]
 CACHE = [normal(2, 2, 4, 16), normal(2, 2, 4, 16)]
+PROMPT = [*GROUPED, None, None, i32([2, 2]), i32(3)]
+NEXT_TOKEN = [*ONE_TOKEN, *CACHE, i32([4, 4]), i32(5)]
+NO_KEYS = [normal(2, 0, 32)] * 2
+CAUSAL = HEADS | {"unidirectional": 1}
 BYTES = [codes(u8, 2, 6, 6, 4), f32(0.1), u8(120)]
 
 # name: (operator, inputs, outputs, attributes)
@@ -202,11 +243,34 @@ NODES = {
     "heads with a past": (
         "MultiHeadAttention", [X, *normal(2, 2, 3, 32), None, None, normal(2, 1, 3, 7), *CACHE], "y,k,v",
         HEADS | {"unidirectional": 1}),
-    "groups on a prompt": (
-        "GroupQueryAttention", [*GROUPED, None, None, i32([2, 2]), i32(3)], "y,k,v", GROUPS),
-    "groups in a window": (
-        "GroupQueryAttention", [*ONE_TOKEN, *CACHE, i32([4, 4]), i32(5)], "y,k,v",
+    "one causal query": ("MultiHeadAttention", [X[:, :1], *CACHE], "y", CAUSAL),
+    "fewer causal queries than keys": ("MultiHeadAttention", [X, *normal(2, 2, 6, 32)], "y", CAUSAL),
+    "more causal queries than keys": ("MultiHeadAttention", [X, *normal(2, 2, 2, 32)], "y", CAUSAL),
+    "one causal query with a past": (
+        "MultiHeadAttention", [X[:, :1], X, X, None, None, None, *CACHE], "y,k,v", CAUSAL),
+    "groups on a prompt": ("GroupQueryAttention", PROMPT, "y,k,v", GROUPS),
+    "groups in a window": ("GroupQueryAttention", NEXT_TOKEN, "y,k,v", GROUPS | {"local_window_size": 2}),
+    "groups that look ahead": ("GroupQueryAttention", PROMPT, "y,k,v", GROUPS | {"causal": 0}),
+    "groups with a cap and a bias": (
+        "GroupQueryAttention", [*PROMPT, None, None, None, normal(2, 4, 3, 3)], "y,k,v",
+        GROUPS | {"softcap": 0.7}),
+    "groups with a smooth softmax": ("GroupQueryAttention", PROMPT, "y,k,v", GROUPS | {"smooth_softmax": 1}),
+    "groups with sinks in a window": (
+        "GroupQueryAttention", [*NEXT_TOKEN, None, None, None, None, normal(4)], "y,k,v",
         GROUPS | {"local_window_size": 2}),
+    "groups with sinks, a cap and a bias": (
+        "GroupQueryAttention", [*PROMPT, None, None, None, normal(1, 1, 3, 3), normal(4) + 2], "y,k,v",
+        GROUPS | {"softcap": 0.7}),
+    "groups at the positions of a first prompt": (
+        "GroupQueryAttention", [*PROMPT, *ANGLES, np.int64(IDS)], "y,k,v", GROUPS | {"do_rotary": 1}),
+    "groups at later positions": (
+        "GroupQueryAttention", [*NEXT_TOKEN, *ANGLES, np.int64([[7], [2]])], "y,k,v",
+        GROUPS | {"do_rotary": 1}),
+    "groups on another layer's cache": (
+        "GroupQueryAttention", [ONE_TOKEN[0], *NO_KEYS, *CACHE, i32([3, 3]), i32(4), *ANGLES], "y,k,v",
+        GROUPS | {"do_rotary": 1}),
+    "groups on another layer's prompt": (
+        "GroupQueryAttention", [normal(2, 4, 64), *NO_KEYS, *CACHE, i32([3, 3]), i32(4)], "y", GROUPS),
     "groups of two lengths": (
         "GroupQueryAttention", [np.concatenate(ONE_TOKEN, 2), None, None,
         *(x * f32([1, 1, 0, 0])[:, None] for x in CACHE),
@@ -223,6 +287,30 @@ NODES = {
     "integer product": (
         "MatMulIntegerToFloat",
         [codes(u8, 2, 3, 8), codes(i8, 8, 5), f32(0.1), normal(5), u8(9), codes(i8, 5), normal(5)], "y", {}),
+    "integer product with its scales swapped": (
+        "MatMulIntegerToFloat", [codes(u8, 5, 8), codes(u8, 8, 5), normal(5), f32(0.1), u8(9), u8(3)],
+        "y", {}),
+    "product of int16": ("MatMulInteger16", [np.int16(X[0] * 999), np.int16(QKV[1] * 999)], "y", {}),
+    "product of normal floats": (
+        "MatMulBnb4", [X, codes(u8, 80), normal(3)], "y",
+        {"K": 32, "N": 5, "block_size": 64, "quant_type": 1}),
+    "product of an odd number of small floats": (
+        "MatMulBnb4", [normal(2, 9), codes(u8, 32), normal(4)], "y",
+        {"K": 9, "N": 7, "block_size": 16, "quant_type": 0}),
+    "convolution with a sum and bounds": (
+        "FusedConv", [normal(1, 2, 5, 5), normal(3, 2, 3, 3), normal(3), normal(1, 3, 3, 3)], "y",
+        {"activation": "Clip", "activation_params": [-1.0, 2.0]}),
+    "convolution with a hard swish": (
+        "FusedConv", [normal(1, 2, 5, 5), normal(3, 2, 3, 3)], "y", {"activation": "HardSwish"}),
+    "old transposed product": ("TransposeMatMul", [X, X], "y", {"transB": 1, "alpha": 0.5}),
+    "maximum with channels last": (
+        "NhwcMaxPool", BYTES[:1], "y", {"kernel_shape": [3, 2], "strides": [2, 1]}),
+    "new axis": ("ExpandDims", [X, i32(-2)], "y", {}),
+    "gathering by int32": ("GatherND", [X, i32([[1, 2], [0, 1]])], "y", {}),
+    "grid": ("GridSample", [CACHE[0], normal(2, 3, 3, 2)], "y", {"mode": "bilinear"}),
+    "triangle": ("Trilu", [X, np.int64(1)], "y", {"upper": 0}),
+    "distances": ("CDist", [X[0], X[1]], "y", {"metric": "euclidean"}),
+    "squared distances": ("CDist", [np.float64(X[0]), np.float64(X[1])], "y", {"metric": "sqeuclidean"}),
     "dynamic product": ("DynamicQuantizeMatMul", [X, codes(i8, 32, 5), f32(0.1), i8(2), normal(5)], "y", {}),
     "pool with channels last": (
         "QLinearAveragePool", [*BYTES, f32(0.07), u8(100)], "y",
@@ -251,6 +339,83 @@ def test_node(name):
     assert_matches_onnx_runtime(*node_model(*NODES[name]))
 
 
+@pytest.mark.parametrize("name", NODES)
+def test_node_with_the_defaults_that_a_session_writes(tmp_path, name):
+    source, inputs = node_model(*NODES[name])
+    assert_matches_onnx_runtime(optimised(source, tmp_path), inputs)
+
+
+@pytest.mark.parametrize(
+    ("last", "total", "message"), [(7, 8, "fed back"), (4, 4, "index 4"), (-1, 4, "index 4")]
+)
+def test_groups_refuse_tokens_that_are_not_in_the_cache(last, total, message):
+    arrays = [*ONE_TOKEN, *CACHE, i32([last, last]), i32(total)]
+    names = [f"x{i}" for i in range(len(arrays))]
+    node = helper.make_node("GroupQueryAttention", names, ["y", "k", "v"], domain="com.microsoft", **GROUPS)
+    source, inputs = alone(node, dict(zip(names, map(np.asarray, arrays), strict=True)), range(len(arrays)))
+    with pytest.raises(axil.Error, match=message):
+        axil.load(source).run(inputs)
+
+
+@pytest.mark.parametrize("attributes", ["", ", softcap=2.0", ", smooth_softmax=1, local_window_size=2"])
+def test_two_layers_with_one_cache_from_a_prompt_to_the_next_token(attributes):
+    attend = f"com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2{attributes}>"
+    model = network(
+        "(float[1,T,64] q, float[1,T,32] x, float[1,E,32] none, float[1,2,P,16] past, int32[1] last, int32 n)"
+        "=> (float[1,T,64] y, float[1,2,S,16] k)",
+        f"a, k, v = {attend}(q, x, x, past, past, last, n)"
+        f"y, k2, v2 = {attend}(a, none, none, k, v, last, n)",
+    )
+    model.opset_import.add(domain="com.microsoft", version=1)
+    for tokens, past in (3, 0), (1, 3):
+        inputs = {"q": normal(1, tokens, 64), "x": normal(1, tokens, 32), "past": normal(1, 2, past, 16)}
+        total = np.array(tokens + past, i32)
+        inputs |= {"none": normal(1, 0, 32), "last": total[None] - 1, "n": total}
+        assert_matches_onnx_runtime(model.SerializeToString(), inputs)
+
+
+def test_distances_between_near_points_far_from_the_origin():
+    a, b = X[0] + 3000, X[1] + 3000
+    source, inputs = node_model("CDist", [a, b], "y", {"metric": "euclidean"})
+    assert_close(axil.load(source).run(inputs)["y"], np.linalg.norm(a[:, None] - b, axis=2))
+
+
+TEXTS = np.array([["the cat,  sat", ""], ["très\nbien; a b", "日本語 ok"]], object)
+
+
+def assert_equals_onnx_runtime(source, inputs):
+    (want,) = reference(source, inputs)
+    np.testing.assert_array_equal(axil.load(source).run(inputs)["y"].astype(want.dtype), want, strict=True)
+    np.testing.assert_array_equal(reference(resaved(source), inputs)[0], want, strict=True)
+
+
+@pytest.mark.parametrize("mark", [0, 1])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"tokenexp": "[a-z]+"},
+        {"tokenexp": r"\pL|\pL+", "mincharnum": 3},
+        {"tokenexp": r"\b\w*"},
+        {"tokenexp": "nowhere"},
+        {"tokenexp": "."},
+        {"separators": [""]},
+        {"separators": [" ", "[,;]"]},
+        {"separators": [r"\s+"], "mincharnum": 3},
+        {"separators": [r"\b"]},
+    ],
+)
+def test_tokenizer(rules, mark):
+    attributes = {"mark": mark, "mincharnum": 1, "pad_value": "#"} | rules
+    for texts in TEXTS, TEXTS[1]:
+        assert_equals_onnx_runtime(*node_model("Tokenizer", [texts], "y", attributes))
+
+
+@pytest.mark.parametrize("attributes", [{}, {"positive": 0, "seed": -2}])
+@pytest.mark.parametrize("keys", [TEXTS, IDS - 2, np.int64(IDS) - 2, X, np.float64(X)])
+def test_murmur_hash(keys, attributes):
+    assert_equals_onnx_runtime(*node_model("MurmurHash3", [keys], "y", attributes))
+
+
 def test_gelu_variants_that_onnx_runtime_has_no_cpu_kernel_for():
     def run(op, *arrays, engine=lambda source, inputs: list(axil.load(source).run(inputs).values())):
         return engine(*node_model(op, arrays, "y", {}))[0]
@@ -265,7 +430,7 @@ def test_gelu_variants_that_onnx_runtime_has_no_cpu_kernel_for():
     ("name", "attribute"),
     [
         ("attention", "do_rotary"),
-        ("groups on a prompt", "softcap"),
+        ("groups on a prompt", "sliding_window_cache"),
         ("blocks with float zeros", "weight_prepacked"),
     ],
 )

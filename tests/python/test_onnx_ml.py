@@ -8,8 +8,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import DictionaryType, FloatTensorType, StringTensorType
-from sklearn import ensemble, impute, linear_model, preprocessing, svm, tree
-from sklearn.feature_extraction import DictVectorizer
+from sklearn import ensemble, impute, linear_model, neighbors, preprocessing, svm, tree
+from sklearn.feature_extraction import DictVectorizer, FeatureHasher, text
 from sklearn.pipeline import make_pipeline
 
 import axil
@@ -90,6 +90,38 @@ def test_scikit_learn(name):
     source, rows = converted(name)
     assert_matches_onnx_runtime(source, {"X": rows}, {"X": rows[:1]})
     assert all(len(output) == 0 for output in axil.load(source).run({"X": rows[:0]}).values())
+
+
+def test_a_leaf_that_is_listed_for_each_class():
+    fitted = tree.DecisionTreeClassifier(max_depth=3).fit(X, FOUR)
+    source = to_onnx(fitted, X[:1], options={"decision_leaf": True, "zipmap": False}).SerializeToString()
+    assert axil.load(source).run({"X": X})["decision_leaf"].ravel().tolist() == fitted.apply(X).tolist()
+
+
+def test_neighbours_by_cdist():
+    fitted = neighbors.KNeighborsRegressor(3).fit(X[:200], AMOUNT[:200])
+    source = to_onnx(fitted, X[:1], options={"optim": "cdist"}).SerializeToString()
+    assert_matches_onnx_runtime(source, {"X": X[200:]})
+
+
+SENTENCES = np.array(["The cat sat.", "A dog ran far, far away", "the dog sat", "Cats? No!"], object)
+
+
+@pytest.mark.parametrize("options", [{}, {"separators": [" ", r"[.,?!]"]}])
+@pytest.mark.parametrize("vectorizer", [text.CountVectorizer(), text.TfidfVectorizer(ngram_range=(1, 2))])
+def test_a_text_pipeline(vectorizer, options):
+    fitted = make_pipeline(vectorizer, linear_model.LogisticRegression()).fit(SENTENCES, [0, 1, 1, 0])
+    types = [("X", StringTensorType([None, 1]))]
+    model = to_onnx(fitted, initial_types=types, options={id(vectorizer): options | {"locale": "C"}})
+    feeds = {"X": SENTENCES[:, None]}, {"X": np.array([["far CAT"], [""]], object)}
+    assert_matches_onnx_runtime(model.SerializeToString(), *feeds)
+
+
+def test_hashed_features():
+    rows = SENTENCES.reshape(2, 2)
+    fitted = FeatureHasher(8, input_type="string", dtype=np.float32).fit(rows)
+    model = to_onnx(fitted, initial_types=[("X", StringTensorType([None, 2]))])
+    assert_matches_onnx_runtime(model.SerializeToString(), {"X": rows})
 
 
 def test_saved_trees_do_not_grow():

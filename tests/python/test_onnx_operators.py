@@ -50,6 +50,18 @@ FORMULAS = {
     "slice attributes": (9, "", "y = Slice<starts=[1,-3], ends=[-1,1000], axes=[2,3]>(x)"),
     "slice backwards": (
         13, ints(s=[-2, -99], e=[0, -LAST], a=[2, 3], p=[-2, -1]), "y = Slice(x, s, e, a, p)"),
+    "slice backwards to the largest integers": (
+        10, ints(s=[-2, 3], e=[LAST, 2**31 - 1], a=[2, 3], p=[-2, -1]), "y = Slice(x, s, e, a, p)"),
+    "dynamic slice": (9, ints(s=[1], e=[-1], a=[3]), "y = DynamicSlice(x, s, e, a)"),
+    "affine": (8, "", "t = Affine<alpha=2.0, beta=0.5>(x) y = Scale<scale=3.0>(t)"),
+    "image scaler": (8, "", "y = ImageScaler<scale=0.5, bias=[1.0,2.0,3.0,4.0]>(x)"),
+    "crop by a border": (8, "", "y = Crop<border=[1,2,0,3]>(x)"),
+    "crop to a size": (8, "", "y = Crop<border=[1,2,0,0], scale=[3,2]>(x)"),
+    "parametric softplus": (8, "", "y = ParametricSoftplus<alpha=0.5, beta=3.0>(x)"),
+    "scaled tanh": (8, "", "y = ScaledTanh<alpha=0.5, beta=3.0>(x)"),
+    "old thresholded relu": (8, "", "y = ThresholdedRelu<alpha=0.5>(x)"),
+    "old norm across channels": (8, "", "y = MeanVarianceNormalization<across_channels=1>(x)"),
+    "old norm of the mean": (8, "", "y = MeanVarianceNormalization<normalize_variance=0>(x)"),
     "pad attributes": (9, "", "y = Pad<pads=[0,0,1,2,0,0,3,0], value=1.5>(x)"),
     "pad that crops": (18, ints(p=[-1, 2, 1, -2], a=[2, -1]), 'y = Pad<mode="edge">(x, p, , a)'),
     "uneven split": (18, "", "a, y = Split<axis=2, num_outputs=2>(x)"),
@@ -123,6 +135,10 @@ DATA_DEPENDENT = {
     "reshape by data": (
         13, ints(k=[0, 1, -1]),
         "m = ArgMax<axis=1>(x) b = ReduceMax<keepdims=0>(m) c = Div(b, b) t = Mul(k, c) y = Reshape(x, t)"),
+    "slice backwards to an end that is data": (
+        13, ints(s=[-2], k=[LAST], a=[3], p=[-1]),
+        "m = ArgMax<axis=1>(x) b = ReduceMax<keepdims=0>(m) c = Div(b, b) e = Mul(k, c)"
+        "y = Slice(x, s, e, a, p)"),
     "squeeze of whichever axes": (13, "", "t = Squeeze(x) y = Softmax(t)"),
     "branches of different rank": (
         13, ints(a=[0], one=[1]),
@@ -293,3 +309,56 @@ def test_a_long_row_of_slices_keeps_its_formulas_short():
         for _ in range(12):
             want = want[1 : len(want) - 3]
         np.testing.assert_array_equal(model.run({"x0": x})["x12"], want)
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_letter_case_follows_the_locale(locale):
+    node = make_node("StringNormalizer", ["x"], ["y"], case_change_action="LOWER", locale=locale)
+    source, inputs = make_model([node], [value("x", [1], object)], ["y"]), {"x": np.array(["ÉCOLE"], object)}
+    want = reference(source, inputs)[0].tolist()
+    assert (
+        axil.load(source).run(inputs)["y"].tolist() == reference(resaved(source), inputs)[0].tolist() == want
+    )
+
+
+def collecting(step):
+    """A loop of n turns, in which `step` takes the sequence a to o. Each turn has the new tensor t."""
+    return model_of(
+        16,
+        "bool go = {1}, int64 zero = {0}, int64 two = {2}",
+        "first = SequenceConstruct(x) s = Loop(n, go, first) <body = b (int64 i, bool c, seq(float[1]) a) => "
+        f"(bool d, seq(float[1]) o) {{ d = Identity(c) f = Cast<to=1>(i) t = Add(x, f) {step} }}>"
+        "y = ConcatFromSequence<axis=0>(s)",
+        "float[1] x, int64 n",
+    )
+
+
+APPENDING = {
+    "once": "o = SequenceInsert(a, t)",
+    "twice": "p = SequenceInsert(a, t) o = SequenceInsert(p, x)",
+    "in a branch": "m = Mod(i, two) even = Equal(m, zero) o = If(even) <"
+    "then_branch = p () => (seq(float[1]) u) { u = SequenceInsert(a, t) },"
+    "else_branch = q () => (seq(float[1]) v) { v = Identity(a) }>",
+    "in an inner loop": "o = Loop(two, go, a) <body = inner (int64 j, bool e, seq(float[1]) u) => "
+    "(bool g, seq(float[1]) v) { g = Identity(e) v = SequenceInsert(u, t) }>",
+}
+READING = {
+    "at the front": "o = SequenceInsert(a, t, zero)",
+    "before it appends": "e = SequenceAt(a, i) u = Add(e, t) o = SequenceInsert(a, u)",
+    "after it appends": "p = SequenceInsert(a, t) e = SequenceAt(p, zero) o = SequenceInsert(p, e)",
+    "anew": "o = SequenceConstruct(t)",
+}
+
+
+@pytest.mark.parametrize("turns", [0, 5])
+@pytest.mark.parametrize("name", APPENDING | READING)
+def test_a_sequence_that_a_loop_carries(name, turns):
+    source, inputs = collecting((APPENDING | READING)[name]), {"x": np.float32([0.5]), "n": np.array(turns)}
+    assert_close(axil.load(source).run(inputs)["y"], reference(source, inputs)[0])
+
+
+@pytest.mark.parametrize("name", APPENDING)
+def test_appending_takes_linear_time(name):
+    """A fraction of a second, where a copy of the sequence in each turn would take minutes."""
+    inputs = {"x": np.float32([0.5]), "n": np.array(50_000)}
+    assert axil.load(collecting(APPENDING[name])).run(inputs, timeout=30)["y"].max() > 49_998

@@ -26,6 +26,8 @@ using Family = std::span<const Operator>;
 
 /// Null if Axil does not have the operator.
 const Operator* find_operator(std::string_view domain, std::string_view name);
+/// Translates the node as the standard operator of that name.
+Values as_standard(Node& node, std::string_view name);
 /// The newest version of a domain whose operators Axil knows the meaning of.
 int64_t newest_opset(std::string_view domain);
 
@@ -35,6 +37,7 @@ Family attention_operators();
 Family container_operators();
 Family control_operators();
 Family creation_operators();
+Family dropped_operators();
 Family einsum_operators();
 Family indexing_operators();
 Family linear_operators();
@@ -57,7 +60,10 @@ Family ml_feature_operators();
 Family ml_linear_operators();
 Family ml_tree_operators();
 Family microsoft_attention_operators();
+Family microsoft_classical_operators();
 Family microsoft_fused_operators();
 Family microsoft_quantized_operators();
+Family microsoft_tensor_operators();
+Family nchwc_operators();
 
 }  // namespace axil::onnx

@@ -8,7 +8,7 @@ namespace axil::onnx {
 namespace {
 
 BoundNode bind_node(const NodeProto& node, const std::shared_ptr<const Context>& context) {
-  BoundNode bound{context, &node, {}, 0};
+  BoundNode bound{context, &node, {}, context->opset_of(node.domain)};
   for (const AttributeProto& attribute : node.attributes) {
     if (attribute.reference.empty()) {
       bound.attributes[attribute.name] = &attribute;
@@ -17,11 +17,6 @@ BoundNode bind_node(const NodeProto& node, const std::shared_ptr<const Context>&
       bound.attributes[attribute.name] = given->second;
     }
   }
-  const auto use_version_in = [&](const Opsets& opsets) {
-    if (const auto found = opsets.find(node.domain); found != opsets.end()) bound.opset = found->second;
-  };
-  use_version_in(context->model->opsets);
-  if (context->function != nullptr) use_version_in(context->function->opsets);
   return bound;
 }
 
@@ -102,6 +97,13 @@ Values translate(Builder& b, BoundNode node, const Values& inputs) {
 }
 
 }  // namespace
+
+int64_t Context::opset_of(const std::string& domain) const {
+  const bool is_local = function != nullptr && function->opsets.contains(domain);
+  const Opsets& opsets = is_local ? function->opsets : model->opsets;
+  const auto found = opsets.find(domain);
+  return found != opsets.end() ? found->second : newest_opset(domain);
+}
 
 void Scope::define(std::string_view name, Value value) {
   if (name.empty()) return;

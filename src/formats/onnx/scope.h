@@ -20,6 +20,9 @@ struct Context {
   const FunctionProto* function = nullptr;
   Attributes arguments;
   std::string prefix;  ///< For the names of nodes: those of the calls that lead here.
+
+  /// The version of a domain. One that the file does not import has its newest, as in ONNX Runtime.
+  int64_t opset_of(const std::string& domain) const;
 };
 
 /// A node with all that it takes to translate it, now or at run time. ops::Deferred::source holds a shared
@@ -28,7 +31,7 @@ struct BoundNode {
   std::shared_ptr<const Context> context;
   const NodeProto* proto;
   Attributes attributes;  ///< With references to a caller's attributes resolved.
-  int64_t opset;          ///< The version of the node's domain, or 0 if the file states none.
+  int64_t opset;          ///< The version of the node's domain.
 };
 
 class Scope {

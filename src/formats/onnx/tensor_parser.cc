@@ -163,7 +163,7 @@ ir::ConstantPtr TensorParser::locate(const Header& header, std::string_view mess
   const uint64_t size = packed_size(dtype, shape);
   const bool is_raw = header.raw && !header.raw->empty();
   check(dtype != DType::String || !(is_raw || header.is_external), "strings cannot be stored as raw bytes");
-  if (header.is_external) return external(header);
+  if (header.is_external) return size > 0 ? external(header) : ir::Constant::of(Tensor::empty(dtype, shape));
   if (is_raw) {
     check(header.raw->size() == size, "it holds {} bytes, but {}{} needs {}", header.raw->size(), dtype,
           shape, size);

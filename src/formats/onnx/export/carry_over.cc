@@ -27,7 +27,18 @@ constexpr Move kMoves[] = {
 
 /// Operators whose meaning changed in a way that is not followed here, and the opset in which it did.
 constexpr std::pair<std::string_view, int64_t> kBreaks[] = {
-    {"Dropout", 12}, {"GridSample", 20}, {"GroupNormalization", 21}, {"RoiAlign", 16}, {"Scan", 9},
+    {"Affine", 10},
+    {"Crop", 10},
+    {"Dropout", 12},
+    {"GridSample", 20},
+    {"GroupNormalization", 21},
+    {"ImageScaler", 10},
+    {"MeanVarianceNormalization", 9},
+    {"ParametricSoftplus", 10},
+    {"RoiAlign", 16},
+    {"Scale", 10},
+    {"ScaledTanh", 10},
+    {"Scan", 9},
 };
 
 /// Before this, many operators broadcast in another way and had attributes that are now gone.
@@ -53,13 +64,7 @@ class Carrier {
   }
 
  private:
-  int64_t version_of(const std::string& domain) const {
-    const Context& context = *bound_.context;
-    const bool is_local = context.function != nullptr && context.function->opsets.contains(domain);
-    const Opsets& opsets = is_local ? context.function->opsets : context.model->opsets;
-    check(opsets.contains(domain), "the model does not say which opset of {} it uses", quote(domain));
-    return opsets.at(domain);
-  }
+  int64_t version_of(const std::string& domain) const { return bound_.context->opset_of(domain); }
 
   static std::optional<AttributeProto> take(NodeProto& node, std::string_view name) {
     const auto found = std::ranges::find(node.attributes, name, &AttributeProto::name);
@@ -110,6 +115,7 @@ class Carrier {
     if (crosses("Clip", 11)) move_scalar(block, node, "min", 1);
     if (crosses("Clip", 11)) move_scalar(block, node, "max", 2);
     if (crosses("BatchNormalization", 9)) take(node, "spatial");
+    if (crosses("DynamicSlice", 10)) node.op = "Slice";
     if (node.op == "Scatter") node.op = "ScatterElements";
     if (crosses("Split", 18) && (node.inputs.size() < 2 || node.inputs[1].empty())) {
       node.attributes.push_back(Attribute("num_outputs", std::ssize(node.outputs)));

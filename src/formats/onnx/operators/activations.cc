@@ -1,8 +1,14 @@
+#include "formats/onnx/operators/activations.h"
+
 #include "formats/onnx/operators.h"
 #include "ops/normalize.h"
 
 namespace axil::onnx {
 namespace {
+
+Expr scaled_elu(const Expr& x, double alpha, double gamma) { return x.apply(UnaryKind::Elu, alpha) * gamma; }
+
+Expr thresholded(const Expr& x, double threshold) { return where(x > threshold, x, 0); }
 
 template <UnaryKind kKind>
 Values plain(Node& node) {
@@ -15,8 +21,8 @@ Values elu(Node& node) { return {node.in().apply(UnaryKind::Elu, node.real("alph
 
 Values selu(Node& node) {
   const bool is_rounded = node.opset() < 6;
-  const Expr x = node.in().apply(UnaryKind::Elu, node.real("alpha", is_rounded ? 1.6732F : 1.67326324F));
-  return {x * node.real("gamma", is_rounded ? 1.0507F : 1.05070099F)};
+  return {scaled_elu(node.in(), node.real("alpha", is_rounded ? 1.6732F : 1.67326324F),
+                     node.real("gamma", is_rounded ? 1.0507F : 1.05070099F))};
 }
 
 Values celu(Node& node) {
@@ -29,7 +35,7 @@ Values hard_sigmoid(Node& node) {
   return {node.in().apply(UnaryKind::HardSigmoid, node.real("alpha", 0.2F), node.real("beta", 0.5F))};
 }
 
-Values thresholded_relu(Node& node) { return {where(node.in() > node.real("alpha", 1), node.in(), 0)}; }
+Values thresholded_relu(Node& node) { return {thresholded(node.in(), node.real("alpha", 1))}; }
 
 Values shrink(Node& node) {
   const DType dtype = node.in().dtype();
@@ -115,6 +121,25 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Expr named_activation(std::string_view name, const Expr& x, FunctionRef<double(std::string_view)> parameter) {
+  using enum UnaryKind;
+  if (name == "Clip") return clamp(x, parameter("alpha"), parameter("beta"));
+  if (name == "Elu") return x.apply(Elu, parameter("alpha"));
+  if (name == "HardSigmoid") return x.apply(HardSigmoid, parameter("alpha"), parameter("beta"));
+  if (name == "HardSwish") return x.apply(HardSwish);
+  if (name == "LeakyRelu") return x.apply(LeakyRelu, parameter("alpha"));
+  if (name == "ParametricSoftplus") return (x * parameter("beta")).apply(Softplus) * parameter("alpha");
+  if (name == "Relu") return x.apply(Relu);
+  if (name == "ScaledTanh") return (x * parameter("beta")).apply(Tanh) * parameter("alpha");
+  if (name == "Selu") return scaled_elu(x, parameter("alpha"), parameter("gamma"));
+  if (name == "Sigmoid") return x.apply(Sigmoid);
+  if (name == "Softplus") return x.apply(Softplus);
+  if (name == "Softsign") return x.apply(Softsign);
+  if (name == "Tanh") return x.apply(Tanh);
+  if (name == "ThresholdedRelu") return thresholded(x, parameter("alpha"));
+  refuse("activation {}", quote(name));
+}
 
 Family activation_operators() { return kOperators; }
 

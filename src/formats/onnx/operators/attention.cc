@@ -10,6 +10,18 @@
 #include "ops/normalize.h"
 
 namespace axil::onnx {
+namespace {
+
+/// Repeats each head of [B, H, ...] in place, until there are `heads`.
+Expr repeat_heads(const Expr& x, const Dim& heads) {
+  if (x.dim(1) == heads) return x;
+  const Dims rest = sizes_between(x.shape(), 2, x.rank());
+  return x.unsqueeze({2})
+      .expand(joined({x.dim(0), x.dim(1), floor_div(heads, x.dim(1))}, rest))
+      .reshape(joined({x.dim(0), heads}, rest));
+}
+
+}  // namespace
 
 Expr split_heads(const Expr& x, const Dim& heads) {
   const Dims shape = x.of_rank(3, "an input with joined heads").shape();
@@ -38,6 +50,19 @@ Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, doubl
   return y.reshape({q.dim(0), q.dim(1), q.dim(2), v.dim(3)});
 }
 
+AttentionSteps attend_in_steps(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale,
+                               double cap, DType precision) {
+  // Scaling both sides first keeps the product within the range of a narrow type.
+  const double root = std::sqrt(std::abs(scale));
+  const Expr scores =
+      matmul(q * std::copysign(root, scale), (repeat_heads(k, q.dim(1)) * root).swapaxes(2, 3));
+  const Expr capped = cap > 0 ? (scores / cap).apply(UnaryKind::Tanh) * cap : scores;
+  const Expr biased = bias ? capped + bias : capped;
+  Expr weights = biased.cast(precision).apply(ops::Softmax{3}).cast(q.dtype());
+  if (bias) weights = where(equal(bias.reduce(ReduceKind::Max, {-1}), -kInfinity), 0, weights);
+  return {scores, capped, biased, weights, matmul(weights, repeat_heads(v, q.dim(1)).cast(q.dtype()))};
+}
+
 Expr rotate_pairs(const Expr& x, const Expr& cosines, const Expr& sines, bool interleaved) {
   const Dim pairs = cosines.dim(-1);
   const Expr first = x.slice(-1, 0, pairs, interleaved ? 2 : 1);
@@ -49,15 +74,6 @@ Expr rotate_pairs(const Expr& x, const Expr& cosines, const Expr& sines, bool in
 }
 
 namespace {
-
-/// Repeats each head of [B, H, ...] in place, until there are `heads`.
-Expr repeat_heads(const Expr& x, const Dim& heads) {
-  if (x.dim(1) == heads) return x;
-  const Dims rest = sizes_between(x.shape(), 2, x.rank());
-  return x.unsqueeze({2})
-      .expand(joined({x.dim(0), x.dim(1), floor_div(heads, x.dim(1))}, rest))
-      .reshape(joined({x.dim(0), heads}, rest));
-}
 
 double read_scale(Node& node, const Expr& q) {
   return node.has("scale") ? node.real("scale") : default_scale(q);
@@ -97,25 +113,11 @@ Expr attention_bias(Node& node, const Expr& q, const Dim& keys) {
   return visible ? where(visible, bias ? Operand(bias) : Operand(0), hidden) : bias;
 }
 
-/// Attention step by step, for when a step is changed or is an output. Returns the result and that step.
-std::pair<Expr, Expr> attend_in_steps(Node& node, const Expr& q, const Expr& k, const Expr& v,
-                                      const Expr& bias) {
-  // Scaling both sides first keeps the product within the range of a narrow type.
-  const double scale = read_scale(node, q);
-  const double root = std::sqrt(std::abs(scale));
-  const Expr scores =
-      matmul(q * std::copysign(root, scale), (repeat_heads(k, q.dim(1)) * root).swapaxes(2, 3));
-  const double cap = node.real("softcap", 0);
-  const Expr capped = cap > 0 ? (scores / cap).apply(UnaryKind::Tanh) * cap : scores;
-  const Expr biased = bias ? capped + bias : capped;
-  Expr weights =
-      biased.cast(node.dtype("softmax_precision", q.dtype())).apply(ops::Softmax{3}).cast(q.dtype());
-  if (bias) weights = where(equal(bias.reduce(ReduceKind::Max, {-1}), -kInfinity), 0, weights);
-
-  const std::array steps{scores, capped, biased, weights};
+Expr shown_step(Node& node, const AttentionSteps& steps) {
+  const std::array choices{steps.scores, steps.capped, steps.biased, steps.weights};
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
-  if (shown < 0 || shown >= std::ssize(steps)) refuse("qk_matmul_output_mode {}", shown);
-  return {matmul(weights, repeat_heads(v, q.dim(1)).cast(q.dtype())), steps[shown]};
+  if (shown < 0 || shown >= std::ssize(choices)) refuse("qk_matmul_output_mode {}", shown);
+  return choices[shown];
 }
 
 Values attention(Node& node) {
@@ -136,13 +138,15 @@ Values attention(Node& node) {
 
   // The fused kernel works in float32 or more.
   const DType precision = node.dtype("softmax_precision", q.dtype());
-  const bool is_fused = !node.wants(3) && node.real("softcap", 0) <= 0 &&
+  const double cap = node.real("softcap", 0);
+  const bool is_fused = !node.wants(3) && cap <= 0 &&
                         (precision == q.dtype() || (precision == DType::Float32 && bits_of(q.dtype()) < 32));
   node.ignore({"qk_matmul_output_mode"});
-  const auto [y, step] = is_fused
-                             ? std::pair(attend(q, k, v.cast(q.dtype()), bias, read_scale(node, q)), Expr())
-                             : attend_in_steps(node, q, k, v, bias);
-  return {has_joined_heads ? merge_heads(y) : y, k, v, step};
+  const double scale = read_scale(node, q);
+  const AttentionSteps steps = is_fused
+                                   ? AttentionSteps{.result = attend(q, k, v.cast(q.dtype()), bias, scale)}
+                                   : attend_in_steps(q, k, v, bias, scale, cap, precision);
+  return {has_joined_heads ? merge_heads(steps.result) : steps.result, k, v, shown_step(node, steps)};
 }
 
 Values flex_attention(Node& node) {

@@ -33,6 +33,13 @@ Expr unpadded_keys(Node& node, const Expr& mask, const Dim& batch, const Dim& ke
   return (node.iota(keys) < bounds.pick(0, 0)) & (node.iota(keys) >= bounds.pick(0, 1));
 }
 
+/// The last key that each query sees, as a column. Where the keys outnumber the past and the queries, ONNX
+/// Runtime still hides none from the last query.
+Expr last_visible_keys(Node& node, const Dim& queries, const Dim& keys, const Dim& past) {
+  const Expr query = node.iota(queries).unsqueeze({1});
+  return keys == past + queries ? query + past : where(query < queries - 1, query + past, keys);
+}
+
 /// Attention over [B, H, T, D], where `past` of the keys come before the first query.
 Expr attend_masked(Node& node, const Expr& q, const Expr& k, const Expr& v, const Dim& past, const Expr& mask,
                    Expr bias) {
@@ -43,7 +50,7 @@ Expr attend_masked(Node& node, const Expr& q, const Expr& k, const Expr& v, cons
     bias = bias ? bias + padding : padding;
   }
   if (node.flag("unidirectional")) {
-    const Expr is_earlier = node.iota(k.dim(2)) <= node.iota(q.dim(2)).unsqueeze({1}) + past;
+    const Expr is_earlier = node.iota(k.dim(2)) <= last_visible_keys(node, q.dim(2), k.dim(2), past);
     bias = where(is_earlier, bias ? bias : node.scalar(0, q.dtype()), -kInfinity);
   }
   return merge_heads(attend(q, k, v, bias, read_scale(node, q)));
@@ -125,6 +132,9 @@ Values rotary_embedding(Node& node) {
 /// Writes `news` [B, H, T, D] at `positions` [B, T] of a cache, which grows to `length` if it is shorter.
 Expr updated_cache(Node& node, const Expr& cache, const Expr& news, const Expr& positions,
                    const Dim& length) {
+  node.builder().require(Condition::at_most(length, cache.dim(2) + news.dim(2)),
+                         "all earlier tokens in its cache, which must be fed back from the run before");
+  if (news.dim(2) == 0) return cache;
   const Dims places = sizes_between(news.shape(), 0, 3);
   const Expr indices =
       stack({node.iota(places[0]).along_axis(0, 3).expand(places),
@@ -133,10 +143,72 @@ Expr updated_cache(Node& node, const Expr& cache, const Expr& news, const Expr& 
   return cache.pad(2, 0, max(length - cache.dim(2), 0)).apply(ops::ScatterND{}, {indices, news});
 }
 
+/// The tokens of each sequence, past and new, as a column. Looking them up refuses those beyond the total.
+Expr sequence_lengths(Node& node, const Dim& batch, const Dim& total) {
+  const Expr last = node.in(5).cast(DType::Int64).reshape({batch, 1});
+  return node.iota(total).gather(where(last < 0, total, last), 0) + 1;
+}
+
+/// The positions by which tokens are rotated. A first prompt counts on from the very first of position_ids.
+Expr rotary_positions(Node& node, const Expr& positions, const Dim& total) {
+  if (!node.optional(9)) return positions;
+  const Dim tokens = positions.dim(1);
+  const Expr given = node.in(9).of_rank(2, "position_ids").slice(1, 0, tokens);
+  const Expr counted = given.slice(0, 0, 1).slice(1, 0, 1) + node.iota(tokens);
+  return where(equal(node.sizes({total}), tokens), counted, given);
+}
+
+/// For each head, a score that takes a share of the softmax and has no value. Left out if there is none.
+Expr sink_scores(Node& node, const Expr& q) {
+  const bool is_smooth = node.integer("smooth_softmax", 0) == 1;
+  if (node.optional(11)) return node.in(11).reshape({1, q.dim(1), 1, 1});
+  return is_smooth ? node.scalar(0, q.dtype()).reshape({1, 1, 1, 1}) : Expr();
+}
+
+/// Which of `keys` the queries at `positions` [B, T] see, in sequences of `lengths` [B, 1].
+Expr visible_keys(Node& node, const Expr& keys, const Expr& positions, const Expr& lengths) {
+  const Expr is_present = keys < lengths.unsqueeze({1, 2});
+  const int64_t window = node.integer("local_window_size", -1);
+  if (!node.flag("causal", true)) {
+    check(window < 0, "a local window needs causal attention");
+    return is_present;
+  }
+  const Expr behind = positions.unsqueeze({1, 3}) - keys;
+  const Expr visible = (behind >= 0) & is_present;
+  return window < 0 ? visible : visible & (behind < Dim(window));
+}
+
+Expr attend_to_cache(Node& node, const Expr& q, Expr k, Expr v, const Expr& positions, const Expr& lengths) {
+  const Dim total = k.dim(2);
+  Expr bias = node.optional(10) ? node.in(10) : node.scalar(0, q.dtype());
+  const Expr sinks = sink_scores(node, q);
+  const Expr keys = node.iota(sinks ? total + 1 : total);
+  Expr visible = visible_keys(node, keys, positions, lengths);
+  if (sinks) {
+    // A sink is one more key, of zeros, with its score as its bias.
+    k = k.pad(2, 0, 1);
+    v = v.pad(2, 0, 1);
+    const Expr is_sink = keys >= total;
+    bias = where(is_sink, sinks, node.optional(10) ? bias.pad(3, 0, 1) : bias);
+    visible = visible | is_sink;
+  }
+  bias = where(visible, bias, -kInfinity);
+
+  const double scale = read_scale(node, q);
+  const double cap = node.real("softcap", 0);
+  if (cap <= 0) return attend(q, k, v, bias, scale);
+  const Expr wide = q.widened();
+  return attend_in_steps(wide, k.widened(), v.widened(), bias.widened(), scale, cap, wide.dtype())
+      .result.cast(q.dtype());
+}
+
 Values group_query_attention(Node& node) {
-  refuse_if_set(node, {"softcap", "qk_output", "sliding_window_cache"});
-  if (node.integer("smooth_softmax", 0) == 1) refuse("smooth_softmax");
-  if (!node.flag("causal", true)) refuse("causal 0");
+  refuse_if_set(node, {"qk_output", "sliding_window_cache"});
+  for (const std::string_view name : {"k_quant_type", "v_quant_type"}) {
+    if (node.text(name, "NONE") != "NONE") refuse("a quantised cache");
+  }
+  // These belong to a quantised cache and to norms, whose inputs are refused.
+  node.ignore({"kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"});
   const Dim heads = node.count("num_heads");
   const Dim groups = node.count("kv_num_heads");
   const Values parts = node.optional(1)
@@ -147,29 +219,27 @@ Values group_query_attention(Node& node) {
   Expr q = node.wrap(parts[0]);
   Expr k = node.wrap(parts[1]);
   Expr v = node.wrap(parts[2]);
+  // A layer that shares the cache of another adds no keys to it.
+  const Dim added = k.dim(2);
+  node.builder().require(Condition::equal(added * (q.dim(2) - added), 0), "a key for each query, or none");
+  const auto of_keys = [&](const Expr& of_queries) { return of_queries.slice(1, 0, added); };
 
   // Each sequence has a length of its own. One that is shorter than the queries is a padded prompt.
-  const Expr lengths = node.in(5).cast(DType::Int64).reshape({q.dim(0), 1}) + 1;
+  const Dim total = node.in(6).only_dim();
+  const Expr lengths = sequence_lengths(node, q.dim(0), total);
   const Expr positions = maximum(lengths - q.dim(2), 0) + node.iota(q.dim(2));
   const bool is_interleaved = node.flag("rotary_interleaved");
-  const Expr angles = node.optional(9) ? node.in(9) : positions;
-  if (node.optional(7) && node.optional(8) && node.flag("do_rotary")) {
+  const Expr angles = rotary_positions(node, positions, total);
+  const bool has_tables = node.optional(7) && node.optional(8);
+  if (node.flag("do_rotary")) {
+    check(has_tables, "do_rotary needs cos_cache and sin_cache");
     q = rotate_at(node, q, angles, 7, is_interleaved);
-    k = rotate_at(node, k, angles, 7, is_interleaved);
-  } else {
-    check(!node.flag("do_rotary"), "do_rotary needs cos_cache and sin_cache");
+    k = rotate_at(node, k, of_keys(angles), 7, is_interleaved);
   }
-  const Dim total = node.in(6).only_dim();
-  k = updated_cache(node, node.optional(3) ? node.in(3) : k.slice(2, 0, 0), k, positions, total);
-  v = updated_cache(node, node.optional(4) ? node.in(4) : v.slice(2, 0, 0), v, positions, total);
-
-  const Expr behind = positions.unsqueeze({1, 3}) - node.iota(total);
-  Expr visible = (behind >= 0) & (node.iota(total) < lengths.unsqueeze({1, 2}));
-  if (const int64_t window = node.integer("local_window_size", -1); window >= 0)
-    visible = visible & (behind < Dim(window));
-  const Expr bias = where(visible, node.optional(10) ? node.in(10) : node.scalar(0, q.dtype()), -kInfinity);
-  return {merge_heads(attend(q, k.slice(2, 0, total), v.slice(2, 0, total), bias, read_scale(node, q))), k,
-          v};
+  k = updated_cache(node, node.optional(3) ? node.in(3) : k.slice(2, 0, 0), k, of_keys(positions), total);
+  v = updated_cache(node, node.optional(4) ? node.in(4) : v.slice(2, 0, 0), v, of_keys(positions), total);
+  const Expr y = attend_to_cache(node, q, k.slice(2, 0, total), v.slice(2, 0, total), positions, lengths);
+  return {merge_heads(y), k, v};
 }
 
 constexpr Operator kOperators[] = {

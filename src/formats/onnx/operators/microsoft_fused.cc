@@ -1,5 +1,6 @@
 // The operators of com.microsoft that stand for a few standard ones: activations, norms and products.
 #include "formats/onnx/operators.h"
+#include "formats/onnx/operators/activations.h"
 #include "ops/normalize.h"
 #include "ops/quantize.h"
 
@@ -39,6 +40,25 @@ Values fused_matmul(Node& node) {
   };
   const Expr y = matmul(operand(0, "transBatchA", "transA"), operand(1, "transBatchB", "transB"));
   return {node.real("alpha", 1) == 1 ? y : y * node.real("alpha")};
+}
+
+Values fused_conv(Node& node) {
+  const Expr y = plus_optional(node.wrap(as_standard(node, "Conv")[0]), node.optional(3));
+  if (!node.has("activation")) return {y};
+  const std::vector<float> parameters = node.reals("activation_params");
+  return {named_activation(node.text("activation"), y, [&](std::string_view name) -> double {
+    const size_t index = name == "alpha" ? 0 : 1;
+    check(index < parameters.size(), "activation_params has no {}", name);
+    return parameters[index];
+  })};
+}
+
+Values fused_gemm(Node& node) {
+  const Expr y = node.wrap(as_standard(node, "Gemm")[0]);
+  if (!node.has("activation")) return {y};
+  node.ignore({"activation_alpha", "activation_beta", "activation_gamma"});  // those that it does not have
+  return {named_activation(node.text("activation"), y,
+                           [&](std::string_view name) { return node.real(str("activation_{}", name)); })};
 }
 
 Expr normalized(Node& node, const Expr& x, const Expr& scale, const Expr& bias, bool center = true) {
@@ -89,6 +109,8 @@ constexpr Operator kOperators[] = {
     {"BiasSplitGelu", split_gelu, Keeps::Rank},
     {"EmbedLayerNormalization", embed_norm},
     {"FastGelu", gelu<UnaryKind::GeluTanh>, Keeps::Shape},
+    {"FusedConv", fused_conv, Keeps::Rank},
+    {"FusedGemm", fused_gemm, Keeps::Rank},
     {"FusedMatMul", fused_matmul, Keeps::DType},
     {"Gelu", gelu<UnaryKind::Gelu>, Keeps::Shape},
     {"GemmFastGelu", gemm_gelu, Keeps::Rank},
@@ -96,6 +118,7 @@ constexpr Operator kOperators[] = {
     {"QuickGelu", quick_gelu, Keeps::Shape},
     {"SkipLayerNormalization", skip_norm<true>, Keeps::Shape},
     {"SkipSimplifiedLayerNormalization", skip_norm<false>, Keeps::Shape},
+    {"TransposeMatMul", fused_matmul, Keeps::DType},
 };
 
 }  // namespace

@@ -45,6 +45,11 @@ Expr average_pool(Node& node, const Expr& x) {
                            read_pool_window(node, x.rank())});
 }
 
+Values channels_last_max_pool(Node& node) {
+  const Expr x = node.in().move_axis(-1, 1);
+  return {x.apply(ops::Pool{ops::Pool::Kind::Max, read_pool_window(node, x.rank())}).move_axis(1, -1)};
+}
+
 Expr softmax(Node& node, const Expr& x) {
   const int axis = node.axis(x.rank(), -1);
   if (node.integer("opset") >= 13) return x.apply(ops::Softmax{axis});
@@ -175,6 +180,40 @@ Values packed_matmul(Node& node) {
   return {node.optional(5) ? y + node.in(5) : y};
 }
 
+/// What each code of bitsandbytes stands for, as a fraction of its block's largest magnitude.
+std::array<float, 16> bnb4_levels(int64_t type) {
+  constexpr std::array<float, 16> kFloat4{0,         1.0F / 192, 2.0F / 3,  1,           1.0F / 3,  1.0F / 2,
+                                          1.0F / 6,  1.0F / 4,   0,         -1.0F / 192, -2.0F / 3, -1,
+                                          -1.0F / 3, -1.0F / 2,  -1.0F / 6, -1.0F / 4};
+  constexpr std::array<float, 16> kNormalFloat4{
+      -1,         -0.6961928F, -0.52507305F, -0.3949175F, -0.28444138F, -0.18477343F, -0.091050036F, 0,
+      0.0795803F, 0.1609302F,  0.2461123F,   0.33791524F, 0.44070983F,  0.562617F,    0.72295684F,   1};
+  if (type != 0 && type != 1) refuse("quant_type {}", type);
+  return type == 0 ? kFloat4 : kNormalFloat4;
+}
+
+/// Blocks run on from one row of the weights to the next, and a byte's high bits come first.
+Values bnb4_matmul(Node& node) {
+  node.ignore({"training_mode"});
+  if (!node.flag("transB", true)) refuse("transB 0, which is for training");
+  const std::array levels = bnb4_levels(node.integer("quant_type"));
+  std::vector<float> pairs;
+  for (const float high : levels) {
+    for (const float low : levels) pairs.insert(pairs.end(), {high, low});
+  }
+  const Dims shape{node.count("N"), node.count("K")};
+  const Dim count = product(shape);
+  const Dim block = node.count("block_size");
+  const Dim blocks = ceil_div(count, block);
+  check(node.in(1).dtype() == DType::UInt8, "its codes must be uint8, not {}", node.in(1).dtype());
+  const Expr bytes = node.in(1).reshape({ceil_div(count, 2)}).cast(DType::Int32);
+  const Expr fractions = node.vector(pairs).reshape({256, 2}).gather(bytes, 0).flat().slice(0, 0, count);
+  const Expr scaled = fractions.pad(0, 0, blocks * block - count).reshape({blocks, block}) *
+                      node.in(2).cast(DType::Float32).reshape({blocks, 1});
+  const Expr weights = scaled.flat().slice(0, 0, count).reshape(shape).cast(node.in().dtype());
+  return {matmul(node.in(), weights.swapaxes(0, 1))};
+}
+
 /// Spreads the codes that each byte holds along the last axis.
 Expr unpacked(Node& node, const Expr& bytes, int bits) {
   Integers places;
@@ -206,15 +245,15 @@ Values gather_blocks(Node& node) {
   return {(centered * scales.cast(DType::Float32)).cast(scales.dtype())};
 }
 
-Values as_standard(Node& node, std::string_view name) { return find_operator("", name)->translate(node); }
-
 constexpr Operator kOperators[] = {
     {"DequantizeLinear", [](Node& node) { return as_standard(node, "DequantizeLinear"); }},
     {"DynamicQuantizeLSTM", dynamic_lstm, Keeps::DType},
     {"DynamicQuantizeMatMul", dynamic_matmul, Keeps::DType},
     {"GatherBlockQuantized", gather_blocks},
+    {"MatMulBnb4", bnb4_matmul, Keeps::Rank},
     {"MatMulIntegerToFloat", matmul_to_float},
     {"MatMulNBits", packed_matmul, Keeps::Rank},
+    {"NhwcMaxPool", channels_last_max_pool, Keeps::Rank},
     {"QGemm", gemm},
     {"QLinearAdd", binary<BinaryKind::Add>, Keeps::DType},
     {"QLinearAveragePool", unary<average_pool>, Keeps::Rank},

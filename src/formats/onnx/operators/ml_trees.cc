@@ -78,8 +78,12 @@ Trees read_listed_trees(Node& node, const std::string& role, int64_t targets) {
   const Integers voting_trees = integer_column(node, role + "_treeids", weights.size());
   const Integers leaves = integer_column(node, role + "_nodeids", weights.size());
   const Integers voted = integer_column(node, role + "_ids", weights.size());
-  for (size_t i = 0; i < weights.size(); ++i)
-    trees.nodes[place_of(voting_trees[i], leaves[i])].votes.push_back({voted[i], weights[i]});
+  for (size_t i = 0; i < weights.size(); ++i) {
+    std::vector<Trees::Vote>& votes = trees.nodes[place_of(voting_trees[i], leaves[i])].votes;
+    // With one target, a leaf has one value. To tell a classifier's leaves, skl2onnx repeats it for each
+    // class.
+    if (targets > 1 || votes.empty()) votes.push_back({voted[i], weights[i]});
+  }
   return trees;
 }
 

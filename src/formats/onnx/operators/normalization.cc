@@ -86,11 +86,17 @@ Values group_norm(Node& node) {
   return {y.reshape(x.shape()).cast(node.in().dtype())};
 }
 
+/// Before opset 9, a flag chose the axes.
+Integers statistics_axes(Node& node, int rank) {
+  if (node.flag("across_channels")) return axes_between(0, rank);
+  return node.has("axes") ? node.integers("axes", axes_between(0, rank)) : Integers{0, 2, 3};
+}
+
 Values mean_variance_norm(Node& node) {
   const Expr x = node.in().widened();
-  const Integers axes =
-      node.has("axes") ? node.integers("axes", axes_between(0, x.rank())) : Integers{0, 2, 3};
+  const Integers axes = statistics_axes(node, x.rank());
   const Expr deviation = x - x.mean(axes);
+  if (!node.flag("normalize_variance", true)) return {deviation.cast(node.in().dtype())};
   const Expr spread = (deviation * deviation).mean(axes).apply(UnaryKind::Sqrt);
   return {(deviation / (spread + node.real("epsilon", 1e-9F))).cast(node.in().dtype())};
 }

@@ -33,7 +33,7 @@ Quantized quantize_dynamically(const Expr& x) {
 
 Expr scaled_matmul(const Quantized& a, const Quantized& b) {
   const Expr unit =
-      quantization_parameter(a.scale.widened(), 0, 2) * quantization_parameter(b.scale.widened(), 0, 1);
+      quantization_parameter(a.scale.widened(), 0, 1) * quantization_parameter(b.scale.widened(), 0, 1);
   return integer_matmul(a.codes, a.zero, b.codes, b.zero)
       .apply(ops::Dequantize{}, {unit})
       .cast(b.scale.dtype());

@@ -22,7 +22,8 @@ struct Quantized {
 /// To uint8, with the scale and zero point that just cover the elements and 0.
 Quantized quantize_dynamically(const Expr& x);
 
-/// The product in the type of the scales, which lie as the zero points of integer_matmul() do.
+/// The product in the type of the scales. Both broadcast to it, so a vector has a scale for each column
+/// whichever operand it comes with.
 Expr scaled_matmul(const Quantized& a, const Quantized& b);
 
 }  // namespace axil::onnx

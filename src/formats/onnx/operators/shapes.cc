@@ -141,6 +141,16 @@ Axes chosen_axes(const Expr& list, size_t count, int rank) {
   return axes;
 }
 
+/// The end of a slice that goes backwards. Exporters write the largest integer for "all the way" in this
+/// direction too, and ONNX Runtime reads it so.
+Dim backward_end(const Expr& end) {
+  if (const std::optional<Dim> formula = end.known_dims()[0]; formula && !formula->is_constant())
+    return *formula;
+  const Expr position = end.cast(DType::Int64);
+  const Expr is_open = equal(position, Dim(INT32_MAX)) | equal(position, Dim(INT64_MAX));
+  return where(is_open, Dim(-INT64_MAX), position).only_dim(true);
+}
+
 Values slice(Node& node) {
   Expr x = node.in();
   const Expr first = node.list(1, "starts");
@@ -155,7 +165,8 @@ Values slice(Node& node) {
     // Going backwards, a start before the axis is held to its first element. In Python it selects nothing.
     const bool may_overshoot = steps[i] < 0 && !provably_at_most(-1, starts[i]);
     const Dim start = may_overshoot ? max(starts[i], -x.dim(axes[i])) : starts[i];
-    x = node.wrap(ops::clamped_slice(node.builder(), x, axes[i], start, ends[i], steps[i]));
+    const Dim end = steps[i] < 0 ? backward_end(last.flat().pick(0, static_cast<int64_t>(i))) : ends[i];
+    x = node.wrap(ops::clamped_slice(node.builder(), x, axes[i], start, end, steps[i]));
   }
   return {x};
 }
@@ -245,6 +256,8 @@ constexpr Operator kOperators[] = {
     {"Expand", expand, Keeps::DType},
     {"Flatten", flatten, Keeps::DType},
     {"Identity", identity},
+    {"MemcpyFromHost", identity},  // ONNX Runtime saves these two where a model crosses to a GPU.
+    {"MemcpyToHost", identity},
     {"Pad", pad, Keeps::Rank},
     {"Reshape", reshape, Keeps::DType},
     {"Shape", shape},

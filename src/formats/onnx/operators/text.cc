@@ -30,14 +30,14 @@ Values normalize(Node& node) {
   const bool is_case_sensitive = node.flag("is_case_sensitive");
   if (const std::vector<std::string> stopwords = node.texts("stopwords"); !stopwords.empty()) {
     const auto folded = [&](const Expr& x) {
-      return is_case_sensitive ? x : x.apply(ops::ChangeCase{false});
+      return is_case_sensitive ? x : x.apply(ops::ChangeCase{false, locale});
     };
     const Expr matches = equal(folded(words), folded(node.vector(stopwords)).unsqueeze({1}));
     words = words.gather((~matches.reduce(ReduceKind::Max, {0})).flat().apply(ops::NonZero{}).flat(), 0);
   }
   const auto upper = node.choice<std::optional<bool>>(
       "case_change_action", {{"NONE", std::nullopt}, {"LOWER", false}, {"UPPER", true}});
-  if (upper) words = words.apply(ops::ChangeCase{*upper});
+  if (upper) words = words.apply(ops::ChangeCase{*upper, locale});
   words = words.pad(0, 0, 1 - min(words.dim(0), 1));  // One empty word stands for none.
   return {input.rank() == 1 ? words : words.unsqueeze({0})};
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "formats/onnx/export/site.h"
+#include "ops/hash.h"
+#include "ops/tokenize.h"
 
 namespace axil::onnx {
 namespace {
@@ -29,9 +31,9 @@ Values split(Site& site, const ops::SplitText& op) {
 Values change_case(Site& site, const ops::ChangeCase& op) {
   const Dim count = site.in().size();
   const Expr words = site.in().flat().pad(0, 0, 1 - min(count, 1));
-  const Expr changed =
-      site.emit(Type{DType::String, words.shape()}, "StringNormalizer", {words},
-                {{"case_change_action", op.upper ? "UPPER" : "LOWER"}, {"is_case_sensitive", 1}});
+  AttributeList attributes{{"case_change_action", op.upper ? "UPPER" : "LOWER"}, {"is_case_sensitive", 1}};
+  if (!op.locale.empty()) attributes.emplace_back("locale", op.locale);
+  const Expr changed = site.emit(Type{DType::String, words.shape()}, "StringNormalizer", {words}, attributes);
   return {changed.slice(0, 0, count).reshape(site.shape())};
 }
 
@@ -64,8 +66,27 @@ Values count_ngrams(Site& site, const ops::CountNgrams& op) {
   return {counts.pad(1, 0, op.columns - used)};
 }
 
-constexpr Rule kRules[] = {rule<join>(), rule<match>(), rule<split>(), rule<change_case>(),
-                           rule<count_ngrams>()};
+/// No standard operator finds the matches of a pattern.
+Values tokenize(Site& site, const ops::Tokenize& op) {
+  using enum ops::Tokenize::Mode;
+  const ops::Tokenize::Rules& rules = op.rules();
+  const Attribute patterns =
+      rules.mode == Matches ? Attribute("tokenexp", rules.patterns[0])
+                            : Attribute("separators", rules.mode == Characters ? Names{""} : rules.patterns);
+  return site.emit("com.microsoft.Tokenizer", site.inputs(),
+                   {patterns,
+                    {"mincharnum", rules.least_characters},
+                    {"pad_value", rules.padding},
+                    {"mark", rules.marks_ends ? 1 : 0}});
+}
+
+Values hash(Site& site, const ops::MurmurHash& op) {
+  return site.emit("com.microsoft.MurmurHash3", site.inputs(),
+                   {{"seed", int64_t{op.seed}}, {"positive", op.is_signed ? 0 : 1}});
+}
+
+constexpr Rule kRules[] = {rule<join>(),         rule<match>(),    rule<split>(), rule<change_case>(),
+                           rule<count_ngrams>(), rule<tokenize>(), rule<hash>()};
 
 }  // namespace
 

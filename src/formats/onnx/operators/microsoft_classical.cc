@@ -1,0 +1,49 @@
+// The operators of com.microsoft that scikit-learn's converter writes.
+#include "formats/onnx/operators.h"
+#include "ops/hash.h"
+#include "ops/tokenize.h"
+
+namespace axil::onnx {
+namespace {
+
+Values distances(Node& node) {
+  // Between near points the three terms cancel, which would leave float32 no digits.
+  const Expr a = node.in().of_rank(2, "A").cast(DType::Float64);
+  const Expr b = node.in(1).of_rank(2, "B").cast(DType::Float64).swapaxes(0, 1);
+  const Expr squares = maximum((a * a).sum({1}) + (b * b).sum({0}) - 2 * matmul(a, b), 0);
+  const bool takes_root = node.choice<bool>("metric", {{"sqeuclidean", false}, {"euclidean", true}});
+  return {(takes_root ? squares.apply(UnaryKind::Sqrt) : squares).cast(node.in().dtype())};
+}
+
+Values murmur_hash(Node& node) {
+  const auto seed = static_cast<uint32_t>(node.integer("seed", 0));
+  return {node.in().apply(ops::MurmurHash{seed, !node.flag("positive", true)})};
+}
+
+Values tokenizer(Node& node) {
+  using enum ops::Tokenize::Mode;
+  ops::Tokenize::Rules rules{Separators, node.texts("separators"), node.count("mincharnum"),
+                             node.text("pad_value"), node.flag("mark")};
+  node.ignore({"tokenexp"});  // Separators come first.
+  if (rules.patterns.empty()) {
+    rules.mode = Matches;
+    rules.patterns = {node.text("tokenexp")};
+  }
+  if (rules.patterns == std::vector<std::string>{rules.mode == Matches ? "." : ""}) {
+    rules.mode = Characters;
+    rules.patterns.clear();
+  }
+  return {node.in().apply(ops::Tokenize(std::move(rules)))};
+}
+
+constexpr Operator kOperators[] = {
+    {"CDist", distances, Keeps::Rank},
+    {"MurmurHash3", murmur_hash},
+    {"Tokenizer", tokenizer, Keeps::DType},
+};
+
+}  // namespace
+
+Family microsoft_classical_operators() { return kOperators; }
+
+}  // namespace axil::onnx

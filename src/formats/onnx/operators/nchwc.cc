@@ -1,0 +1,18 @@
+// What ONNX Runtime's optimiser writes at its highest level. Channels lie in blocks as wide as the vectors of
+// the CPU that it ran on, and the file does not say how wide those were.
+#include "formats/onnx/operators.h"
+
+namespace axil::onnx {
+namespace {
+
+Values explain(Node& /*node*/) {
+  refuse("a layout for one CPU (use the original model, or save it with ORT_ENABLE_EXTENDED)");
+}
+
+constexpr Operator kOperators[] = {{"Conv", explain}};
+
+}  // namespace
+
+Family nchwc_operators() { return kOperators; }
+
+}  // namespace axil::onnx
