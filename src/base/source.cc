@@ -1,9 +1,6 @@
 #include "base/source.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,40 +9,20 @@
 
 #include "base/budget.h"
 #include "base/error.h"
+#include "base/source_file.h"
 #include "base/source_log.h"
 
 namespace axil {
-namespace {
 
-[[noreturn]] void fail_to_read(const std::string& label) {
-  fail("cannot read {}: {}", label, std::generic_category().message(errno));
-}
-
-struct stat status_of(int descriptor, const std::string& label) {
-  struct stat status{};
-  if (fstat(descriptor, &status) != 0) fail_to_read(label);
-  return status;
-}
-
-int64_t modification_time(const struct stat& status) {
-  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-}
-
-}  // namespace
+Source::Source() = default;
+Source::~Source() = default;
 
 SourcePtr Source::open(const std::filesystem::path& path) {
   std::shared_ptr<Source> source(new Source);
   source->path_ = path;
   source->label_ = quote(path.string());
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  source->descriptor_ = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (source->descriptor_ < 0) fail_to_read(source->label_);
-
-  const struct stat status = status_of(source->descriptor_, source->label_);
-  check(!S_ISDIR(status.st_mode), "{} is a folder, not a file", source->label_);
-  check(S_ISREG(status.st_mode), "{} is not a regular file", source->label_);
-  source->size_ = source->stored_size_ = static_cast<uint64_t>(status.st_size);
-  source->modified_ = modification_time(status);
+  source->file_ = std::make_unique<const SourceFile>(path);
+  source->size_ = source->stored_size_ = source->file_->size();
   source->check_has_content();
   SourceLog::note(source);
   return source;
@@ -61,21 +38,11 @@ SourcePtr Source::from_memory(std::string bytes, std::string name, const Source*
   return source;
 }
 
-Source::~Source() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 void Source::check_has_content() const {
   check(size_ > 0, "{} is empty", label_);
   constexpr std::string_view kPointer = "version https://git-lfs";
   check(head(kPointer.size()) != kPointer,
         "{} is a Git LFS pointer, not the file that it points to; run `git lfs pull` to fetch that", label_);
-}
-
-void Source::check_unchanged() const {
-  const struct stat status = status_of(descriptor_, label_);
-  check(static_cast<uint64_t>(status.st_size) == size_ && modification_time(status) == modified_,
-        "{} has changed since it was opened; read it again", label_);
 }
 
 void Source::scan(FunctionRef<void(std::string_view)> parser) const {
@@ -86,11 +53,11 @@ void Source::scan(FunctionRef<void(std::string_view)> parser) const {
 }
 
 void Source::skim(FunctionRef<void(std::string_view, Fetch)> parser) const {
-  if (descriptor_ < 0) return parser(memory_, [](std::string_view /*part*/) {});
+  if (!file_) return parser(memory_, [](std::string_view /*part*/) {});
   // Only the pages that are filled take memory.
   void* address =
       mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address == MAP_FAILED) fail_to_read(label_);
+  if (address == MAP_FAILED) fail("cannot read {}: {}", label_, std::generic_category().message(errno));
   const std::shared_ptr<void> mapping(address, [this](void* start) { munmap(start, size_); });
   madvise(address, size_, MADV_NOHUGEPAGE);
 
@@ -113,19 +80,8 @@ void Source::read(uint64_t offset, std::span<std::byte> into) const {
         "{} is truncated: it has {} bytes, but {} are needed at offset {}", label_, size_, into.size(),
         offset);
   if (into.empty()) return;
-  if (descriptor_ < 0) {
-    std::memcpy(into.data(), memory_.data() + offset, into.size());
-    return;
-  }
-  while (!into.empty()) {
-    const ssize_t count = pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_to_read(label_);
-    check(count > 0, "{} has changed since it was opened; read it again", label_);
-    offset += static_cast<uint64_t>(count);
-    into = into.subspan(static_cast<size_t>(count));
-  }
-  check_unchanged();
+  if (file_) return file_->read(offset, into);
+  std::memcpy(into.data(), memory_.data() + offset, into.size());
 }
 
 std::string Source::head(size_t count) const {

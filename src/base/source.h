@@ -12,11 +12,13 @@
 
 namespace axil {
 
+class SourceFile;
+
 /// The bytes of a file or of memory, from which ranges are read when they are needed.
 class Source {
  public:
-  /// Holds the file open, so it may be deleted or replaced. Refuses a folder, an empty file and a Git LFS
-  /// pointer, saying which it is.
+  /// Refuses a folder, an empty file and a Git LFS pointer, saying which it is. SourceFile tells what happens
+  /// if the file is later deleted or replaced.
   static std::shared_ptr<const Source> open(const std::filesystem::path& path);
   /// `name` stands for the path in messages. `archive` is what the bytes were unpacked from, if anything.
   static std::shared_ptr<const Source> from_memory(std::string bytes, std::string name,
@@ -47,16 +49,14 @@ class Source {
   std::string head(size_t count) const;
 
  private:
-  Source() = default;
-  void check_unchanged() const;
+  Source();
   void check_has_content() const;
 
   std::string label_;
   std::filesystem::path path_;
   uint64_t size_ = 0;
   uint64_t stored_size_ = 0;
-  int descriptor_ = -1;
-  int64_t modified_ = 0;
+  std::unique_ptr<const SourceFile> file_;  ///< Null for memory.
   std::string memory_;
 };
 

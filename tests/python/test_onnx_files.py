@@ -1,17 +1,20 @@
 """How ONNX files are laid out, and what is said of those that are wrong."""
 
 import contextlib
+import os
+import resource
 
 import ml_dtypes
 import numpy as np
 import onnx
 import onnx.parser
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.helper import make_node
 
 import axil
-from support import identity, make_model, stem, value
+from support import assert_close, identity, make_model, reference, resaved, stem, value
 
 X = np.float32([1, -2, 3])
 
@@ -88,6 +91,60 @@ def test_external_data(tmp_path, monkeypatch):
     (tmp_path / "model.onnx").write_bytes(external("./weights/all.bin", offset=4, length=12))
     monkeypatch.chdir(tmp_path)
     assert axil.load("model.onnx").run()["w"].tolist() == X.tolist()
+
+
+@pytest.fixture
+def few_descriptors():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (200, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def save_in_many_files(folder):
+    """A model that gives 0, 1, ..., 299, with a file for each number and an empty one."""
+    weights = {f"w{i}": np.float32([i]) for i in range(300)} | {"empty": np.float32([])}
+    content = make_model([make_node("Concat", list(weights), ["y"], axis=0)], [], ["y"], weights)
+    options = {"save_as_external_data": True, "all_tensors_to_one_file": False, "size_threshold": 0}
+    onnx.save(onnx.load_from_string(content), folder / "model.onnx", **options)
+
+
+@pytest.mark.usefixtures("few_descriptors")
+def test_more_data_files_than_descriptors(tmp_path, monkeypatch):
+    save_in_many_files(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    graph = axil.read("model.onnx")
+    monkeypatch.chdir("/")
+    assert graph.compile().run()["y"].tolist() == list(range(300))
+
+
+@pytest.mark.usefixtures("few_descriptors")
+def test_more_models_than_descriptors(tmp_path):
+    (tmp_path / "model.onnx").write_bytes(stem())
+    models = [axil.load(tmp_path / "model.onnx", threads=1) for _ in range(300)]
+    newest = axil.read(tmp_path / "model.onnx")
+    (tmp_path / "model.onnx").unlink()
+    inputs = {"x": np.ones((1, 3, 5, 5), np.float32)}
+    for model in models[0], newest.compile():
+        assert_close(model.run(inputs)["y"], reference(stem(), inputs)[0])
+
+
+@pytest.mark.usefixtures("few_descriptors")
+def test_a_file_that_was_closed_is_not_taken_for_its_successor(tmp_path):
+    path = tmp_path / "data"
+    (tmp_path / "model.onnx").write_bytes(make_model([], [], ["w"], {"w": np.zeros(9999, np.float32)}))
+    onnx.save(
+        onnx.load(tmp_path / "model.onnx"),
+        tmp_path / "model.onnx",
+        save_as_external_data=True,
+        location="data",
+    )
+    graphs = [axil.read(tmp_path / "model.onnx") for _ in range(300)]
+    before = path.stat()
+    path.write_bytes(np.ones(9999, np.float32).tobytes())
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(axil.Error, match="has changed"):
+        graphs[0].compile()
 
 
 def test_external_data_in_a_store_of_links(tmp_path):
@@ -225,6 +282,29 @@ def test_all_that_is_unsupported_is_listed_at_once():
 def test_an_opset_from_the_future_is_refused():
     with pytest.raises(axil.Error, match="opset 1000"):
         axil.load(make_model([make_node("Neg", ["x"], ["y"])], [value("x", [3])], ["y"], opset=1000))
+
+
+@pytest.mark.parametrize(
+    ("imported", "op"),
+    [("", "com.microsoft.Gelu"), ("", "ai.onnx.ml.Binarizer"), ("ai.onnx.ml", "Softmax")],
+)
+def test_a_domain_that_is_not_imported(imported, op):
+    opsets = f'["{imported}" : {1 if imported else 12}]'
+    source = parse(
+        f"<ir_version: 7, opset_import: {opsets}> g (float[1,3,1] x) => (float[1,3,1] y) {{ y = {op}(x) }}"
+    )
+    inputs = {"x": np.float32([[[-1], [0], [2]]])}
+    (want,) = reference(source, inputs)
+    assert_close(axil.load(source).run(inputs)["y"], want)
+    assert_close(reference(resaved(source), inputs)[0], want)
+
+
+def test_an_ort_file_is_told_what_it_is(tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "model.ort")
+    onnxruntime.InferenceSession(stem(), options)
+    with pytest.raises(axil.Error, match=r"ONNX Runtime's own \.ort format"):
+        axil.read((tmp_path / "model.ort").read_bytes())
 
 
 HEADER = '<ir_version: 10, opset_import: ["" : 18, "local" : 1]>'

@@ -363,7 +363,7 @@ def test_two_layers_with_one_cache_from_a_prompt_to_the_next_token(attributes):
     model = network(
         "(float[1,T,64] q, float[1,T,32] x, float[1,E,32] none, float[1,2,P,16] past, int32[1] last, int32 n)"
         "=> (float[1,T,64] y, float[1,2,S,16] k)",
-        f"a, k, v = {attend}(q, x, x, past, past, last, n)"
+        f"a, k, v = {attend}(q, x, x, past, past, last, n) "
         f"y, k2, v2 = {attend}(a, none, none, k, v, last, n)",
     )
     model.opset_import.add(domain="com.microsoft", version=1)
