@@ -6,6 +6,7 @@ option(AXIL_PAGE "Bundle the page of `axil view`, with Node.js" ${PROJECT_IS_TOP
 option(AXIL_PYTHON "Build the Python package" OFF)
 option(AXIL_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 set(AXIL_SANITIZE "" CACHE STRING "Clang's sanitizers to build with, as in address,undefined")
+option(AXIL_UNITY "Compile sources in batches, which is quicker from clean" ON)
 option(AXIL_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)

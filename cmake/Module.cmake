@@ -5,12 +5,29 @@ target_precompile_headers(axil_precompiled PRIVATE
   <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <span> <string>
   <unordered_map> <unordered_set> <variant> <vector>)
 
-# axil_module(FOLDER [HOT] [USES folder...] [LINKS library...])
+# Compiles a target's sources in batches from one folder each, since reading and instantiating the same headers is
+# most of a build. So the private names within a folder must differ.
+function(axil_unity_build target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${AXIL_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder "${source}" DIRECTORY)
+    file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${folder}")
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    list(APPEND seen_in_${folder} "${source}")
+    list(LENGTH seen_in_${folder} count)
+    math(EXPR batch "(${count} - 1) / 16")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}_${batch}")
+  endforeach()
+endfunction()
+
+# axil_module(FOLDER [HOT] [SEPARATE] [USES folder...] [LINKS library...])
 #
 # Makes the target axil_FOLDER from the sources in src/FOLDER. A module sees its own headers, the public
 # ones, and those of the modules that it USES, so an include against the architecture does not compile.
+# HOT ones are optimised for speed, and SEPARATE ones are kept out of the unity build.
 function(axil_module folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT;SEPARATE" "" "USES;LINKS")
   string(REPLACE "/" "_" name "${folder}")
   set(home "${PROJECT_SOURCE_DIR}/src/${folder}")
 
@@ -27,6 +44,9 @@ function(axil_module folder)
   list(TRANSFORM arg_USES REPLACE "/" "_")
   list(TRANSFORM arg_USES PREPEND axil_)
   target_link_libraries(axil_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  if(NOT arg_SEPARATE)
+    axil_unity_build(axil_${name})
+  endif()
   if(arg_HOT)
     target_compile_options(axil_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
   else()

@@ -71,6 +71,9 @@ class Graph {
   /// The names of the classes, if they come with the model, as in MXNet's synset.txt.
   std::vector<std::string> labels() const;
 
+  /// Whether the batch size is free, and the graph proves that no sample of a batch changes another's result.
+  bool independent_samples() const;
+
   /// The number of elements in the weights.
   int64_t parameter_count() const;
   /// Arithmetic operations in one run; a multiply-add counts as two.

@@ -57,6 +57,13 @@ struct StepTiming {
   double seconds = 0;
 };
 
+/// Where the samples of a batch lie.
+struct BatchAxes {
+  std::string symbol;        ///< The batch size.
+  std::vector<int> inputs;   ///< An axis for each, or -1 for one that all samples share.
+  std::vector<int> outputs;  ///< An axis for each.
+};
+
 /// A graph that is ready to run. Copies share their weights, and any number of threads may run it at once.
 class Model {
  public:
@@ -66,6 +73,10 @@ class Model {
   const std::vector<Value>& inputs() const;
   const std::vector<Value>& outputs() const;
   int threads() const;
+  /// See Graph::independent_samples().
+  bool independent_samples() const { return batch_axes().has_value(); }
+  /// Nothing unless the samples are independent.
+  const std::optional<BatchAxes>& batch_axes() const;
 
   /// Inputs may have any strides and are only read. One whose layout has the input's letters in another
   /// order is rearranged.

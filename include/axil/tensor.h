@@ -121,19 +121,23 @@ using Sequence = std::vector<Tensor>;
 class Datum {
  public:
   Datum() = default;
-  Datum(Tensor tensor) : held_(std::move(tensor)) {}        // NOLINT(google-explicit-constructor)
-  Datum(Sequence sequence) : held_(std::move(sequence)) {}  // NOLINT(google-explicit-constructor)
+  Datum(Tensor tensor) : held_(std::move(tensor)) {}  // NOLINT(google-explicit-constructor)
+  Datum(Sequence sequence);                           // NOLINT(google-explicit-constructor)
 
   bool is_absent() const { return std::holds_alternative<std::monostate>(held_); }
   bool is_tensor() const { return std::holds_alternative<Tensor>(held_); }
-  bool is_sequence() const { return std::holds_alternative<Sequence>(held_); }
+  bool is_sequence() const { return std::holds_alternative<SharedSequence>(held_); }
 
   /// These throw if the datum is something else.
   const Tensor& tensor() const;
   const Sequence& sequence() const;
+  /// Moves the sequence out, unless a copy of this datum still shares it.
+  Sequence take_sequence() &&;
 
  private:
-  std::variant<std::monostate, Tensor, Sequence> held_;
+  using SharedSequence = std::shared_ptr<Sequence>;
+
+  std::variant<std::monostate, Tensor, SharedSequence> held_;
 };
 
 }  // namespace axil

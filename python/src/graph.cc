@@ -124,6 +124,8 @@ void bind_graph(nb::module_& module) {
       .def_prop_ro(
           "labels", [](const Graph& self) { return to_strs(self.labels()); },
           "The names of the classes, if they come with the model.")
+      .def_prop_ro("independent_samples", &Graph::independent_samples,
+                   "Whether the batch size is free, and no sample of a batch can change another's result.")
       .def_prop_ro("parameter_count", &Graph::parameter_count, "The number of elements in the weights.")
       .def_prop_ro(
           "flops", [](const Graph& self) { return from_dim(self.flops()); },

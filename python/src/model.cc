@@ -75,6 +75,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("inputs", [](const Model& self) { return from_values(self.inputs()); })
       .def_prop_ro("outputs", [](const Model& self) { return from_values(self.outputs()); })
       .def_prop_ro("threads", &Model::threads)
+      .def_prop_ro("independent_samples", &Model::independent_samples, "See Graph.independent_samples.")
       .def("run", run, nb::arg("inputs") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),
            nb::arg("cancel") = nb::none(),
            "Takes arrays by name and returns arrays by name, in output order. Releases the GIL. Raises "

@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "base/watch.h"
 #include "graph/analysis.h"
+#include "ops/batching.h"
 #include "ops/deferred.h"
 
 namespace axil {
@@ -86,6 +87,10 @@ void Graph::check_supported() const {
 
 std::vector<std::string> Graph::labels() const { return state_->importer->labels(); }
 
+bool Graph::independent_samples() const {
+  return ops::prove_independent_samples(state_->graph, state_->layouts).has_value();
+}
+
 int64_t Graph::parameter_count() const {
   std::unordered_set<const ir::Constant*> seen;
   int64_t count = 0;
@@ -120,6 +125,7 @@ Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) 
   auto model = std::make_shared<Model::State>();
   model->inputs = state_->inputs;
   model->outputs = state_->outputs;
+  model->batch_axes = ops::prove_independent_samples(state_->graph, state_->layouts);
   model->options = {options.threads.value_or(available_threads()), options.optimize};
   model->memory_limit = options.memory_limit.value_or(available_memory());
   const bool may_compile_again =

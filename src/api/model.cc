@@ -21,6 +21,13 @@ std::vector<std::string> quoted_names(const std::vector<Value>& values) {
 }
 
 Datum arranged_for(const Value& input, const Datum& datum) {
+  if (datum.is_sequence()) {
+    for (const Tensor& item : datum.sequence()) {
+      const DType first = datum.sequence()[0].dtype();
+      check(item.dtype() == first, "input {} is a sequence of both {} and {}", quote(input.name), first,
+            item.dtype());
+    }
+  }
   if (!datum.is_tensor()) return datum;
   const Tensor& tensor = datum.tensor();
   check(tensor.defined(), "input {} is an undefined tensor", quote(input.name));
@@ -161,6 +168,8 @@ const std::vector<Value>& Model::inputs() const { return state_->inputs; }
 const std::vector<Value>& Model::outputs() const { return state_->outputs; }
 
 int Model::threads() const { return state_->options.threads; }
+
+const std::optional<BatchAxes>& Model::batch_axes() const { return state_->batch_axes; }
 
 Outputs Model::run(const Inputs& inputs, const Interrupt& interrupt) const {
   std::vector<Outputs::Entry> entries;

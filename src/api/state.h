@@ -32,6 +32,7 @@ struct Graph::State {
 struct Model::State {
   std::vector<Value> inputs;
   std::vector<Value> outputs;
+  std::optional<BatchAxes> batch_axes;
   cpu::Options options;
   size_t memory_limit = 0;
   std::unique_ptr<const cpu::Program> program;

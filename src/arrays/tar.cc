@@ -15,7 +15,7 @@ namespace axil {
 namespace {
 
 constexpr size_t kBlock = 512;
-constexpr size_t kChunk = 1 << 20;
+constexpr size_t kTarChunk = 1 << 20;
 constexpr size_t kMagicAt = 257;
 constexpr size_t kLongestName = 1 << 16;
 
@@ -41,7 +41,7 @@ class Stream {
     if (keep) Budget::of_process().check_room(count);
     std::string bytes;
     while (count > 0) {
-      const std::string chunk = some(std::min<uint64_t>(count, kChunk));
+      const std::string chunk = some(std::min<uint64_t>(count, kTarChunk));
       check(!chunk.empty(), "{} is truncated", label_);
       if (keep) bytes += chunk;
       count -= chunk.size();
@@ -51,7 +51,7 @@ class Stream {
 
   /// Reads on to the checksum.
   void finish() {
-    while (packed_ && !ended_) limit_.count(some(kChunk).size(), label_);
+    while (packed_ && !ended_) limit_.count(some(kTarChunk).size(), label_);
   }
 
  private:
@@ -72,7 +72,7 @@ class Stream {
   }
 
   void inflate_some() {
-    const size_t offered = std::min(rest_.size(), kChunk);
+    const size_t offered = std::min(rest_.size(), kTarChunk);
     zlib_.next_in = reinterpret_cast<const Bytef*>(rest_.data());
     zlib_.avail_in = offered;
     const int status = inflate(&zlib_, Z_NO_FLUSH);

@@ -11,7 +11,7 @@ constinit const BudgetPtr BudgetScope::kNone;
 
 namespace {
 
-constinit thread_local const BudgetPtr* innermost = &BudgetScope::kNone;
+constinit thread_local const BudgetPtr* innermost_budget = &BudgetScope::kNone;
 
 void take_from_both(Budget* budget, size_t bytes) {
   if (budget != nullptr) budget->take(bytes);
@@ -48,13 +48,13 @@ Budget& Budget::of_process() {
   return process;
 }
 
-BudgetScope::BudgetScope(const BudgetPtr& budget) : outer_(std::exchange(innermost, &budget)) {}
+BudgetScope::BudgetScope(const BudgetPtr& budget) : outer_(std::exchange(innermost_budget, &budget)) {}
 
-BudgetScope::~BudgetScope() { innermost = outer_; }
+BudgetScope::~BudgetScope() { innermost_budget = outer_; }
 
-const BudgetPtr& BudgetScope::current() { return *innermost; }
+const BudgetPtr& BudgetScope::current() { return *innermost_budget; }
 
-Reservation::Reservation(size_t bytes) : budget_(*innermost), bytes_(bytes) {
+Reservation::Reservation(size_t bytes) : budget_(*innermost_budget), bytes_(bytes) {
   take_from_both(budget_.get(), bytes);
 }
 
@@ -63,20 +63,20 @@ Reservation::~Reservation() {
 }
 
 void spend(size_t bytes) {
-  if (*innermost) (*innermost)->take(bytes);
+  if (*innermost_budget) (*innermost_budget)->take(bytes);
 }
 
 void* detail::allocate_counted(size_t bytes) {
-  take_from_both(innermost->get(), bytes);
+  take_from_both(innermost_budget->get(), bytes);
   void* memory = ::operator new(bytes, std::nothrow);
   if (memory != nullptr) return memory;
-  give_back_to_both(innermost->get(), bytes);
+  give_back_to_both(innermost_budget->get(), bytes);
   throw std::bad_alloc();
 }
 
 void detail::free_counted(void* memory, size_t bytes) noexcept {
   ::operator delete(memory);
-  give_back_to_both(innermost->get(), bytes);
+  give_back_to_both(innermost_budget->get(), bytes);
 }
 
 }  // namespace axil

@@ -11,10 +11,7 @@ bool bind(const Type& type, const Datum& datum, Bindings& sizes) {
   if (type.dtype == DType::Undefined) return true;
   if (datum.is_absent()) return type.optional;
   if (datum.is_sequence() != type.sequence) return false;
-  if (type.sequence) {
-    return std::ranges::all_of(datum.sequence(),
-                               [&](const Tensor& item) { return item.dtype() == type.dtype; });
-  }
+  if (type.sequence) return datum.sequence().empty() || datum.sequence()[0].dtype() == type.dtype;
 
   const Tensor& tensor = datum.tensor();
   if (tensor.dtype() != type.dtype) return false;

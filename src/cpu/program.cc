@@ -1,7 +1,6 @@
 #include "cpu/program.h"
 
 #include <algorithm>
-#include <list>
 
 #include "base/brief_lock.h"
 #include "base/budget.h"
@@ -10,42 +9,16 @@
 #include "base/watch.h"
 #include "cpu/binding.h"
 #include "cpu/lower.h"
-#include "cpu/plan.h"
+#include "cpu/plan_cache.h"
 #include "cpu/specialize.h"
 #include "cpu/weight_store.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
 #include "simplify/simplify.h"
+#include "tensor/convert.h"
 
 namespace axil::cpu {
 namespace {
-
-/// Plans for the sizes that a stage has met lately, the latest first.
-class PlanCache {
- public:
-  Plan& plan_for(const ir::Graph& graph, const Schedule& schedule, const Stage& stage,
-                 const Bindings& sizes) {
-    key_.clear();
-    for (const std::string& symbol : stage.symbols) key_.push_back(sizes.find(symbol));
-    const auto hit = std::ranges::find(entries_, key_, &Entry::first);
-    if (hit != entries_.end()) {
-      entries_.splice(entries_.begin(), entries_, hit);
-      return hit->second;
-    }
-    for (const ir::Constraint* constraint : stage.constraints) enforce(graph, *constraint, sizes);
-    entries_.emplace_front(std::piecewise_construct, std::tie(key_), std::tie(graph, schedule, stage, sizes));
-    if (entries_.size() > kCapacity) entries_.pop_back();
-    return entries_.front().second;
-  }
-
- private:
-  static constexpr size_t kCapacity = 16;
-  using Key = std::vector<std::optional<int64_t>>;
-  using Entry = std::pair<Key, Plan>;
-
-  Key key_;
-  std::list<Entry> entries_;
-};
 
 /// Kernels and dynamic operators take dense tensors whose elements are aligned.
 bool is_ready_for_kernels(const Tensor& tensor) {
@@ -53,19 +26,21 @@ bool is_ready_for_kernels(const Tensor& tensor) {
   return (reinterpret_cast<uintptr_t>(tensor.bytes()) & (alignment - 1)) == 0 && tensor.is_dense();
 }
 
+Tensor ready_for_kernels(const Tensor& tensor) {
+  return with_canonical_bools(is_ready_for_kernels(tensor) ? tensor : tensor.clone());
+}
+
+/// A sequence is left as it is, since a loop may pass a long one on in every turn.
 Datum ready_for_kernels(Datum datum) {
-  if (datum.is_absent()) return datum;
-  if (datum.is_tensor())
-    return is_ready_for_kernels(datum.tensor()) ? std::move(datum) : datum.tensor().clone();
-  Sequence items;
-  for (const Tensor& item : datum.sequence())
-    items.push_back(is_ready_for_kernels(item) ? item : item.clone());
-  return items;
+  if (!datum.is_tensor()) return datum;
+  const bool is_ready = is_ready_for_kernels(datum.tensor()) && datum.tensor().dtype() != DType::Bool;
+  return is_ready ? std::move(datum) : ready_for_kernels(datum.tensor());
 }
 
 }  // namespace
 
 ir::Graph optimized(ir::Graph graph, const Options& options) {
+  simplify::widen_half_precision(graph);
   if (options.optimize) {
     simplify::Journal journal{options.rewrite_limit, options.rewrite_log};
     simplify::run(graph, journal);
@@ -241,12 +216,13 @@ void Program::run_stage(size_t index, Workspace& workspace, Profile* profile) co
   plan.run({constants_, workspace.slots, arena, workspace.sizes, options_.threads, profile});
 
   if (stage.dynamic != nullptr) {
-    ir::blaming(stage.dynamic->origins, [&] { run_dynamic(*stage.dynamic, workspace, profile); });
+    ir::blaming(stage.dynamic->origins, [&] { run_dynamic(stage, workspace, profile); });
   }
   for (const int slot : stage.spent_slots) workspace.slots[slot] = {};
 }
 
-void Program::run_dynamic(const ir::Node& node, Workspace& workspace, Profile* profile) const {
+void Program::run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile) const {
+  const ir::Node& node = *stage.dynamic;
   checkpoint();
   const auto start = Profile::Clock::now();
   ir::DynamicCall call{.sizes = workspace.sizes, .run_body = [&](size_t body, std::vector<Datum> inputs) {
@@ -254,6 +230,8 @@ void Program::run_dynamic(const ir::Node& node, Workspace& workspace, Profile* p
                        }};
   call.inputs.reserve(node.inputs.size());
   for (const ir::Value input : node.inputs) call.inputs.push_back(fetch(input, workspace));
+  // The node then holds the last reference to what it alone needs, and may reuse that.
+  for (const int slot : stage.spent_slots) workspace.slots[slot] = {};
 
   const auto deferred = deferred_.find(&node);
   std::vector<Datum> results =
@@ -278,9 +256,7 @@ void Program::run_dynamic(const ir::Node& node, Workspace& workspace, Profile* p
     if (!bind(type, results[i], workspace.sizes))
       fail("result {} is {}, not {}", i, type_of(results[i]), type);
     const int slot = schedule_.slot[node.outputs[i].id];
-    if (slot >= 0)
-      workspace.slots[slot] =
-          results[i].is_tensor() ? ready_for_kernels(std::move(results[i])) : std::move(results[i]);
+    if (slot >= 0) workspace.slots[slot] = ready_for_kernels(std::move(results[i]));
   }
 }
 

@@ -60,7 +60,7 @@ class Program {
   Program(ir::Graph graph, const Options& options);
   void load(WeightStore* store);
   void run_stage(size_t index, Workspace& workspace, Profile* profile) const;
-  void run_dynamic(const ir::Node& node, Workspace& workspace, Profile* profile) const;
+  void run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile) const;
   Datum fetch(ir::Value value, const Workspace& workspace) const;
 
   ir::Graph graph_;

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/rounding.h"
 #include "graph/folding.h"
+#include "tensor/convert.h"
 
 namespace axil::ir {
 namespace {
@@ -25,7 +26,8 @@ void unpack(const Tensor& tensor) {
 
 ConstantPtr Constant::of(const Tensor& tensor) {
   const std::shared_ptr<Constant> constant(new Constant(tensor.dtype(), tensor.shape()));
-  constant->kept_ = new Tensor((tensor.owner() ? tensor.dense() : tensor.clone()).with_layout({}));
+  constant->kept_ =
+      new Tensor(with_canonical_bools(tensor.owner() ? tensor.dense() : tensor.clone()).with_layout({}));
   return constant;
 }
 
@@ -40,7 +42,7 @@ ConstantPtr Constant::stored(SourcePtr source, uint64_t offset, DType dtype, Sha
     Tensor tensor = Tensor::empty(dtype, shape);
     source->read(offset, {tensor.bytes(), bytes});
     if (bits_of(dtype) < 8) unpack(tensor);
-    return tensor;
+    return with_canonical_bools(tensor);
   };
   return computed(dtype, std::move(shape), std::move(read));
 }

@@ -85,20 +85,20 @@ HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
   }
 }
 
-/// One piece of each row, with every other term in `odd`. Returns the rows of B that come next.
+/// One piece of each row. Returns the rows of B that come next.
 template <int kRows, int kVectors>
-HWY_INLINE const float* add_piece(Vec (&even)[kRows][kVectors], Vec (&odd)[kRows][kVectors],
-                                  const float* const (&a)[kRows], int64_t depth, const float* b,
-                                  int64_t panel_stride, Lookahead& lookahead, auto offset_of) {
+HWY_INLINE const float* add_piece(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t depth,
+                                  const float* b, int64_t panel_stride, Lookahead& lookahead,
+                                  auto offset_of) {
   int64_t k = 0;
   if (depth % 2 != 0) {
-    accumulate(odd, a, offset_of(k++), b, panel_stride);
+    accumulate(sums, a, offset_of(k++), b, panel_stride);
     b += kPanelWidth;
   }
   for (; k < depth; k += 2, b += 2 * kPanelWidth) {
     if constexpr (kVectors > kPanelVectors / 2 && kVectors <= kPanelVectors) lookahead.advance();
-    accumulate(even, a, offset_of(k), b, panel_stride);
-    accumulate(odd, a, offset_of(k + 1), b + kPanelWidth, panel_stride);
+    accumulate(sums, a, offset_of(k), b, panel_stride);
+    accumulate(sums, a, offset_of(k + 1), b + kPanelWidth, panel_stride);
   }
   return b;
 }
@@ -109,11 +109,6 @@ enum class Reading : uint8_t { Rows, Pointers, Steps };
 template <Reading kReading, int kRows, int kVectors>
 HWY_INLINE void sum_tile(const GemmBlock& block, int64_t row, const float* b, Vec (&sums)[kRows][kVectors],
                          Lookahead& lookahead) {
-  // A tile of one vector has too few sums to keep the multipliers busy, so it takes each in two halves.
-  constexpr bool kIsSplit = kVectors == 1;
-  Vec halves[kRows][kVectors];
-  for_each_sum(halves, [](Vec& half, int /*r*/, int64_t /*i*/) HWY_ATTR { half = splat(0); });
-  auto& odd = kIsSplit ? halves : sums;
   const auto offset_of = [steps = block.a_steps](int64_t k) {
     return kReading == Reading::Steps ? steps[k] : k;
   };
@@ -122,17 +117,17 @@ HWY_INLINE void sum_tile(const GemmBlock& block, int64_t row, const float* b, Ve
   if constexpr (kReading == Reading::Pointers) {
     for (int64_t tap = 0; tap < block.taps; ++tap) {
       const float* const* entry = block.a_pointers + row * block.a_stride + tap;
-      AXIL_UNROLL for (int r = 0; r < kRows; ++r, entry = afresh(entry + block.a_stride)) a[r] =
-          *entry + block.a_offset;
-      b = add_piece(sums, odd, a, block.depth, b, block.panel_stride, lookahead, offset_of);
+      AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
+        a[r] = *entry + block.a_offset;
+        entry = afresh(entry + block.a_stride);
+      }
+      b = add_piece(sums, a, block.depth, b, block.panel_stride, lookahead, offset_of);
     }
   } else {
     a[0] = afresh(block.a + row * block.a_stride);
     AXIL_UNROLL for (int r = 1; r < kRows; ++r) a[r] = afresh(a[r - 1] + block.a_stride);
-    add_piece(sums, odd, a, block.depth, b, block.panel_stride, lookahead, offset_of);
+    add_piece(sums, a, block.depth, b, block.panel_stride, lookahead, offset_of);
   }
-  if constexpr (kIsSplit)
-    for_each_sum(sums, [&](Vec& sum, int r, int64_t /*i*/) HWY_ATTR { sum = hn::Add(sum, halves[r][0]); });
 }
 
 template <Reading kReading, int kRows, int kVectors>

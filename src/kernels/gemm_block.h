@@ -19,8 +19,8 @@ int64_t panel_width();
 void pack_panels(const float* b, int64_t depth, int64_t columns, int64_t row_stride, int64_t column_stride,
                  float* packed);
 
-/// C = activation(bias + A B + addend), on one thread. The order of a sum does not depend on how rows and
-/// whole panels are split into blocks.
+/// C = activation(bias + A B + addend), on one thread. Every element's sum is taken in the same order, so
+/// equal rows and equal columns give equal bits, however the product is split into blocks.
 struct GemmBlock {
   int64_t rows;
   int64_t columns;

@@ -94,17 +94,39 @@ HWY_INLINE float mean_of(const float* x, int64_t length, Term term) {
   return static_cast<float>(total / static_cast<double>(length));
 }
 
+/// The statistics of a row, in units of 1 / `shrink`.
+struct Moments {
+  Vec shrink;
+  /// The first element. Measured from it, a flat row is exactly zero, and a large offset costs no precision.
+  Vec origin;
+  Vec mean;
+  float variance;
+
+  HWY_INLINE Vec deviation(Vec x) const { return hn::Sub(hn::MulSub(x, shrink, origin), mean); }
+};
+
+HWY_INLINE Moments moments_of(const float* x, int64_t length, bool center, float shrink) {
+  Moments found{splat(shrink), splat(center ? x[0] * shrink : 0), splat(0), 0};
+  // Two passes, since the mean of squares less the squared mean cancels when the mean is large.
+  if (center)
+    found.mean =
+        splat(mean_of(x, length, [&](Vec v) HWY_ATTR { return hn::MulSub(v, found.shrink, found.origin); }));
+  found.variance =
+      mean_of(x, length, [&](Vec v) HWY_ATTR { return hn::Mul(found.deviation(v), found.deviation(v)); });
+  return found;
+}
+
 HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t rows, int64_t length) {
+  constexpr float kAgainstOverflow = 0x1p-80F;
   for (int64_t row = 0; row < rows; ++row, x += length, y += length) {
-    // Two passes, since the mean of squares less the squared mean cancels when the mean is large.
-    const Vec mean = splat(norm.center ? mean_of(x, length, [](Vec v) HWY_ATTR { return v; }) : 0);
-    const float variance =
-        mean_of(x, length, [&](Vec v) HWY_ATTR { return hn::Mul(hn::Sub(v, mean), hn::Sub(v, mean)); });
-    const Vec factor = splat(1 / std::sqrt(variance + norm.epsilon));
+    Moments moments = moments_of(x, length, norm.center, 1);
+    if (!std::isfinite(moments.variance)) moments = moments_of(x, length, norm.center, kAgainstOverflow);
+    const float shrink = hn::GetLane(moments.shrink);
+    const Vec factor = splat(1 / std::sqrt(moments.variance + norm.epsilon * shrink * shrink));
     for_each_vector(length, [&](int64_t i, int64_t n) HWY_ATTR {
       const Vec scale = norm.scale != nullptr ? load(norm.scale + i, n) : splat(1);
       const Vec bias = norm.bias != nullptr ? load(norm.bias + i, n) : splat(0);
-      store(hn::MulAdd(hn::Mul(hn::Sub(load(x + i, n), mean), factor), scale, bias), y + i, n);
+      store(hn::MulAdd(hn::Mul(moments.deviation(load(x + i, n)), factor), scale, bias), y + i, n);
     });
   }
 }

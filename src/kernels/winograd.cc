@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
-#include "kernels/gemm_block.h"
+#include "kernels/gemm.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 #include "kernels/winograd_late.h"
@@ -30,34 +31,150 @@ HWY_FLATTEN void transform_panel(const float* panel, int64_t channels, float* tr
   }
 }
 
-/// The top left output pixel of a tile.
+/// From one panel as the scheme stores it to [taps * channels, filters].
+template <class Y, class X>
+HWY_NOINLINE void restore_panel(const float* stored, bool is_late, int64_t channels, int64_t filters,
+                                float* panel) {
+  if (is_late) return restore_late_weights(stored, channels, filters, panel);
+  const int64_t plane = channels * kPanelWidth;
+  for (int64_t i = 0; i < plane; i += kLanes) {
+    transform_both_ways<Y::taps, Y::kPoints, Y::kTaps, X::taps, X::kPoints, X::kTaps>(
+        [&](int point) HWY_ATTR { return load(stored + point * plane + i); },
+        [&](int y, int x, Vec g) HWY_ATTR { store(g, panel + (y * X::kTaps + x) * plane + i); });
+  }
+}
+
+/// A tile, by its top left output pixel.
 struct Corner {
   int64_t image, y, x;
+  bool has_outlier = false;
 };
 
-/// Points lie `plane` floats apart, and vectors of channels `spacing` vectors.
+/// The input pixels under a tile.
 template <class Y, class X>
-HWY_NOINLINE HWY_FLATTEN void transform_input(const Convolution& conv, Corner corner, const float* zeros,
-                                              float* v, int64_t plane, int64_t spacing) {
-  const Windows& w = conv.windows;
-  const float* pixels[Y::kPoints * X::kPoints];
-  for (int y = 0; y < Y::kPoints; ++y) {
-    const int64_t iy = corner.y + y - w.y.pad_before;
-    for (int x = 0; x < X::kPoints; ++x) {
-      const int64_t ix = corner.x + x - w.x.pad_before;
-      const int64_t index = (corner.image * w.y.input + iy) * w.x.input + ix;
-      pixels[y * X::kPoints + x] = w.y.has(iy) && w.x.has(ix) ? conv.x + index * w.channels : zeros;
+struct TileInput {
+  HWY_INLINE TileInput(const Convolution& conv, Corner corner, const float* zeros)
+      : height(std::min<int64_t>(Y::kResults, conv.windows.y.output - corner.y)),
+        width(std::min<int64_t>(X::kResults, conv.windows.x.output - corner.x)) {
+    const Windows& w = conv.windows;
+    for (int y = 0; y < Y::kPoints; ++y) {
+      const int64_t iy = corner.y + y - w.y.pad_before;
+      for (int x = 0; x < X::kPoints; ++x) {
+        const int64_t ix = corner.x + x - w.x.pad_before;
+        const int64_t index = (corner.image * w.y.input + iy) * w.x.input + ix;
+        pixels[y * X::kPoints + x] = w.y.has(iy) && w.x.has(ix) ? conv.x + index * w.channels : zeros;
+      }
     }
   }
-  for_each_vector(w.channels, [&](int64_t c, int64_t n) HWY_ATTR {
+
+  static int index(int64_t y, int64_t x, int tap) {
+    return static_cast<int>((y + tap / X::kTaps) * X::kPoints + x + tap % X::kTaps);
+  }
+
+  int64_t height;  ///< Of the results that are inside the image.
+  int64_t width;
+  const float* pixels[Y::kPoints * X::kPoints];
+};
+
+/// The transforms mix all of a tile's pixels, so each result gets rounding errors in proportion to the
+/// largest. Those stay near 1e-5 of a result while the tile's sum of squares is within this factor of its
+/// window's.
+constexpr float kLargestEnergyRatio = 1 << 14;
+
+template <class Y, class X>
+HWY_NOINLINE bool outweighs_some_window(const TileInput<Y, X>& tile, int64_t channels, float total) {
+  float energies[Y::kPoints * X::kPoints];
+  for (int i = 0; i < Y::kPoints * X::kPoints; ++i) {
+    Vec sum = splat(0);
+    for (int64_t c = 0; c < channels; c += kLanes) {
+      const Vec x = load(tile.pixels[i] + c, channels - c);
+      sum = hn::MulAdd(x, x, sum);
+    }
+    energies[i] = sum_of(sum);
+  }
+  for (int64_t y = 0; y < tile.height; ++y) {
+    for (int64_t x = 0; x < tile.width; ++x) {
+      float window = 0;
+      for (int tap = 0; tap < Y::kTaps * X::kTaps; ++tap) window += energies[tile.index(y, x, tap)];
+      if (total / kLargestEnergyRatio > window) return true;
+    }
+  }
+  return false;
+}
+
+/// Points lie `plane` floats apart, and vectors of channels `spacing` vectors. Returns whether the tile holds
+/// a NaN, an infinity or a number so large that it would spoil results that do not read it.
+template <class Y, class X>
+HWY_NOINLINE HWY_FLATTEN bool transform_input(const Convolution& conv, Corner corner, const float* zeros,
+                                              float* v, int64_t plane, int64_t spacing) {
+  const TileInput<Y, X> tile(conv, corner, zeros);
+  // Each window holds one of the up to four pixels in the middle, so their sums of squares usually settle it.
+  constexpr int kTop = Y::kTaps - 1;
+  constexpr int kLeft = X::kTaps - 1;
+  constexpr int kBottom = std::max(kTop, Y::kResults - 1);
+  constexpr int kRight = std::max(kLeft, X::kResults - 1);
+  Vec middle[2][2] = {{splat(0), splat(0)}, {splat(0), splat(0)}};
+  Vec rest[2] = {splat(0), splat(0)};
+  for_each_vector(conv.windows.channels, [&](int64_t c, int64_t n) HWY_ATTR {
     float* to = v + c * spacing;
     transform_both_ways<Y::input, Y::kPoints, Y::kPoints, X::input, X::kPoints, X::kPoints>(
-        [&](int i) HWY_ATTR { return load(pixels[i] + c, n); },
+        [&](int i) HWY_ATTR {
+          const Vec value = load(tile.pixels[i] + c, n);
+          const int y = i / X::kPoints;
+          const int x = i % X::kPoints;
+          const bool is_middle = y >= kTop && y <= kBottom && x >= kLeft && x <= kRight;
+          Vec& energy = is_middle ? middle[y - kTop][x - kLeft] : rest[y % 2];
+          energy = hn::MulAdd(value, value, energy);
+          return value;
+        },
         [&](int /*y*/, int /*x*/, Vec value) HWY_ATTR {
           store(value, to);
           to += plane;
         });
   });
+
+  Vec all = hn::Add(rest[0], rest[1]);
+  Vec least = middle[0][0];
+  AXIL_UNROLL for (int y = 0; y <= kBottom - kTop; ++y) {
+    AXIL_UNROLL for (int x = 0; x <= kRight - kLeft; ++x) {
+      all = hn::Add(all, middle[y][x]);
+      const bool is_needed = (y == 0 || tile.height > kBottom) && (x == 0 || tile.width > kRight);
+      if (is_needed) least = hn::Min(least, middle[y][x]);
+    }
+  }
+  const float total = sum_of(all);
+  if (!std::isfinite(total)) return true;
+  return total / kLargestEnergyRatio > sum_of(least) &&
+         outweighs_some_window(tile, conv.windows.channels, total);
+}
+
+/// One tile and one panel of filters by the direct method, with weights from restore_panel().
+template <class Y, class X>
+HWY_NOINLINE void convolve_directly(const Convolution& conv, Corner corner, const float* zeros,
+                                    const float* panel, int64_t first_filter, int64_t filters) {
+  constexpr int kTaps = Y::kTaps * X::kTaps;
+  const TileInput<Y, X> tile(conv, corner, zeros);
+  for (int64_t y = 0; y < tile.height; ++y) {
+    const float* windows[X::kResults * kTaps];
+    for (int i = 0; i < tile.width * kTaps; ++i)
+      windows[i] = tile.pixels[tile.index(y, i / kTaps, i % kTaps)];
+    const int64_t pixel =
+        (corner.image * conv.windows.y.output + corner.y + y) * conv.windows.x.output + corner.x;
+    const int64_t start = pixel * conv.filters + first_filter;
+    multiply_in_slices({.rows = tile.width,
+                        .columns = filters,
+                        .depth = conv.windows.channels,
+                        .taps = kTaps,
+                        .a_pointers = windows,
+                        .a_stride = kTaps,
+                        .b = panel,
+                        .c = conv.y + start,
+                        .c_stride = conv.filters,
+                        .bias = conv.bias != nullptr ? conv.bias + first_filter : nullptr,
+                        .addend = conv.addend != nullptr ? conv.addend + start : nullptr,
+                        .addend_stride = conv.filters,
+                        .activation = conv.activation});
+  }
 }
 
 template <class Y, class X>
@@ -117,13 +234,18 @@ void convolve_tiles(const Convolution& conv, bool is_late, int64_t first_tile, i
     corners[i] = {tile / across / down, tile / across % down * Y::kResults, tile % across * X::kResults};
     if (is_late) {
       float* group = v + i / kLateTiles * kLateTiles * kPoints * depth;
-      transform_input<Y, X>(conv, corners[i], zeros, group + i % kLateTiles * kLanes, kLateTiles * kLanes,
-                            kPoints * kLateTiles);
+      corners[i].has_outlier = transform_input<Y, X>(conv, corners[i], zeros, group + i % kLateTiles * kLanes,
+                                                     kLateTiles * kLanes, kPoints * kLateTiles);
     } else {
-      transform_input<Y, X>(conv, corners[i], zeros, v + i * depth, v_plane, 1);
+      corners[i].has_outlier = transform_input<Y, X>(conv, corners[i], zeros, v + i * depth, v_plane, 1);
     }
   }
 
+  const bool has_outliers =
+      std::any_of(corners, corners + tiles, [](Corner corner) { return corner.has_outlier; });
+  float* restored = has_outliers
+                        ? scratch<float>(Scratch::Handover, Y::kTaps * X::kTaps * channels * kPanelWidth)
+                        : nullptr;
   const int64_t panel_size = (is_late ? Y::kTaps * X::kTaps : kPoints) * channels * kPanelWidth;
   for (int64_t panel = first_panel; panel < end_panel; ++panel) {
     const int64_t filters = std::min(kPanelWidth, conv.filters - panel * kPanelWidth);
@@ -131,20 +253,26 @@ void convolve_tiles(const Convolution& conv, bool is_late, int64_t first_tile, i
     if (is_late) {
       multiply_late({rows / kLateTiles, channels, filters, weights, v, m, m_plane});
     } else {
-      for (int point = 0; point < kPoints; ++point, weights += channels * kPanelWidth) {
+      for (int point = 0; point < kPoints; ++point) {
+        const float* matrix = weights + point * channels * kPanelWidth;
         multiply({.rows = tiles,
                   .columns = round_up(filters, kLanes),
                   .depth = channels,
                   .a = v + point * v_plane,
                   .a_stride = depth,
-                  .b = weights,
-                  .b_next = weights + channels * kPanelWidth,
+                  .b = matrix,
+                  .b_next = matrix + channels * kPanelWidth,
                   .c = m + point * m_plane,
                   .c_stride = kPanelWidth});
       }
     }
+    if (restored != nullptr) restore_panel<Y, X>(weights, is_late, channels, filters, restored);
     for (int64_t i = 0; i < tiles; ++i) {
-      transform_output<Y, X>(conv, corners[i], m + i * kPanelWidth, m_plane, panel * kPanelWidth, filters);
+      if (corners[i].has_outlier) {
+        convolve_directly<Y, X>(conv, corners[i], zeros, restored, panel * kPanelWidth, filters);
+      } else {
+        transform_output<Y, X>(conv, corners[i], m + i * kPanelWidth, m_plane, panel * kPanelWidth, filters);
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 // Winograd's algorithm: a convolution with unit stride as a few products of transformed tiles. Along one
-// axis, m results of a kernel of r taps take m + r - 1 multiplications in place of m * r.
+// axis, m results of a kernel of r taps take m + r - 1 multiplications in place of m * r. A tile in which one
+// pixel dwarfs another window, as a marker for missing data does, is computed directly instead.
 #pragma once
 
 #include <optional>

@@ -4,6 +4,7 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/gemm_block.h"
 #include "kernels/target.h"
 #include "kernels/transpose.h"
 
@@ -137,6 +138,16 @@ void arrange_late_weights(const float* weights, int64_t filters, int64_t size, f
   for (int64_t filter = 0; filter < filters; filter += width, arranged += size * width) {
     if (filter + width > filters) std::fill_n(arranged, size * width, 0.0F);
     transpose({weights + filter * size, size}, std::min(width, filters - filter), size, arranged, width);
+  }
+}
+
+void restore_late_weights(const float* arranged, int64_t channels, int64_t filters, float* panel) {
+  constexpr int64_t kTaps = 9;
+  const int64_t width = lanes();
+  const int64_t row = panel_width();
+  for (int64_t filter = 0; filter < filters; filter += width) {
+    for (int64_t i = 0; i < channels * kTaps; ++i, arranged += width)
+      std::copy_n(arranged, width, panel + (i % kTaps * channels + i / kTaps) * row + filter);
   }
 }
 

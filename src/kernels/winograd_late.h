@@ -15,6 +15,9 @@ bool can_transform_late();
 /// From [filters, size] to [vectors of filters, size, lanes], where `size` is channels * taps.
 void arrange_late_weights(const float* weights, int64_t filters, int64_t size, float* arranged);
 
+/// From some arranged filters, at most a panel of them, to that panel of [taps * channels, filters].
+void restore_late_weights(const float* arranged, int64_t channels, int64_t filters, float* panel);
+
 struct LateProducts {
   int64_t groups;
   int64_t channels;

@@ -12,7 +12,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
 
-/// The three transforms along one axis, for kTile results of a kernel of kKernel taps.
+/// The three transforms along one axis, for kTile results of a kernel of kKernel taps. taps() undoes
+/// weights().
 template <int kTile, int kKernel>
 struct Transform;
 
@@ -20,6 +21,7 @@ struct Transform;
 template <>
 struct Transform<1, 1> {
   static HWY_INLINE void weights(const Vec (&g)[1], Vec (&u)[1]) { u[0] = g[0]; }
+  static HWY_INLINE void taps(const Vec (&u)[1], Vec (&g)[1]) { g[0] = u[0]; }
   static HWY_INLINE void input(const Vec (&d)[1], Vec (&v)[1]) { v[0] = d[0]; }
   static HWY_INLINE void output(const Vec (&m)[1], Vec (&y)[1]) { y[0] = m[0]; }
 };
@@ -33,6 +35,11 @@ struct Transform<2, 3> {
     u[1] = hn::MulAdd(g[1], splat(0.5F), even);
     u[2] = hn::NegMulAdd(g[1], splat(0.5F), even);
     u[3] = g[2];
+  }
+  static HWY_INLINE void taps(const Vec (&u)[4], Vec (&g)[3]) {
+    g[0] = u[0];
+    g[1] = hn::Sub(u[1], u[2]);
+    g[2] = u[3];
   }
   static HWY_INLINE void input(const Vec (&d)[4], Vec (&v)[4]) {
     v[0] = hn::Sub(d[0], d[2]);
@@ -72,6 +79,19 @@ struct Transform<kTile, kKernel> {
     u[3] = hn::Div(hn::MulAdd(odd_b, splat(kB), even_b), splat(6));
     u[4] = hn::Div(hn::NegMulAdd(odd_b, splat(kB), even_b), splat(6));
     u[5] = g[kKernel - 1];
+  }
+  static HWY_INLINE void taps(const Vec (&u)[6], Vec (&g)[kKernel]) {
+    const Vec odd_a = hn::Mul(hn::Sub(u[2], u[1]), splat(0.75F / kA));
+    g[0] = u[0];
+    g[1] = odd_a;
+    g[kKernel - 1] = u[5];
+    if constexpr (kKernel == 5) {
+      const Vec even_a = hn::Mul(hn::Add(u[1], u[2]), splat(-0.75F));
+      const Vec odd_b = hn::Mul(hn::Sub(u[3], u[4]), splat(3 / kB));
+      g[3] = hn::Div(hn::Sub(odd_b, odd_a), splat(1.5F));
+      g[1] = hn::NegMulAdd(g[3], splat(0.5F), odd_a);
+      g[2] = hn::Mul(hn::NegMulAdd(g[4], splat(0.25F), hn::Sub(even_a, g[0])), splat(2));
+    }
   }
   static HWY_INLINE void input(const Vec (&d)[6], Vec (&v)[6]) {
     const Vec even_a = hn::NegMulAdd(d[2], splat(2), d[4]);

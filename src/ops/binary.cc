@@ -1,4 +1,4 @@
-#include <array>
+#include <algorithm>
 
 #include "ops/elementwise.h"
 #include "ops/plain.h"
@@ -7,14 +7,9 @@
 namespace axil::ops {
 namespace {
 
-using Kind = Binary::Kind;
-
-// In the order of the enumeration.
-constexpr std::array<std::string_view, static_cast<size_t>(Kind::ShiftRight) + 1> kNames{
-    "Add",   "Sub",   "Mul",  "Div",         "Mod", "Rem", "Pow", "Min",       "Max",
-    "PRelu", "Equal", "Less", "LessOrEqual", "And", "Or",  "Xor", "ShiftLeft", "ShiftRight"};
-
-bool is_comparison(Kind kind) { return kind >= Kind::Equal && kind <= Kind::LessOrEqual; }
+bool is_one_of(Binary::Kind kind, std::initializer_list<Binary::Kind> kinds) {
+  return std::ranges::count(kinds, kind) > 0;
+}
 
 template <class T>
 bool is_negative(T x) {
@@ -46,67 +41,69 @@ T remainder_of(T a, T b) {
 }
 
 template <class T>
-T apply(Kind kind, T a, T b) {
+T apply(Binary::Kind kind, T a, T b) {
   switch (kind) {
-    case Kind::Add: return wrapping_add(a, b);
-    case Kind::Sub: return wrapping_add(a, wrapping_mul<T>(b, -1));
-    case Kind::Mul: return wrapping_mul(a, b);
-    case Kind::Rem: return remainder_of(a, b);
-    case Kind::Mod: {
+    case Binary::Kind::Add: return wrapping_add(a, b);
+    case Binary::Kind::Sub: return wrapping_add(a, wrapping_mul<T>(b, -1));
+    case Binary::Kind::Mul: return wrapping_mul(a, b);
+    case Binary::Kind::Rem: return remainder_of(a, b);
+    case Binary::Kind::Mod: {
       const T rest = remainder_of(a, b);
       return rest != 0 && is_negative(rest) != is_negative(b) ? rest + b : rest;
     }
-    case Kind::Min: return least(a, b);
-    case Kind::Max: return greatest(a, b);
-    case Kind::PRelu: return is_negative(a) ? wrapping_mul(a, b) : a;
-    case Kind::Equal: return a == b;
-    case Kind::Less: return a < b;
-    case Kind::LessOrEqual: return a <= b;
+    case Binary::Kind::Min: return least(a, b);
+    case Binary::Kind::Max: return greatest(a, b);
+    case Binary::Kind::PRelu: return is_negative(a) ? wrapping_mul(a, b) : a;
+    case Binary::Kind::Equal: return a == b;
+    case Binary::Kind::Less: return a < b;
+    case Binary::Kind::LessOrEqual: return a <= b;
     default: break;
   }
   if constexpr (std::is_integral_v<T>) {
     const bool shifts_out = static_cast<uint64_t>(b) >= 64;
     switch (kind) {
-      case Kind::Div:
+      case Binary::Kind::Div:
         check(b != 0, "an integer is divided by zero");
         return is_negative(b) && b == static_cast<T>(-1) ? wrapping_mul(a, b) : a / b;
-      case Kind::Pow: return integer_power(a, b);
-      case Kind::And: return a & b;
-      case Kind::Or: return a | b;
-      case Kind::Xor: return a ^ b;
-      case Kind::ShiftLeft: return shifts_out ? 0 : static_cast<T>(static_cast<uint64_t>(a) << b);
+      case Binary::Kind::Pow: return integer_power(a, b);
+      case Binary::Kind::And: return a & b;
+      case Binary::Kind::Or: return a | b;
+      case Binary::Kind::Xor: return a ^ b;
+      case Binary::Kind::ShiftLeft: return shifts_out ? 0 : static_cast<T>(static_cast<uint64_t>(a) << b);
       default: return shifts_out ? (is_negative(a) ? -1 : 0) : a >> b;
     }
   } else {
-    return kind == Kind::Div ? a / b : std::pow(a, b);
+    return kind == Binary::Kind::Div ? a / b : kind == Binary::Kind::Pow ? std::pow(a, b) : std::atan2(a, b);
   }
 }
 
 /// 1 where x > 0, else 0.
 Dim step(const Dim& x) { return min(max(x, 0), 1); }
 
-std::optional<Dim> apply_to_formulas(Kind kind, DType dtype, const Dim& a, const Dim& b) {
+std::optional<Dim> apply_to_formulas(Binary::Kind kind, DType dtype, const Dim& a, const Dim& b) {
   // A formula always rounds down, which is toward zero only if nothing is negative.
   const bool natural = bounds(a).low >= 0 && bounds(b).low >= 0;
-  if (is_float(dtype) && (kind == Kind::Div || kind == Kind::Mod || kind == Kind::Rem)) return std::nullopt;
-  if (kind >= Kind::And && dtype != DType::Bool) return std::nullopt;
+  if (is_float(dtype) &&
+      (kind == Binary::Kind::Div || kind == Binary::Kind::Mod || kind == Binary::Kind::Rem))
+    return std::nullopt;
+  if (Binary{kind}.is_bitwise() && dtype != DType::Bool) return std::nullopt;
   switch (kind) {
-    case Kind::Add: return a + b;
-    case Kind::Sub: return a - b;
-    case Kind::Mul: return a * b;
-    case Kind::Div:
+    case Binary::Kind::Add: return a + b;
+    case Binary::Kind::Sub: return a - b;
+    case Binary::Kind::Mul: return a * b;
+    case Binary::Kind::Div:
       if (natural) return floor_div(a, b);
       if (bounds(b).low >= 0) return floor_div(max(a, 0), b) - floor_div(max(-a, 0), b);
       return std::nullopt;
-    case Kind::Mod: return mod(a, b);
-    case Kind::Rem: return natural ? std::optional(mod(a, b)) : std::nullopt;
-    case Kind::Min:
-    case Kind::And: return min(a, b);
-    case Kind::Max:
-    case Kind::Or: return max(a, b);
-    case Kind::Equal: return provably_differ(a, b) ? 0 : 1 - step(a - b) - step(b - a);
-    case Kind::Less: return step(b - a);
-    case Kind::LessOrEqual: return 1 - step(a - b);
+    case Binary::Kind::Mod: return mod(a, b);
+    case Binary::Kind::Rem: return natural ? std::optional(mod(a, b)) : std::nullopt;
+    case Binary::Kind::Min:
+    case Binary::Kind::And: return min(a, b);
+    case Binary::Kind::Max:
+    case Binary::Kind::Or: return max(a, b);
+    case Binary::Kind::Equal: return provably_differ(a, b) ? 0 : 1 - step(a - b) - step(b - a);
+    case Binary::Kind::Less: return step(b - a);
+    case Binary::Kind::LessOrEqual: return 1 - step(a - b);
     default: return std::nullopt;
   }
 }
@@ -128,18 +125,32 @@ std::optional<Dims> broadcast_content(const Signature& in, size_t index, const T
 }  // namespace
 
 bool Binary::is_commutative() const {
-  return kind == Kind::Add || kind == Kind::Mul || kind == Kind::Min || kind == Kind::Max ||
-         kind == Kind::Equal || kind == Kind::And || kind == Kind::Or || kind == Kind::Xor;
+  return is_one_of(kind, {Binary::Kind::Add, Binary::Kind::Mul, Binary::Kind::Min, Binary::Kind::Max,
+                          Binary::Kind::Equal, Binary::Kind::And, Binary::Kind::Or, Binary::Kind::Xor});
+}
+
+bool Binary::is_basic_arithmetic() const {
+  return is_one_of(kind, {Binary::Kind::Add, Binary::Kind::Sub, Binary::Kind::Mul, Binary::Kind::Div});
+}
+
+bool Binary::is_comparison() const {
+  return is_one_of(kind, {Binary::Kind::Equal, Binary::Kind::Less, Binary::Kind::LessOrEqual});
+}
+
+bool Binary::is_bitwise() const {
+  return is_one_of(kind, {Binary::Kind::And, Binary::Kind::Or, Binary::Kind::Xor, Binary::Kind::ShiftLeft,
+                          Binary::Kind::ShiftRight});
 }
 
 Types Binary::infer(Inference& in) const {
   const DType dtype = in.dtype(0);
-  check(kind == Kind::Pow ? in.dtype(1) != DType::String : dtype == in.dtype(1),
+  check(kind == Binary::Kind::Pow ? in.dtype(1) != DType::String : dtype == in.dtype(1),
         "{} cannot combine {} with {}", describe(), dtype, in.dtype(1));
-  const bool fits = kind >= Kind::And ? dtype == DType::Bool || is_integer(dtype)
-                                      : dtype != DType::String || kind == Kind::Equal;
+  bool fits = dtype != DType::String || kind == Binary::Kind::Equal;
+  if (is_bitwise()) fits = dtype == DType::Bool || is_integer(dtype);
+  if (kind == Binary::Kind::Atan2) fits = is_float(dtype);
   check(fits, "{} is not defined for {}", describe(), dtype);
-  return {{is_comparison(kind) ? DType::Bool : dtype, in.broadcast(in.shape(0), in.shape(1))}};
+  return {{is_comparison() ? DType::Bool : dtype, in.broadcast(in.shape(0), in.shape(1))}};
 }
 
 void Binary::run(const Call& call) const {
@@ -158,7 +169,7 @@ void Binary::run(const Call& call) const {
     call.out().assign(a);
   };
   // Scales are folded into whole weights here. For these four, float32 rounds as double would.
-  if (computed == DType::Float32 && kind <= Kind::Div) return compute(float{});
+  if (computed == DType::Float32 && is_basic_arithmetic()) return compute(float{});
   with_wide_type(computed, compute);
 }
 
@@ -175,7 +186,30 @@ std::optional<Dims> Binary::content(const Signature& in, const Type& output) con
   return a;
 }
 
-std::string Binary::describe() const { return std::string(kNames[static_cast<size_t>(kind)]); }
+std::string Binary::describe() const {
+  switch (kind) {
+    case Binary::Kind::Add: return "Add";
+    case Binary::Kind::Sub: return "Sub";
+    case Binary::Kind::Mul: return "Mul";
+    case Binary::Kind::Div: return "Div";
+    case Binary::Kind::Mod: return "Mod";
+    case Binary::Kind::Rem: return "Rem";
+    case Binary::Kind::Pow: return "Pow";
+    case Binary::Kind::Min: return "Min";
+    case Binary::Kind::Max: return "Max";
+    case Binary::Kind::PRelu: return "PRelu";
+    case Binary::Kind::Atan2: return "Atan2";
+    case Binary::Kind::Equal: return "Equal";
+    case Binary::Kind::Less: return "Less";
+    case Binary::Kind::LessOrEqual: return "LessOrEqual";
+    case Binary::Kind::And: return "And";
+    case Binary::Kind::Or: return "Or";
+    case Binary::Kind::Xor: return "Xor";
+    case Binary::Kind::ShiftLeft: return "ShiftLeft";
+    case Binary::Kind::ShiftRight: return "ShiftRight";
+  }
+  return {};
+}
 
 Types Where::infer(Inference& in) {
   in.expect_dtype(0, DType::Bool, "the condition");

@@ -25,14 +25,14 @@ float overlap(const float* a, const float* b) {
   return shared > 0 ? shared / (area_a + area_b - shared) : 0;
 }
 
-struct Tap {
+struct CellTap {
   int64_t index;
   double weight;
 };
 
 /// What one cell reads along one axis.
 struct Span {
-  Elements<Tap> taps;
+  Elements<CellTap> taps;
   double samples = 1;
 };
 
@@ -86,8 +86,8 @@ double pool_cell(BoxPool::Kind kind, const double* plane, int64_t width, const S
   double sum = 0;
   double largest = -std::numeric_limits<double>::infinity();
   checkpoint();
-  for (const Tap& row : rows.taps) {
-    for (const Tap& column : columns.taps) {
+  for (const CellTap& row : rows.taps) {
+    for (const CellTap& column : columns.taps) {
       const double value = row.weight * column.weight * plane[row.index * width + column.index];
       sum += value;
       largest = std::max(largest, value);

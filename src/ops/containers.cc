@@ -85,7 +85,7 @@ std::vector<Datum> SequenceAt::evaluate(DynamicCall& call) {
 Types SequenceInsert::infer(Inference& in) { return {sequence_of(including(element_type(in), in, 1))}; }
 
 std::vector<Datum> SequenceInsert::evaluate(DynamicCall& call) {
-  Sequence sequence = call.inputs[0].sequence();
+  Sequence sequence = std::move(call.inputs[0]).take_sequence();
   if (!sequence.empty()) check_same_dtype(sequence[0].dtype(), call.in(1).dtype());
   spend(kTensorOverhead);
   sequence.insert(sequence.begin() + position_in(sequence, call, 2, true), call.in(1));
@@ -95,7 +95,7 @@ std::vector<Datum> SequenceInsert::evaluate(DynamicCall& call) {
 Types SequenceErase::infer(Inference& in) { return {sequence_of(element_type(in))}; }
 
 std::vector<Datum> SequenceErase::evaluate(DynamicCall& call) {
-  Sequence sequence = call.inputs[0].sequence();
+  Sequence sequence = std::move(call.inputs[0]).take_sequence();
   sequence.erase(sequence.begin() + position_in(sequence, call, 1, false));
   return {std::move(sequence)};
 }

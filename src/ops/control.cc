@@ -1,12 +1,10 @@
 #include "ops/control.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/watch.h"
 #include "graph/analysis.h"
 #include "graph/folding.h"
-#include "ops/appending.h"
 #include "ops/deferred.h"
 #include "ops/plain.h"
 
@@ -103,33 +101,6 @@ Tensor stack(const std::vector<Datum>& parts, const Type& type, const Bindings& 
   return result;
 }
 
-/// Keeps the tensors of the sequences that a loop only appends to, so that each iteration starts them empty
-/// and costs the same however long they are.
-class Appended {
- public:
-  Appended(const ir::Graph& body, std::span<Datum> carried) : carried_(carried) {
-    for (size_t i = 0; i < carried.size(); ++i) {
-      if (only_appends(body, i)) sequences_.try_emplace(i);
-    }
-  }
-
-  void set_aside() {
-    for (auto& [index, sequence] : sequences_) {
-      std::ranges::copy(carried_[index].sequence(), std::back_inserter(sequence));
-      carried_[index] = Sequence();
-    }
-  }
-
-  void put_back() {
-    set_aside();
-    for (auto& [index, sequence] : sequences_) carried_[index] = std::move(sequence);
-  }
-
- private:
-  std::span<Datum> carried_;
-  std::map<size_t, Sequence> sequences_;
-};
-
 }  // namespace
 
 Types If::infer(Inference& in) const {
@@ -145,10 +116,13 @@ Types If::infer(Inference& in) const {
 }
 
 std::vector<Datum> If::evaluate(DynamicCall& call) const {
-  const auto first = call.inputs.begin() + 1;
-  const auto second = first + std::ssize(bodies[0]->inputs);
-  return truth_of(call.inputs[0]) ? call.run_body(0, {first, second})
-                                  : call.run_body(1, {second, call.inputs.end()});
+  const bool takes_first = truth_of(call.inputs[0]);
+  // What stayed here would keep the branch from changing a sequence in place.
+  std::vector<Datum> inputs = std::move(call.inputs);
+  const auto second = inputs.begin() + 1 + std::ssize(bodies[0]->inputs);
+  if (takes_first) inputs.erase(second, inputs.end());
+  inputs.erase(inputs.begin(), takes_first ? inputs.begin() + 1 : second);
+  return call.run_body(takes_first ? 0 : 1, std::move(inputs));
 }
 
 Types Loop::infer(Inference& in) const {
@@ -178,13 +152,12 @@ std::vector<Datum> Loop::evaluate(DynamicCall& call) const {
   const int64_t trips = call.has(0) ? call.in(0).item<int64_t>() : INT64_MAX;
   bool go_on = !call.has(1) || truth_of(call.inputs[1]);
   call.inputs.resize(body.inputs.size() + 1);
-  std::vector<Datum> state(call.inputs.begin() + 1, call.inputs.end());
+  std::vector<Datum> state = std::move(call.inputs);
+  state.erase(state.begin());
   std::vector<std::vector<Datum>> stacked(body.outputs.size() - 1 - carried);
   std::vector<Reservation> overhead;
-  Appended appended(body, std::span(state).subspan(1, carried));
   for (int64_t iteration = 0; go_on && iteration < trips; ++iteration) {
     checkpoint();
-    appended.set_aside();
     state[0] = Tensor::empty(DType::Int64, {});
     *state[0].tensor().data<int64_t>() = iteration;
     // What the body captures is needed again, and the rest is handed over.
@@ -197,7 +170,6 @@ std::vector<Datum> Loop::evaluate(DynamicCall& call) const {
     for (size_t i = 0; i < stacked.size(); ++i) stacked[i].push_back(std::move(results[1 + carried + i]));
     if (!stacked.empty()) overhead.emplace_back(stacked.size() * kTensorOverhead);
   }
-  appended.put_back();
   std::vector<Datum> outputs(state.begin() + 1, state.begin() + 1 + static_cast<ptrdiff_t>(carried));
   for (size_t i = 0; i < stacked.size(); ++i) {
     outputs.emplace_back(stack(stacked[i], seen_from_outside(body, 1 + carried + i), call.sizes));

@@ -88,6 +88,7 @@ struct Binary {
     Min,    ///< NaN wins.
     Max,    ///< NaN wins.
     PRelu,  ///< a, or b * a below 0.
+    Atan2,  ///< The angle of the point (b, a), as in C. Floats only.
     // To bool.
     Equal,
     Less,
@@ -103,6 +104,11 @@ struct Binary {
   Kind kind;
 
   bool is_commutative() const;
+  /// Add, Sub, Mul or Div.
+  bool is_basic_arithmetic() const;
+  bool is_comparison() const;
+  /// Logic or a shift.
+  bool is_bitwise() const;
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;
@@ -130,6 +136,8 @@ struct Cast {
 
   DType to;
   bool saturate = false;  ///< What is too large for a float narrower than float32 becomes its largest value.
+  /// It only stores a result in the type that the file gives it, so arithmetic may read x in its place.
+  bool is_implicit = false;
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;

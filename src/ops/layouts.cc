@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "ops/alignment.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
@@ -20,11 +21,6 @@
 
 namespace axil::ops {
 namespace {
-
-template <class... Ops>
-bool is_any(const ir::Op& op) {
-  return (... || (op.as<Ops>() != nullptr));
-}
 
 class LayoutSolver {
  public:

@@ -1,6 +1,7 @@
 #include "ops/matmul.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ops/normalize.h"
 #include "ops/plain.h"
@@ -71,36 +72,64 @@ Types Attention::infer(Inference& in) {
   const Dims& q = in.shape(0);
   const Dims& k = in.shape(1);
   const Dims& v = in.shape(2);
-  for (size_t i = 1; i < 4; ++i) in.expect_dtype(i, in.dtype(0), "every input");
+  for (const Input input : {K, V, Bias, Sink}) in.expect_dtype(input, in.dtype(Q), "every input");
+  in.expect_dtype(Keep, DType::Bool, "the mask");
+  for (const Input input : {First, End}) in.expect_dtype(input, DType::Int64, "a bound on the keys");
   in.require(Condition::equal(q.back(), k.back()), "queries and keys of the same width");
   in.require(Condition::equal(k.end()[-2], v.end()[-2]), "as many keys as values");
   shape.insert(shape.end(), {q.end()[-2], k.end()[-2]});
-  in.expect_broadcast_to(3, shape, "the mask");
+  for (const Input input : {Bias, Keep}) in.expect_broadcast_to(input, shape, "the mask");
+  shape.back() = 1;
+  for (const Input input : {First, End}) in.expect_broadcast_to(input, shape, "a bound on the keys");
+  in.expect_broadcast_to(Sink, with_matrix(shape, 1, 1), "the sink");
   shape.back() = v.back();
   return {{in.float_dtype(0), shape}};
 }
 
 void Attention::run(const Call& call) const {
   const Tensor& out = call.out();
-  const int64_t t = out.dim(-2);
-  const int64_t e = out.dim(-1);
-  const int64_t s = call.in(1).dim(-2);
-  const int64_t d = call.in(1).dim(-1);
-  const int64_t rows = out.size() / e;
-  const auto stack = [&](int64_t height, int64_t width) { return with_matrix(out.shape(), height, width); };
+  const int64_t queries = out.dim(-2);
+  const int64_t width = out.dim(-1);
+  const int64_t keys = call.in(K).dim(-2);
+  const int64_t depth = call.in(K).dim(-1);
+  const auto stack = [&](int64_t rows, int64_t columns) { return with_matrix(out.shape(), rows, columns); };
+  const Elements<double> q = read<double>(call.in(Q), stack(queries, depth));
+  const Elements<double> k = read<double>(call.in(K), stack(keys, depth));
+  const Elements<double> v = read<double>(call.in(V), stack(keys, width));
+  const Elements<double> bias =
+      call.has(Bias) ? read<double>(call.in(Bias), stack(queries, keys)) : Elements<double>();
+  const Elements<uint8_t> keep =
+      call.has(Keep) ? read<uint8_t>(call.in(Keep), stack(queries, keys)) : Elements<uint8_t>();
+  const Elements<int64_t> firsts = read_or<int64_t>(call, First, stack(queries, 1), 0);
+  const Elements<int64_t> ends = read_or(call, End, stack(queries, 1), keys);
+  const Elements<double> sinks = read_or(call, Sink, stack(queries, 1), -HUGE_VAL);
 
-  Elements<double> scores = multiply(read<double>(call.in(0), stack(t, d)),
-                                     read<double>(call.in(1).swapaxes(-1, -2), stack(d, s)), rows, t, d, s);
-  const Elements<double> bias = read_or(call, 3, stack(t, s), 0.0);
-  for (size_t i = 0; i < scores.size(); ++i) {
-    scores[i] = scores[i] * scale + bias[i];
-    // A mask of -3e38 must swallow the score here as it does in the tensor's own type.
-    if (out.dtype() != DType::Float64) scores[i] = static_cast<float>(scores[i]);
+  Elements<double> y(out.size());
+  Elements<double> weights;
+  for (int64_t row = 0; row < out.size() / width; ++row) {
+    checkpoint();
+    const int64_t head = row / queries;
+    const int64_t first = std::clamp<int64_t>(firsts[row], 0, keys);
+    const int64_t end = std::clamp(ends[row], first, keys);
+    const std::span query = std::span(q).subspan(row * depth, depth);
+    weights.clear();
+    for (int64_t key = first; key < end; ++key) {
+      double score = scale * std::inner_product(query.begin(), query.end(),
+                                                k.begin() + (head * keys + key) * depth, 0.0);
+      if (softcap > 0) score = softcap * std::tanh(score / softcap);
+      if (call.has(Keep) && keep[row * keys + key] == 0) score = fill;
+      if (call.has(Bias)) score += bias[row * keys + key];
+      // A mask of -3e38 must swallow the score here as it does in the tensor's own type.
+      weights.push_back(out.dtype() == DType::Float64 ? score : static_cast<float>(score));
+    }
+    weights.push_back(sinks[row]);
+    softmax(weights);
+    for (int64_t key = first; key < end; ++key) {
+      const double weight = zero_nan_rows && std::isnan(weights[key - first]) ? 0 : weights[key - first];
+      for (int64_t i = 0; i < width; ++i) y[row * width + i] += weight * v[(head * keys + key) * width + i];
+    }
   }
-  for (int64_t row = 0; row < rows; ++row) softmax(std::span(scores).subspan(row * s, s));
-  if (zero_nan_rows)
-    std::replace_if(scores.begin(), scores.end(), [](double x) { return std::isnan(x); }, 0.0);
-  out.assign(multiply(scores, read<double>(call.in(2), stack(s, e)), rows, t, s, e));
+  out.assign(y);
 }
 
 Dim Attention::flops(const Signature& in, const Dims& output) {

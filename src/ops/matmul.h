@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "ops/common.h"
 
 namespace axil::ops {
@@ -17,13 +19,22 @@ struct MatMul {
   bool operator==(const MatMul&) const = default;
 };
 
-/// (q [..., T, D], k [..., S, D], v [..., S, E], bias?) -> softmax(scale * q k' + bias) v, [..., T, E].
-/// The leading axes broadcast, and the bias broadcasts to [..., T, S].
+/// (q [..., T, D], k [..., S, D], v [..., S, E], bias?, keep?, first?, end?, sink?) -> softmax(scores) v,
+/// which is [..., T, E]. The leading axes broadcast.
+///
+/// The scores are where(keep, scale * q k', fill) + bias, and `keep` and `bias` broadcast to [..., T, S].
+/// `first` and `end` are int64 and broadcast to [..., T, 1]: a query reads only the keys and values from
+/// `first` up to `end`, so a causal mask or a sliding window needs no T by S tensor. `sink` [..., 1, 1] is
+/// the score of one more key, whose value is zero.
 struct Attention {
   static constexpr std::string_view kName = "Attention";
 
+  enum Input : uint8_t { Q, K, V, Bias, Keep, First, End, Sink, kInputs };
+
   double scale;
   bool zero_nan_rows = false;  ///< A row of weights that would be NaN, as when all is masked, is zero.
+  double fill = -std::numeric_limits<double>::infinity();
+  double softcap = 0;  ///< If positive, each scaled product x becomes softcap * tanh(x / softcap).
 
   static Types infer(Inference& in);
   void run(const Call& call) const;

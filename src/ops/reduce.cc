@@ -10,15 +10,13 @@
 namespace axil::ops {
 namespace {
 
-using Kind = Reduce::Kind;
-
 template <class T>
-T identity_of(Kind kind, DType dtype) {
-  if (kind != Kind::Min && kind != Kind::Max) return kind == Kind::Prod ? 1 : 0;
+T identity_of(Reduce::Kind kind, DType dtype) {
+  if (kind != Reduce::Kind::Min && kind != Reduce::Kind::Max) return kind == Reduce::Kind::Prod ? 1 : 0;
   if constexpr (std::is_integral_v<T>) {
-    return kind == Kind::Max ? finite_range<T>(dtype).first : finite_range<T>(dtype).second;
+    return kind == Reduce::Kind::Max ? finite_range<T>(dtype).first : finite_range<T>(dtype).second;
   } else {
-    return (kind == Kind::Max ? -1 : 1) * std::numeric_limits<T>::infinity();
+    return (kind == Reduce::Kind::Max ? -1 : 1) * std::numeric_limits<T>::infinity();
   }
 }
 
@@ -43,14 +41,15 @@ void Reduce::run(const Call& call) const {
   const int64_t length = call.in().size() / call.out().size();
   with_wide_type(call.out().dtype(), [&]<class T>(T) {
     const Elements<T> x = read<T>(call.in().transpose(order));
-    const auto combine = kind == Kind::Prod  ? wrapping_mul<T>
-                         : kind == Kind::Min ? least<T>
-                         : kind == Kind::Max ? greatest<T>
-                                             : wrapping_add<T>;
+    const auto combine = kind == Reduce::Kind::Prod  ? wrapping_mul<T>
+                         : kind == Reduce::Kind::Min ? least<T>
+                         : kind == Reduce::Kind::Max ? greatest<T>
+                                                     : wrapping_add<T>;
     Elements<T> y(call.out().size(), identity_of<T>(kind, call.out().dtype()));
     for (int64_t i = 0; i < std::ssize(y); ++i) {
       y[i] = std::accumulate(x.begin() + i * length, x.begin() + (i + 1) * length, y[i], combine);
-      if (kind == Kind::Mean && (length > 0 || !std::is_integral_v<T>)) y[i] /= static_cast<T>(length);
+      if (kind == Reduce::Kind::Mean && (length > 0 || !std::is_integral_v<T>))
+        y[i] /= static_cast<T>(length);
     }
     call.out().assign(y);
   });
@@ -59,15 +58,15 @@ void Reduce::run(const Call& call) const {
 std::optional<Dims> Reduce::content(const Signature& in, const Type& output) const {
   const std::optional<Dims> values = in.content(0);
   if (!values || values->empty() || product(*output.shape) != 1 || !is_integer(output.dtype) ||
-      kind == Kind::Mean) {
+      kind == Reduce::Kind::Mean) {
     return std::nullopt;
   }
   return Dims{
       std::accumulate(values->begin() + 1, values->end(), values->front(), [&](const Dim& a, const Dim& b) {
-        return kind == Kind::Sum    ? a + b
-               : kind == Kind::Prod ? a * b
-               : kind == Kind::Min  ? min(a, b)
-                                    : max(a, b);
+        return kind == Reduce::Kind::Sum    ? a + b
+               : kind == Reduce::Kind::Prod ? a * b
+               : kind == Reduce::Kind::Min  ? min(a, b)
+                                            : max(a, b);
       })};
 }
 

@@ -22,7 +22,7 @@ double cubic_weight(double distance) {
 }
 
 /// The element that stands at `index` of the extended axis, or nothing for a zero.
-std::optional<int64_t> source_of(int64_t index, int64_t size, Sample::Border border) {
+std::optional<int64_t> extended_index(int64_t index, int64_t size, Sample::Border border) {
   if (index >= 0 && index < size) return index;
   if (border == Sample::Border::Zero || size == 0) return std::nullopt;
   if (border == Sample::Border::Edge || size == 1) return index < 0 ? 0 : size - 1;
@@ -41,7 +41,7 @@ void find_taps(const Sample& op, double position, int64_t size, std::vector<Tap>
   constexpr double kFarthest = 0x1p52;
   position = std::clamp(position, -kFarthest, kFarthest);
   const auto add = [&](double at, double weight) {
-    if (const auto index = source_of(static_cast<int64_t>(at), size, op.border))
+    if (const auto index = extended_index(static_cast<int64_t>(at), size, op.border))
       taps.push_back({*index, weight});
   };
   if (op.filter == Resize::Filter::Nearest) return add(std::nearbyint(position), 1);

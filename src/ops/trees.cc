@@ -20,6 +20,8 @@ constexpr int kFeatureBits = 28;
 constexpr int64_t kMostItems = (int64_t{1} << kFeatureBits) - 1;
 constexpr int64_t kCyclesPerTree = 50;
 
+}  // namespace
+
 template <class T>
 struct Forest {
   /// 16 bytes for float32. A leaf leads to itself, so a lane that has arrived can wait for the others.
@@ -43,6 +45,8 @@ struct Forest {
     return {votes.data() + first_votes[leaf.next[1]], votes.data() + first_votes[leaf.next[1] + 1]};
   }
 };
+
+namespace {
 
 void check_index(int64_t index, int64_t count, std::string_view what) {
   check(index >= 0 && index < count, "its trees refer to {} {}, which is not from 0 to {}", what, index,

@@ -8,10 +8,8 @@
 namespace axil::ops {
 namespace {
 
-using Kind = Unary::Kind;
-
 // In the order of the enumeration.
-constexpr std::array<std::string_view, static_cast<size_t>(Kind::Not) + 1> kNames{
+constexpr std::array<std::string_view, static_cast<size_t>(Unary::Kind::Not) + 1> kNames{
     "Abs",      "Neg",        "Sign",      "Relu",  "Floor",       "Ceil",      "Round",
     "Trunc",    "Reciprocal", "Sqrt",      "Exp",   "Expm1",       "Log",       "Log1p",
     "Sin",      "Cos",        "Tan",       "Asin",  "Acos",        "Atan",      "Sinh",
@@ -22,13 +20,13 @@ constexpr std::array<std::string_view, static_cast<size_t>(Kind::Not) + 1> kName
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
 template <class T>
-T apply_to_integer(Kind kind, DType dtype, T x) {
+T apply_to_integer(Unary::Kind kind, DType dtype, T x) {
   const bool negative = std::is_signed_v<T> && static_cast<int64_t>(x) < 0;
   switch (kind) {
-    case Kind::Abs: return negative ? wrapping_mul<T>(x, -1) : x;
-    case Kind::Neg: return wrapping_mul<T>(x, -1);
-    case Kind::Sign: return negative ? -1 : x != 0;
-    case Kind::Relu: return negative ? 0 : x;
+    case Unary::Kind::Abs: return negative ? wrapping_mul<T>(x, -1) : x;
+    case Unary::Kind::Neg: return wrapping_mul<T>(x, -1);
+    case Unary::Kind::Sign: return negative ? -1 : x != 0;
+    case Unary::Kind::Relu: return negative ? 0 : x;
     default: return dtype == DType::Bool ? x == 0 : ~x;
   }
 }
@@ -37,57 +35,59 @@ T apply_to_integer(Kind kind, DType dtype, T x) {
 
 double Unary::apply(double x) const {
   switch (kind) {
-    case Kind::Abs: return std::abs(x);
-    case Kind::Neg: return -x;
-    case Kind::Sign: return x > 0 ? 1 : x < 0 ? -1 : x;
-    case Kind::Relu: return x < 0 ? 0 : x;
-    case Kind::Floor: return std::floor(x);
-    case Kind::Ceil: return std::ceil(x);
-    case Kind::Round: return std::nearbyint(x);
-    case Kind::Trunc: return std::trunc(x);
-    case Kind::Reciprocal: return 1 / x;
-    case Kind::Sqrt: return std::sqrt(x);
-    case Kind::Exp: return std::exp(x);
-    case Kind::Expm1: return std::expm1(x);
-    case Kind::Log: return std::log(x);
-    case Kind::Log1p: return std::log1p(x);
-    case Kind::Sin: return std::sin(x);
-    case Kind::Cos: return std::cos(x);
-    case Kind::Tan: return std::tan(x);
-    case Kind::Asin: return std::asin(x);
-    case Kind::Acos: return std::acos(x);
-    case Kind::Atan: return std::atan(x);
-    case Kind::Sinh: return std::sinh(x);
-    case Kind::Cosh: return std::cosh(x);
-    case Kind::Tanh: return std::tanh(x);
-    case Kind::Asinh: return std::asinh(x);
-    case Kind::Acosh: return std::acosh(x);
-    case Kind::Atanh: return std::atanh(x);
-    case Kind::Erf: return std::erf(x);
-    case Kind::Sigmoid: return sigmoid(x);
-    case Kind::Softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-    case Kind::Softsign: return x / (1 + std::abs(x));
-    case Kind::LeakyRelu: return x < 0 ? alpha * x : x;
-    case Kind::Elu: return x < 0 ? alpha * std::expm1(x) : x;
-    case Kind::HardSigmoid: return std::clamp(alpha * x + beta, 0.0, 1.0);
-    case Kind::HardSwish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
-    case Kind::Gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-    case Kind::GeluTanh: return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
-    case Kind::Silu: return x * sigmoid(x);
-    case Kind::Clip: return least(greatest(x, alpha), beta);
-    case Kind::IsNaN: return std::isnan(x) ? 1 : 0;
-    case Kind::IsInf: return std::isinf(x) ? 1 : 0;
-    case Kind::Not: break;
+    case Unary::Kind::Abs: return std::abs(x);
+    case Unary::Kind::Neg: return -x;
+    case Unary::Kind::Sign: return x > 0 ? 1 : x < 0 ? -1 : x;
+    case Unary::Kind::Relu: return x < 0 ? 0 : x;
+    case Unary::Kind::Floor: return std::floor(x);
+    case Unary::Kind::Ceil: return std::ceil(x);
+    case Unary::Kind::Round: return std::nearbyint(x);
+    case Unary::Kind::Trunc: return std::trunc(x);
+    case Unary::Kind::Reciprocal: return 1 / x;
+    case Unary::Kind::Sqrt: return std::sqrt(x);
+    case Unary::Kind::Exp: return std::exp(x);
+    case Unary::Kind::Expm1: return std::expm1(x);
+    case Unary::Kind::Log: return std::log(x);
+    case Unary::Kind::Log1p: return std::log1p(x);
+    case Unary::Kind::Sin: return std::sin(x);
+    case Unary::Kind::Cos: return std::cos(x);
+    case Unary::Kind::Tan: return std::tan(x);
+    case Unary::Kind::Asin: return std::asin(x);
+    case Unary::Kind::Acos: return std::acos(x);
+    case Unary::Kind::Atan: return std::atan(x);
+    case Unary::Kind::Sinh: return std::sinh(x);
+    case Unary::Kind::Cosh: return std::cosh(x);
+    case Unary::Kind::Tanh: return std::tanh(x);
+    case Unary::Kind::Asinh: return std::asinh(x);
+    case Unary::Kind::Acosh: return std::acosh(x);
+    case Unary::Kind::Atanh: return std::atanh(x);
+    case Unary::Kind::Erf: return std::erf(x);
+    case Unary::Kind::Sigmoid: return sigmoid(x);
+    case Unary::Kind::Softplus: return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+    case Unary::Kind::Softsign: return x / (1 + std::abs(x));
+    case Unary::Kind::LeakyRelu: return x < 0 ? alpha * x : x;
+    case Unary::Kind::Elu: return x < 0 ? alpha * std::expm1(x) : x;
+    case Unary::Kind::HardSigmoid: return std::clamp(alpha * x + beta, 0.0, 1.0);
+    case Unary::Kind::HardSwish: return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+    case Unary::Kind::Gelu: return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Unary::Kind::GeluTanh:
+      return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
+    case Unary::Kind::Silu: return x * sigmoid(x);
+    case Unary::Kind::Clip: return least(greatest(x, alpha), beta);
+    case Unary::Kind::IsNaN: return std::isnan(x) ? 1 : 0;
+    case Unary::Kind::IsInf: return std::isinf(x) ? 1 : 0;
+    case Unary::Kind::Not: break;
   }
   fail("{} is not defined for floats", describe());
 }
 
 Types Unary::infer(Inference& in) const {
   const DType dtype = in.dtype(0);
-  const bool fits = kind == Kind::Not ? dtype == DType::Bool || is_integer(dtype)
-                                      : is_float(dtype) || (kind <= Kind::Relu && is_integer(dtype));
+  const bool fits = kind == Unary::Kind::Not
+                        ? dtype == DType::Bool || is_integer(dtype)
+                        : is_float(dtype) || (kind <= Unary::Kind::Relu && is_integer(dtype));
   check(fits, "{} is not defined for {}", kNames[static_cast<size_t>(kind)], dtype);
-  return {{kind == Kind::IsNaN || kind == Kind::IsInf ? DType::Bool : dtype, in.shape(0)}};
+  return {{kind == Unary::Kind::IsNaN || kind == Unary::Kind::IsInf ? DType::Bool : dtype, in.shape(0)}};
 }
 
 void Unary::run(const Call& call) const {
@@ -110,14 +110,14 @@ std::optional<Dims> Unary::content(const Signature& in, const Type& output) cons
   if (!values) return std::nullopt;
   for (Dim& x : *values) {
     switch (kind) {
-      case Kind::Abs: x = max(x, -x); break;
-      case Kind::Neg: x = -x; break;
-      case Kind::Relu: x = max(x, 0); break;
-      case Kind::Not: x = (output.dtype == DType::Bool ? 1 : -1) - x; break;
-      case Kind::Floor:
-      case Kind::Ceil:
-      case Kind::Round:
-      case Kind::Trunc: break;
+      case Unary::Kind::Abs: x = max(x, -x); break;
+      case Unary::Kind::Neg: x = -x; break;
+      case Unary::Kind::Relu: x = max(x, 0); break;
+      case Unary::Kind::Not: x = (output.dtype == DType::Bool ? 1 : -1) - x; break;
+      case Unary::Kind::Floor:
+      case Unary::Kind::Ceil:
+      case Unary::Kind::Round:
+      case Unary::Kind::Trunc: break;
       default: return std::nullopt;
     }
   }
@@ -126,8 +126,10 @@ std::optional<Dims> Unary::content(const Signature& in, const Type& output) cons
 
 std::string Unary::describe() const {
   const std::string_view name = kNames[static_cast<size_t>(kind)];
-  if (kind == Kind::Clip || kind == Kind::HardSigmoid) return str("{}({:g}, {:g})", name, alpha, beta);
-  return kind == Kind::LeakyRelu || kind == Kind::Elu ? str("{}({:g})", name, alpha) : std::string(name);
+  if (kind == Unary::Kind::Clip || kind == Unary::Kind::HardSigmoid)
+    return str("{}({:g}, {:g})", name, alpha, beta);
+  return kind == Unary::Kind::LeakyRelu || kind == Unary::Kind::Elu ? str("{}({:g})", name, alpha)
+                                                                    : std::string(name);
 }
 
 }  // namespace axil::ops

@@ -5,6 +5,7 @@
 
 #include "base/checked.h"
 #include "shape/algebra.h"
+#include "shape/operation.h"
 
 namespace axil {
 namespace {
@@ -211,21 +212,27 @@ int64_t Dim::evaluate(const Bindings& bindings) const {
   return total;
 }
 
-Dim Dim::substitute(const Bindings& bindings) const {
-  Dim total = constant_;
-  for (const Term& term : Algebra::terms(*this)) {
+Dim replace_symbols(const Dim& dim, FunctionRef<Dim(const Dim& symbol)> replacement) {
+  Dim total = Algebra::constant(dim);
+  for (const Term& term : Algebra::terms(dim)) {
     Dim product = term.coefficient;
     for (const AtomPtr& atom : term.factors) {
-      const Dim factor = Algebra::sum(0, {Term{1, {atom}}});
-      if (atom->kind != Atom::Kind::Symbol) {
-        product = product * apply(atom->kind, atom->a.substitute(bindings), atom->b.substitute(bindings));
+      if (atom->kind == Atom::Kind::Symbol) {
+        product = product * replacement(Algebra::sum(0, {Term{1, {atom}}}));
       } else {
-        product = product * (bindings.find(atom->name) ? factor.evaluate(bindings) : factor);
+        product = product * apply(atom->kind, replace_symbols(atom->a, replacement),
+                                  replace_symbols(atom->b, replacement));
       }
     }
     total = total + product;
   }
   return total;
+}
+
+Dim Dim::substitute(const Bindings& bindings) const {
+  return replace_symbols(*this, [&](const Dim& symbol) {
+    return bindings.find(*symbol.as_symbol()) ? symbol.evaluate(bindings) : symbol;
+  });
 }
 
 bool operator==(const Dim& a, const Dim& b) { return Algebra::compare(a, b) == 0; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "axil/dim.h"
+#include "base/function_ref.h"
 
 namespace axil {
 
@@ -14,5 +15,8 @@ struct DimOperation {
 
 /// The last step in computing `dim`, which is neither a number nor a bare symbol.
 DimOperation outermost_operation(const Dim& dim);
+
+/// The formula with `replacement(symbol)` in the place of each symbol.
+Dim replace_symbols(const Dim& dim, FunctionRef<Dim(const Dim& symbol)> replacement);
 
 }  // namespace axil

@@ -15,7 +15,9 @@ struct Scores {
   Value query;
   Value transposed_key;
   double scale = 1;
-  Found<Where> fill;
+  Value condition;  ///< Of a Where that puts `fill` in the place of some scores.
+  bool keeps_where_true = true;
+  double fill = -HUGE_VAL;
   Value mask;
 };
 
@@ -32,20 +34,15 @@ Value without_scale(const Rewriter& r, Value value, double& scale) {
   return value;
 }
 
-/// The position of a fill value so low that adding any score to it changes nothing, or 0.
-size_t swallowing_fill(const Rewriter& r, const Found<Where>& where) {
-  for (size_t i = 1; i < 3 && where; ++i) {
-    if (r.number(where.input(i)).value_or(0) <= -1e30 && r.dtype(where.input(i)) == DType::Float32) return i;
-  }
-  return 0;
-}
-
 std::optional<Scores> find_unmasked_scores(const Rewriter& r, Value value, const Type& expected) {
   Scores scores;
-  const auto where = r.find_unshared<Where>(value);
-  if (const size_t fill = swallowing_fill(r, where)) {
-    scores.fill = where;
-    value = where.input(3 - fill);
+  if (const auto where = r.find_unshared<Where>(value)) {
+    scores.keeps_where_true = r.number(where.input(2)).has_value();
+    const std::optional<double> fill = r.number(where.input(scores.keeps_where_true ? 2 : 1));
+    if (!fill) return std::nullopt;
+    scores.fill = *fill;
+    scores.condition = where.input(0);
+    value = where.input(scores.keeps_where_true ? 1 : 2);
   }
   value = without_scale(r, value, scores.scale);
   const auto product = r.find_unshared<MatMul>(value);
@@ -83,16 +80,11 @@ Replacement recognize_attention(Rewriter& r, const Node& node, const MatMul& /*o
   const std::optional<Scores> scores = find_scores(r, softmax.input());
   if (!scores) return {};
 
-  Value bias = scores->mask;
-  if (scores->fill) {
-    Values choice = scores->fill.node->inputs;
-    choice[3 - swallowing_fill(r, scores->fill)] = scalar(r, 0, DType::Float32);
-    const Value filled = r.add(Where{}, choice);
-    bias = bias ? add(r, filled, bias) : filled;
-  }
+  const Value keep =
+      scores->keeps_where_true ? scores->condition : unary(r, UnaryKind::Not, scores->condition);
   const Value key = swapaxes(r, scores->transposed_key, -1, -2);
-  return r.add(Attention{scores->scale, static_cast<bool>(guarded)},
-               {scores->query, key, node.inputs[1], bias});
+  return r.add(Attention{scores->scale, static_cast<bool>(guarded), scores->fill},
+               {scores->query, key, node.inputs[1], scores->mask, keep});
 }
 
 }  // namespace

@@ -24,4 +24,9 @@ inline void run(ir::Graph& graph) {
   run(graph, journal);
 }
 
+/// Makes the arithmetic on float16 and bfloat16 float32, with no rounding between steps but where the graph
+/// has a Cast. That is what such graphs mean on a CPU, optimised or not: a square may pass 65504 on its way
+/// to a norm.
+void widen_half_precision(ir::Graph& graph);
+
 }  // namespace axil::simplify

@@ -25,12 +25,11 @@ struct ChannelStep {
   }
 };
 
-/// Scaling by zero or infinity does not distribute over a sum that may hold the other.
+/// A factor that is huge or infinite could make weights overflow where the scaled sums do not.
 bool is_ordinary_scale(const Rewriter& r, Value operand, BinaryKind kind) {
-  if (product(r.shape(operand)).value() > ir::Constant::kSmall)
-    return true;  // not worth reading the file for
+  constexpr double kLargestFactor = 1e12;
   return std::ranges::all_of(r.load(operand).to_vector<double>(), [&](double x) {
-    return std::isfinite(x) && (x != 0 || kind == BinaryKind::Mul);
+    return std::abs(kind == BinaryKind::Mul ? x : 1 / x) <= kLargestFactor;
   });
 }
 
@@ -40,7 +39,7 @@ std::optional<ChannelStep> as_channel_step(const Rewriter& r, const Node& node, 
   const Type type = r.type(step.x);
   // In a narrower type, the changed weights would round differently.
   const bool exact_enough = type.dtype == DType::Float32 || type.dtype == DType::Float64;
-  if (op.kind > BinaryKind::Div || !r.is_constant(step.operand) || !exact_enough || r.uses(step.x) != 1 ||
+  if (!op.is_basic_arithmetic() || !r.is_constant(step.operand) || !exact_enough || r.uses(step.x) != 1 ||
       type != r.type(node.outputs[0]) || type.shape->size() < 2) {
     return std::nullopt;
   }

@@ -6,6 +6,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "base/error.h"
 #include "tensor/minifloat.h"
@@ -75,6 +77,8 @@ void widen(DType dtype, const void* from, Wide* to, int64_t count) {
     const Minifloat& format = Minifloat::of(dtype);
     for (int64_t i = 0; i < count; ++i)
       to[i] = convert_number<Wide>(format.decode(static_cast<uint16_t>(to[i])));
+  } else if (dtype == DType::Bool) {
+    for (int64_t i = 0; i < count; ++i) to[i] = to[i] != 0;
   } else if (bits < 8) {
     const int sign = is_signed(dtype) ? 1 << (bits - 1) : 0;
     for (int64_t i = 0; i < count; ++i) to[i] = ((static_cast<int>(to[i]) & ((1 << bits) - 1)) ^ sign) - sign;
@@ -140,6 +144,15 @@ void convert_through(DType from_type, const std::byte* from, DType to_type, std:
 }
 
 }  // namespace
+
+Tensor with_canonical_bools(const Tensor& dense) {
+  if (dense.dtype() != DType::Bool) return dense;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(dense.bytes());
+  if (std::reduce(bytes, bytes + dense.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1) return dense;
+  const Tensor canonical = Tensor::empty(DType::Bool, dense.shape());
+  convert_elements(DType::UInt8, bytes, DType::Bool, canonical.bytes(), dense.size());
+  return canonical;
+}
 
 void convert_elements(DType from_type, const void* from, DType to_type, void* to, int64_t count) {
   const DType deciding = from_type == DType::String ? to_type : from_type;

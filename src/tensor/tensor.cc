@@ -120,6 +120,8 @@ void Tensor::convert_from(const Tensor& source) const {
   convert_elements(source.dtype_, source.dense().bytes(), dtype_, bytes(), size());
 }
 
+Datum::Datum(Sequence sequence) : held_(std::make_shared<Sequence>(std::move(sequence))) {}
+
 const Tensor& Datum::tensor() const {
   check(is_tensor(), "expected a tensor, but got {}", is_absent() ? "nothing" : "a sequence");
   return std::get<Tensor>(held_);
@@ -127,7 +129,12 @@ const Tensor& Datum::tensor() const {
 
 const Sequence& Datum::sequence() const {
   check(is_sequence(), "expected a sequence, but got {}", is_absent() ? "nothing" : "a tensor");
-  return std::get<Sequence>(held_);
+  return *std::get<SharedSequence>(held_);
+}
+
+Sequence Datum::take_sequence() && {
+  if (!is_sequence() || std::get<SharedSequence>(held_).use_count() > 1) return sequence();
+  return std::move(*std::get<SharedSequence>(held_));
 }
 
 }  // namespace axil

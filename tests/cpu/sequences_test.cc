@@ -36,6 +36,23 @@ TEST(Attention, TakesAnySizesAndMasks) {
   });
 }
 
+TEST(Attention, TakesBoundsFillsCapsAndSinks) {
+  expect_like_plain({60, "Attention", 4e-6}, [](Sketch& s) {
+    const int64_t queries = s.awkward_size(s.one_of({3, 150}));
+    const int64_t keys = s.awkward_size(400);
+    const auto perhaps = [&](const Shape& shape, double low, double high, DType dtype) {
+      return s.chance(0.5) ? s.input(s.evenly(shape, low, high, dtype)) : Value{};
+    };
+    const auto last = static_cast<double>(keys);
+    return s.b.add(
+        Attention{0.5, true, s.one_of({-HUGE_VAL, -3.0}), s.one_of({0.0, 1.5})},
+        {s.input({2, queries, 9}), s.input({2, keys, 9}), s.input({2, keys, 5}),
+         perhaps({keys}, -2, 2, DType::Float32), perhaps({queries, keys}, 0, 1, DType::Bool),
+         perhaps({2, s.one_of<int64_t>({1, queries}), 1}, -3, last / 2, DType::Int64),
+         perhaps({queries, 1}, last / 3, last + 3, DType::Int64), perhaps({2, 1, 1}, -2, 4, DType::Float32)});
+  });
+}
+
 TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
   expect_like_plain({30, "Attention", 4e-6}, [](Sketch& s) {
     const int64_t queries = s.awkward_size(s.one_of({3, 150}));

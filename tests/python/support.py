@@ -1,11 +1,15 @@
 """What the Python tests share: paths, small ONNX models, and the command."""
 
+import os
+import platform
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
@@ -36,6 +40,15 @@ def make_model(nodes, inputs, outputs, constants=None, opset=17):
     weights = [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()]
     graph = helper.make_graph(nodes, "test", inputs, outputs, weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+    return model.SerializeToString()
+
+
+def parsed(inputs, nodes, constants=None, opset=17):
+    """The bytes of a model that is written in ONNX's text syntax. Its output is y."""
+    header = f'<ir_version: 10, opset_import: ["": {opset}]>'
+    model = onnx.parser.parse_model(f"{header} test {inputs} => (y) {{ {nodes} }}")
+    for name, array in (constants or {}).items():
+        model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
     return model.SerializeToString()
 
 
@@ -89,6 +102,18 @@ def resaved(source, **options):
 def assert_close(got, want, tolerance=1e-4):
     """`tolerance` is a fraction of the largest expected value."""
     np.testing.assert_allclose(got, want, 0, tolerance * np.abs(want).max(), strict=True)
+
+
+def python(script, **environment):
+    """Runs a script in a process of its own, which can import what the tests can."""
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
+    return subprocess.run([sys.executable, "-c", script], env=variables, stdout=subprocess.PIPE, text=True)
+
+
+def instruction_sets():
+    """The names of those that this CPU can run, up to the limit that is set."""
+    order = ["AVX3", "AVX2", "SSE4", "SCALAR"] if platform.machine() == "x86_64" else [axil.simd_target()]
+    return order[order.index(axil.simd_target()) :]
 
 
 class Cli:

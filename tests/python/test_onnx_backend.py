@@ -13,7 +13,7 @@ from onnx import helper
 
 import axil
 import axil.backend
-from support import assert_close, resaved
+from support import assert_close, instruction_sets, python, resaved
 
 REFUSED = re.compile(
     "test_(adagrad|adam|momentum|nesterov_momentum|gradient_of|image_decoder|dequantize_?packed)"
@@ -85,10 +85,16 @@ def test_case(backend, name):
         cases(backend)[name]()
 
 
-def test_whole_networks(tmp_path, monkeypatch):
-    monkeypatch.setenv("ONNX_MODELS", str(tmp_path))
+def run_whole_networks():
     for case in cases(axil.backend, networks=True).values():
         case()
+
+
+@pytest.mark.parametrize("instruction_set", instruction_sets())
+def test_whole_networks(tmp_path, instruction_set):
+    """A process chooses its instruction set once."""
+    script = "import test_onnx_backend; test_onnx_backend.run_whole_networks()"
+    assert python(script, AXIL_MAX_SIMD=instruction_set, ONNX_MODELS=str(tmp_path)).returncode == 0
 
 
 def test_at_least_97_percent_must_pass():

@@ -40,7 +40,7 @@ Expr bounded_function(Workshop& shop, const Expr& x) {
     case 1: return positive(x).apply(shop.one_of({Sqrt, Log, Log1p, Reciprocal}));
     case 2: return power(positive(x.apply(Tanh)), shop.one_of({-1.0, -0.5, 0.0, 0.5, 1.0, 2.0, 3.0, 1.7}));
     case 3: return 1 / positive(x).apply(Sqrt);
-    default: return x.cast(shop.one_of({DType::Float64, DType::Float32})).apply(Neg).cast(DType::Float32);
+    default: return x.cast(shop.one_of({DType::Float64, DType::Float32})).apply(Neg).cast(x.dtype());
   }
 }
 
@@ -81,7 +81,7 @@ Expr running_sum(Workshop& shop, const Expr& x) {
 Expr largest_few(Workshop& shop, const Expr& x) {
   const ops::TopK op{shop.axis_of(x), shop.between(1, 3), shop.chance(0.5), shop.chance(0.3)};
   const ir::Values found = shop.builder().add_multi(op, {x});
-  return Expr(shop.builder(), found[shop.is_exact(x) ? 1 : 0]).cast(DType::Float32);
+  return Expr(shop.builder(), found[shop.is_exact(x) ? 1 : 0]).cast(x.dtype());
 }
 
 Expr step_function(Workshop& shop, const Expr& x) {
@@ -90,9 +90,8 @@ Expr step_function(Workshop& shop, const Expr& x) {
     case 0: return (x * 2).apply(shop.one_of({Floor, Ceil, Round, Trunc, Sign}));
     case 1: return where(x < shop.weights_for(x), shop.partner(x), shop.weights_for(x));
     case 2:
-      return x.cast(shop.one_of({DType::Int32, DType::Int8, DType::Bool, DType::Float16}))
-          .cast(DType::Float32);
-    case 3: return ((x * 4).cast(DType::Int64) % shop.one_of({3.0, -3.0})).cast(DType::Float32);
+      return x.cast(shop.one_of({DType::Int32, DType::Int8, DType::Bool, DType::Float16})).cast(x.dtype());
+    case 3: return ((x * 4).cast(DType::Int64) % shop.one_of({3.0, -3.0})).cast(x.dtype());
     default: {
       const DType dtype = shop.one_of({DType::Int8, DType::UInt8});
       const Expr scale = shop.constant(Tensor::scalar(0.03125F));
@@ -114,6 +113,7 @@ Expr branches(Workshop& shop, const Expr& x) {
   const Expr size(b, ops::size_scalar(b, x.dim(shop.axis_of(x))));
   const auto side = [&](ir::Builder& body) {
     Workshop inner(shop.between(0, INT32_MAX - 1), body);
+    inner.dtype = shop.dtype;
     const Expr captured(body, body.capture(b, x));
     return ir::Values{inner.chance(0.2) ? captured : activation(inner, captured + inner.weights({}))};
   };
@@ -127,13 +127,12 @@ Expr repetition(Workshop& shop, const Expr& x) {
       b, ops::size_scalar(b, trips), {}, {x},
       [&](ir::Builder& body, ir::Value step, const ir::Values& carried) {
         const Expr next = (Expr(body, carried[0]) * 0.5 + Expr(body, body.capture(b, x))).apply(Tanh);
-        return ir::Values{ops::scalar(body, 1, DType::Bool), next,
-                          next + Expr(body, step).cast(DType::Float32)};
+        return ir::Values{ops::scalar(body, 1, DType::Bool), next, next + Expr(body, step).cast(x.dtype())};
       });
   return {b, results[shop.between(0, 1)]};
 }
 
-constexpr Pattern kPatterns[] = {
+constexpr Pattern kArithmeticPatterns[] = {
     {10, activation},      {3, bounded_function}, {10, with_constant}, {8, with_partner}, {3, with_any},
     {1, with_size},        {5, reduction},        {1, running_sum},    {1, largest_few},  {3, step_function},
     {1, selected_by_data}, {1, branches},         {1, repetition},
@@ -157,6 +156,6 @@ Expr activation(Workshop& shop, const Expr& x) {
   }
 }
 
-std::span<const Pattern> arithmetic_patterns() { return kPatterns; }
+std::span<const Pattern> arithmetic_patterns() { return kArithmeticPatterns; }
 
 }  // namespace axil::random_graphs

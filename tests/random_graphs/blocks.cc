@@ -89,9 +89,9 @@ Expr long_chain(Workshop& shop, const Expr& x) {
   return y;
 }
 
-constexpr Pattern kPatterns[] = {{9, residual},          {7, three_by_three}, {3, inverted_residual},
-                                 {3, parallel_branches}, {2, split_channels}, {4, feed_forward},
-                                 {1, long_chain}};
+constexpr Pattern kBlockPatterns[] = {{9, residual},          {7, three_by_three}, {3, inverted_residual},
+                                      {3, parallel_branches}, {2, split_channels}, {4, feed_forward},
+                                      {1, long_chain}};
 
 }  // namespace
 
@@ -102,6 +102,6 @@ ops::Window centred(const Expr& x, int64_t kernel) {
   return window;
 }
 
-std::span<const Pattern> block_patterns() { return kPatterns; }
+std::span<const Pattern> block_patterns() { return kBlockPatterns; }
 
 }  // namespace axil::random_graphs

@@ -17,6 +17,7 @@ constexpr Limits kSmall{6'000, 300'000};
 constexpr Limits kLarge{90'000, 5'000'000};
 constexpr int kMaxAxes = 6;
 constexpr double kShareOfLarge = 0.12;
+constexpr double kShareOfFloat16 = 0.1;
 
 Dims input_shape(Workshop& shop) {
   const auto size = [&](const char* symbol, int largest) {
@@ -151,6 +152,10 @@ Tensor Workshop::numbers(const Shape& shape, double deviation) {
   return roughly_normal(*this, shape, deviation);
 }
 
+Expr Workshop::constant(const Tensor& tensor) const {
+  return {*builder_, builder_->constant(tensor.dtype() == DType::Float32 ? tensor.cast(dtype) : tensor)};
+}
+
 int Workshop::axis_of(const Expr& x) {
   check(x.rank() > 0, "it has no axis");
   return chance(0.5) ? one_of({std::min(1, x.rank() - 1), x.rank() - 1}) : between(0, x.rank() - 1);
@@ -203,13 +208,14 @@ Case generate(uint64_t seed) {
   ir::Builder b(made.graph);
   Workshop shop(seed, b);
   made.is_large = shop.is_large = shop.chance(kShareOfLarge);
+  made.dtype = shop.dtype = shop.chance(kShareOfFloat16) ? DType::Float16 : DType::Float32;
   const auto [first_shape, candidates] =
       shop.is_large ? large_input(shop)
                     : std::pair<Dims, std::vector<Bindings>>{input_shape(shop), candidate_sizes(shop)};
   for (int i = 0, count = shop.one_of({1, 1, 2, 2, 3}); i < count; ++i) {
     const Dims shape = i == 0 || shop.is_large || shop.chance(0.5) ? first_shape : input_shape(shop);
     const std::string name = str("x{}", i);
-    shop.pool.emplace_back(b, b.input(name, {DType::Float32, shape}));
+    shop.pool.emplace_back(b, b.input(name, {made.dtype, shape}));
     b.name(name, shop.pool.back());
   }
   for (int left = shop.between(1, shop.is_large ? 3 : 8); left > 0;)
@@ -228,8 +234,8 @@ Inputs make_inputs(const ir::Graph& graph, const Bindings& sizes, uint64_t seed)
   Dice dice(~seed);
   Inputs inputs;
   for (const ir::NamedValue& input : graph.inputs) {
-    inputs.emplace(input.name,
-                   roughly_normal(dice, evaluate(graph[input.value].type.shape.value(), sizes), 1));
+    const Type& type = graph[input.value].type;
+    inputs.emplace(input.name, roughly_normal(dice, evaluate(type.shape.value(), sizes), 1).cast(type.dtype));
   }
   return inputs;
 }

@@ -19,9 +19,10 @@ using onnx::ReduceKind;
 using onnx::UnaryKind;
 
 struct Case {
-  ir::Graph graph;              ///< Every tensor that a pattern returns has a name.
-  std::vector<Bindings> sizes;  ///< At least one set that the graph accepts.
-  bool is_large = false;        ///< Few nodes, with sizes that reach past the kernels' tiles and blocks.
+  ir::Graph graph;               ///< Every tensor that a pattern returns has a name.
+  std::vector<Bindings> sizes;   ///< At least one set that the graph accepts.
+  bool is_large = false;         ///< Few nodes, with sizes that reach past the kernels' tiles and blocks.
+  DType dtype = DType::Float32;  ///< Of the inputs and weights.
 };
 
 Case generate(uint64_t seed);
@@ -37,7 +38,8 @@ class Workshop : public Dice {
   ir::Builder& builder() const { return *builder_; }
   /// Roughly normal, around zero.
   Tensor numbers(const Shape& shape, double deviation);
-  Expr constant(const Tensor& tensor) const { return {*builder_, builder_->constant(tensor)}; }
+  /// Floats take the graph's type.
+  Expr constant(const Tensor& tensor) const;
   Expr weights(const Shape& shape, double deviation = 1) { return constant(numbers(shape, deviation)); }
   /// A constant that broadcasts to x: a scalar, a vector along an axis, or more.
   Expr weights_for(const Expr& x);
@@ -54,6 +56,7 @@ class Workshop : public Dice {
 
   std::vector<Expr> pool;
   bool is_large = false;
+  DType dtype = DType::Float32;
 
  private:
   ir::Builder* builder_;

@@ -150,11 +150,20 @@ Expr attention(Workshop& shop, const Expr& x) {
   }
   Expr y;
   if (shop.chance(0.3)) {
-    y = q.apply(ops::Attention{scale, shop.chance(0.3)}, {k.swapaxes(1, 2), v, bias});
+    const ops::Attention op{
+        .scale = scale, .zero_nan_rows = shop.chance(0.3), .softcap = shop.one_of({0.0, 0.0, 2.0})};
+    const Expr sink = shop.chance(0.2) ? shop.weights({heads, 1, 1}) : Expr();
+    y = q.apply(op, {k.swapaxes(1, 2), v, bias, {}, {}, {}, sink});
   } else {
     const Expr keys = k.transpose({0, 2, 3, 1});
-    const Expr scores = shop.chance(0.5) ? matmul(q, keys) / std::sqrt(depth)
-                                         : matmul(q * std::sqrt(scale), keys * std::sqrt(scale));
+    Expr scores = shop.chance(0.5) ? matmul(q, keys) / std::sqrt(depth)
+                                   : matmul(q * std::sqrt(scale), keys * std::sqrt(scale));
+    if (shop.chance(0.3)) {
+      const Expr steps(shop.builder(), ops::iota(shop.builder(), x.dim(1)));
+      const double fill = shop.one_of({-1e4, -HUGE_VAL});
+      scores = shop.chance(0.5) ? where(steps.unsqueeze({1}) < steps, fill, scores)
+                                : where(steps < 3, scores, fill);
+    }
     y = matmul((bias ? scores + bias : scores).apply(ops::Softmax{shop.chance(0.9) ? 3 : 2}), v);
   }
   return y.swapaxes(1, 2).reshape({x.dim(0), x.dim(1), heads * depth});
@@ -234,7 +243,7 @@ Expr recurrent(Workshop& shop, const Expr& x) {
   return y.rank() == 4 ? y.reshape({y.dim(0), y.dim(1), op.directions() * hidden}) : y;
 }
 
-constexpr Pattern kPatterns[] = {
+constexpr Pattern kLayerPatterns[] = {
     {20, conv},
     {3, conv_transpose},
     {7, pool},
@@ -314,6 +323,6 @@ Expr conv(Workshop& shop, const Expr& x) {
   return with_tail(shop, shop.chance(0.1) ? y + convolved(shop, x, op, filters) : y);
 }
 
-std::span<const Pattern> layer_patterns() { return kPatterns; }
+std::span<const Pattern> layer_patterns() { return kLayerPatterns; }
 
 }  // namespace axil::random_graphs

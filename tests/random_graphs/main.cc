@@ -2,13 +2,16 @@
 //
 // For each seed, checks optimised against plain, the exported file against the original, and the formulas
 // against the shapes that the exported file has for fixed inputs. The seeds take turns with the instruction
-// sets that the CPU has. With a COUNT of 1, it prints the graph.
+// sets that the CPU has. Each graph also gets a NaN, an infinity, a huge number or flat rows, and one whose
+// samples are proved independent must give each the result that it has alone. With a COUNT of 1, it prints
+// the graph.
 //
 // --threads  also checks that T threads give the same bits as one, for the large graphs
 // --write    only saves each graph as SEED.onnx, and inputs and plain results as SEED.N.npz
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <iostream>
 #include <map>
@@ -20,7 +23,10 @@
 #include "formats/onnx/onnx.h"
 #include "graph/analysis.h"
 #include "kernels/target.h"
+#include "ops/batching.h"
+#include "ops/layouts.h"
 #include "random_graphs/generator.h"
+#include "random_graphs/hostile.h"
 #include "random_graphs/noise.h"
 #include "report/verification.h"
 #include "simplify/simplify.h"
@@ -29,13 +35,12 @@
 namespace axil::random_graphs {
 namespace {
 
-constexpr double kTolerance = 1e-4;
-
 struct Tally {
   int64_t nodes = 0;
   int64_t runs = 0;
   int64_t rewrites = 0;
   int64_t ill_conditioned = 0;
+  int64_t independent = 0;
   std::map<std::string, int64_t> steps;  ///< Of the optimised programs, to show what has been covered.
 
   void count_steps(const ir::Graph& graph) {
@@ -55,6 +60,8 @@ struct Trial {
   Inputs named;
   std::vector<Datum> inputs;
   std::vector<Datum> plain;
+  std::string oddity;           ///< What is unusual about the inputs.
+  std::vector<Tensor> excuses;  ///< For each output, NaN where it may differ. Empty if nothing may.
 };
 
 class Check {
@@ -63,16 +70,10 @@ class Check {
       : seed_(seed), case_(generate(seed)), graph_(case_.graph), tally_(tally) {
     plain_ = cpu::Program::compile(graph_, {.optimize = false});
     for (const Bindings& sizes : case_.sizes) {
-      Trial trial{sizes, make_inputs(graph_, sizes, seed)};
-      for (const ir::NamedValue& input : graph_.inputs) trial.inputs.push_back(trial.named.at(input.name));
-      try {
-        trial.plain = plain_->run(trial.inputs);
-        trials_.push_back(std::move(trial));
-      } catch (const Error&) {
-        // Only a size that depends on data can break a constraint that the generator has not seen.
-        if (graph_.own_symbols.empty()) throw;
-      }
+      if (std::optional<Trial> trial = run_plain(sizes, make_inputs(graph_, sizes, seed)))
+        trials_.push_back(*std::move(trial));
     }
+    if (!trials_.empty()) add_hostile_trial(Trial(trials_[0]));
     tally.nodes += std::ssize(graph_.nodes);
     tally.runs += std::ssize(trials_);
   }
@@ -87,7 +88,7 @@ class Check {
     for (const Trial& trial : trials_) {
       const std::string difference = differs(program->run(trial.inputs), trial);
       if (difference.empty()) continue;
-      const auto culprit = report::verify_optimizer(graph_, trial.named, 1, kTolerance).culprit;
+      const auto culprit = report::verify_optimizer(graph_, trial.named, 1, tolerance()).culprit;
       fail("optimised: {}; first in {}, from {}", difference, culprit ? culprit->tensor.name : "none",
            culprit ? culprit->rewrite : "none");
     }
@@ -103,9 +104,70 @@ class Check {
     }
   }
 
+  void independent_samples() const {
+    const std::optional<BatchAxes> axes = ops::prove_independent_samples(graph_, ops::infer_layouts(graph_));
+    if (!axes || trials_.empty()) return;
+    const Trial& batch = trials_[0];
+    const int64_t count = batch.sizes.find(axes->symbol).value();
+    for (size_t i = 0; i < batch.inputs.size(); ++i) {
+      if (axes->inputs[i] >= 0 && batch.inputs[i].tensor().dim(axes->inputs[i]) != count) return;
+    }
+    ++tally_.independent;
+    for (int64_t sample = 0; sample < count; ++sample) {
+      std::vector<Datum> inputs = batch.inputs;
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (axes->inputs[i] >= 0) inputs[i] = inputs[i].tensor().slice(axes->inputs[i], sample, 1);
+      }
+      const std::vector<Datum> alone = plain_->run(inputs);
+      for (size_t i = 0; i < alone.size(); ++i) {
+        const Tensor together = batch.plain[i].tensor().slice(axes->outputs[i], sample, 1);
+        const report::Comparison found = report::compare({}, together, alone[i], 0);
+        check(found.agrees(), "sample {} has another result in its batch: {}", sample, found.difference);
+      }
+    }
+  }
+
   void write(const std::filesystem::path& folder) const;
 
  private:
+  bool is_float16() const { return case_.dtype == DType::Float16; }
+  double tolerance() const { return is_float16() ? 1e-2 : 1e-4; }
+
+  std::optional<Trial> run_plain(const Bindings& sizes, const Inputs& named) const try {
+    Trial trial{sizes, named};
+    for (const ir::NamedValue& input : graph_.inputs) trial.inputs.push_back(named.at(input.name));
+    trial.plain = plain_->run(trial.inputs);
+    return trial;
+  } catch (const Error&) {
+    // Only a size that depends on data can break a constraint that the generator has not seen.
+    if (graph_.own_symbols.empty()) throw;
+    return std::nullopt;
+  }
+
+  /// A NaN must reach the same outputs as in the plain kernels. Where another marker arrives, float32 may
+  /// overflow or cancel while they do not, so it is held to leaving all other outputs alone.
+  void add_hostile_trial(const Trial& usual) {
+    Dice dice(seed_ + 1);
+    const double huge = is_float16() ? 6e4 : dice.one_of<double>({1e9, -FLT_MAX, -9999});
+    const double marker = dice.one_of<double>({0, NAN, HUGE_VAL, -HUGE_VAL, huge, huge});
+    const bool is_flat = marker == 0;
+    std::optional<Trial> trial = run_plain(
+        usual.sizes, is_flat ? with_flat_rows(usual.named, seed_) : with_marker(usual.named, marker, seed_));
+    if (!trial) return;
+    trial->oddity = is_flat ? " and flat rows" : str(" and {}", marker);
+    if (!is_flat && !std::isnan(marker)) {
+      const std::optional<Trial> poisoned = run_plain(usual.sizes, with_marker(usual.named, NAN, seed_));
+      if (!poisoned || !graph_.own_symbols.empty()) return;
+      for (size_t i = 0; i < usual.plain.size(); ++i) {
+        const Tensor& clean = usual.plain[i].tensor();
+        trial->excuses.push_back(
+            reached_by_marker(poisoned->plain[i].tensor(), trial->plain[i].tensor(), clean));
+      }
+      trial->plain = usual.plain;
+    }
+    trials_.push_back(*std::move(trial));
+  }
+
   /// In opset 13, a Reshape cannot be told that a size is 0.
   bool may_be_empty() const {
     return std::ranges::any_of(trials_, [&](const Trial& trial) {
@@ -163,11 +225,16 @@ class Check {
     }
   }
 
+  static Datum excused(const Datum& result, const Trial& trial, size_t output) {
+    if (trial.excuses.empty()) return result;
+    return excusing(result.tensor(), trial.plain[output].tensor(), trial.excuses[output]);
+  }
+
   /// Empty if the results are those of the plain kernels.
   std::string differs(const std::vector<Datum>& results, const Trial& trial) const {
     for (size_t i = 0; i < results.size(); ++i) {
       const report::Comparison found =
-          report::compare(graph_.outputs[i].name, results[i], trial.plain[i], kTolerance);
+          report::compare(graph_.outputs[i].name, excused(results[i], trial, i), trial.plain[i], tolerance());
       if (found.agrees()) continue;
       if (is_rounding(found, trial, i)) {
         ++tally_.ill_conditioned;
@@ -175,7 +242,7 @@ class Check {
       }
       std::string sizes;
       for (const auto& [symbol, size] : trial.sizes) sizes += str(" {}={}", symbol, size);
-      return str("with{}, {}: {}", sizes, found.name, found.difference);
+      return str("with{}{}, {}: {}", sizes, trial.oddity, found.name, found.difference);
     }
     return {};
   }
@@ -184,8 +251,10 @@ class Check {
   /// way is off by a few units in the last place.
   bool is_rounding(const report::Comparison& found, const Trial& trial, size_t output) const {
     if (!std::isfinite(found.error)) return false;
-    const auto noisy = cpu::Program::compile(with_noise(graph_, 1e-6), {.optimize = false});
-    const double moved = report::compare({}, noisy->run(trial.inputs)[output], trial.plain[output], 0).error;
+    const auto noisy =
+        cpu::Program::compile(with_noise(graph_, is_float16() ? 1e-3 : 1e-6), {.optimize = false});
+    const Datum result = excused(noisy->run(trial.inputs)[output], trial, output);
+    const double moved = report::compare({}, result, trial.plain[output], 0).error;
     return std::isfinite(moved) && found.error <= 4 * moved;
   }
 
@@ -199,7 +268,7 @@ class Check {
 
 void Check::write(const std::filesystem::path& folder) const {
   write_file(folder / str("{}.onnx", seed_), export_bytes());
-  for (size_t i = 0; i < trials_.size(); ++i) {
+  for (size_t i = 0; i < trials_.size() && trials_[i].oddity.empty(); ++i) {
     std::vector<NamedArray> arrays;
     for (const auto& [name, input] : trials_[i].named) arrays.push_back({name, input.tensor()});
     for (size_t k = 0; k < graph_.outputs.size(); ++k)
@@ -236,6 +305,7 @@ int main(int argc, char** argv) {
       }
       check.optimized(option == "--threads" ? std::stoi(arguments[3]) : 1);
       check.exported();
+      check.independent_samples();
     } catch (const std::exception& error) {
       ++failures;
       std::cout << axil::str("seed {} on {}: {}\n", seed, axil::kernels::target_name(), error.what())
@@ -244,7 +314,8 @@ int main(int argc, char** argv) {
   }
   for (const auto& [kind, steps] : tally.steps) std::cout << axil::str("{:>9}  {}\n", steps, kind);
   std::cout << axil::str(
-      "{} graphs, {} nodes, {} rewrites, {} sets of sizes; {} results magnify rounding; {} failed\n", count,
-      tally.nodes, tally.rewrites, tally.runs, tally.ill_conditioned, failures);
+      "{} graphs, {} nodes, {} rewrites, {} sets of sizes; {} results magnify rounding; {} batches were "
+      "split; {} failed\n",
+      count, tally.nodes, tally.rewrites, tally.runs, tally.ill_conditioned, tally.independent, failures);
   return failures == 0 ? 0 : 1;
 }

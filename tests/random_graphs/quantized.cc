@@ -59,7 +59,7 @@ onnx::Quantized coded_weights(Workshop& shop, const Shape& shape, int axis, bool
 Expr real(const onnx::Quantized& w) { return w.codes.apply(ops::Dequantize{}, {w.scale, w.zero}); }
 
 /// A convolution or a product with a bias, in the QDQ form or in that of integer operators.
-Expr layer(Workshop& shop, const Coded& x, bool keeps_shape) {
+Expr quantized_layer(Workshop& shop, const Coded& x, bool keeps_shape) {
   const bool is_conv = x.codes.rank() > 2 && shop.chance(x.codes.rank() == 3 ? 0.3 : 0.9);
   const int64_t depth = x.codes.fixed_dim(is_conv ? 1 : -1);
   check(depth > 0, "the axis is empty");
@@ -91,7 +91,7 @@ Expr layer(Workshop& shop, const Coded& x, bool keeps_shape) {
 }
 
 Expr step(Workshop& shop, const Coded& x) {
-  const auto branch = [&] { return coded(shop, layer(shop, x, true), x.codes.dtype()).real(); };
+  const auto branch = [&] { return coded(shop, quantized_layer(shop, x, true), x.codes.dtype()).real(); };
   switch (shop.between(0, 7)) {
     case 0:
     case 1: return branch() + x.real();
@@ -99,7 +99,7 @@ Expr step(Workshop& shop, const Coded& x) {
     case 3:
       for (int axis = 2; axis < x.codes.rank(); ++axis) shop.require_elements(x.codes, axis);
       return x.real().apply(ops::Pool{ops::Pool::Kind::Max, centred(x.codes, 3)});
-    default: return layer(shop, x, false);
+    default: return quantized_layer(shop, x, false);
   }
 }
 
@@ -123,10 +123,10 @@ Expr dynamic_product(Workshop& shop, const Expr& x) {
   return shop.chance(0.5) ? activation(shop, y + shop.weights({width})) : y;
 }
 
-constexpr Pattern kPatterns[] = {{10, static_chain}, {3, dynamic_product}};
+constexpr Pattern kQuantizedPatterns[] = {{10, static_chain}, {3, dynamic_product}};
 
 }  // namespace
 
-std::span<const Pattern> quantized_patterns() { return kPatterns; }
+std::span<const Pattern> quantized_patterns() { return kQuantizedPatterns; }
 
 }  // namespace axil::random_graphs

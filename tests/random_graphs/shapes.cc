@@ -140,7 +140,7 @@ Expr scatter(Workshop& shop, const Expr& x) {
   return x.apply(ops::ScatterElements{axis, shop.one_of({Replace, Add, Max})}, {indices, updates});
 }
 
-constexpr Pattern kPatterns[] = {
+constexpr Pattern kShapePatterns[] = {
     {6, transpose}, {3, there_and_back}, {8, reshape}, {2, shuffle_channels},
     {6, slice},     {3, split_and_join}, {6, join},    {3, pad},
     {2, repeat},    {2, gather},         {1, scatter},
@@ -148,6 +148,6 @@ constexpr Pattern kPatterns[] = {
 
 }  // namespace
 
-std::span<const Pattern> shape_patterns() { return kPatterns; }
+std::span<const Pattern> shape_patterns() { return kShapePatterns; }
 
 }  // namespace axil::random_graphs

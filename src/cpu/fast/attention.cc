@@ -1,5 +1,7 @@
 #include "kernels/attention.h"
 
+#include <cmath>
+
 #include "base/parallel.h"
 #include "cpu/fast/common.h"
 #include "kernels/target.h"
@@ -9,6 +11,11 @@ namespace axil::cpu {
 namespace {
 
 using namespace ops;
+
+/// Zero if one row stands for all.
+int64_t row_stride(const Tensor& matrices) {
+  return matrices.dim(-2) == 1 ? 0 : matrices.strides().end()[-2];
+}
 
 /// Reads its inputs where the projections left them, through the strides of their transposes. With heads, it
 /// writes [..., T, heads, E], which is what the next projection wants.
@@ -51,19 +58,29 @@ struct TiledAttention {
       const auto matrix = [&](size_t input) -> kernels::Matrix {
         if (!call.has(input)) return {};
         const Tensor& tensor = call.in(input);
-        return {tensor.data<float>() + item_offset(tensor, 2, batch, item),
-                tensor.dim(-2) == 1 ? 0 : tensor.strides().end()[-2]};
+        return {tensor.data<float>() + item_offset(tensor, 2, batch, item), row_stride(tensor)};
+      };
+      const auto bound = [&](size_t input) -> kernels::KeyBound {
+        if (!call.has(input)) return {};
+        const Tensor& tensor = call.in(input);
+        return {tensor.data<int64_t>() + item_offset(tensor, 2, batch, item), row_stride(tensor)};
       };
       kernels::attend({.queries = queries,
                        .keys = keys,
                        .depth = depth,
                        .width = width,
                        .scale = static_cast<float>(attention.scale),
+                       .softcap = static_cast<float>(attention.softcap),
+                       .fill = static_cast<float>(attention.fill),
+                       .sink = call.has(Attention::Sink) ? *matrix(Attention::Sink).data : -HUGE_VALF,
                        .zero_nan_rows = attention.zero_nan_rows,
-                       .q = matrix(0),
-                       .k = matrix(1),
-                       .v = matrix(2),
-                       .bias = matrix(3),
+                       .q = matrix(Attention::Q),
+                       .k = matrix(Attention::K),
+                       .v = matrix(Attention::V),
+                       .bias = matrix(Attention::Bias),
+                       .keep = matrix(Attention::Keep),
+                       .first = bound(Attention::First),
+                       .end = bound(Attention::End),
                        .y = out.data<float>() + (item / heads * queries * heads + item % heads) * width,
                        .y_stride = heads * width},
                       index % shares, shares);
@@ -71,15 +88,27 @@ struct TiledAttention {
   }
 };
 
+ir::Value as_ones_and_zeros(Rewriter& r, ir::Value mask) {
+  const ir::Value one = scalar(r, 1, DType::Float32);
+  const ir::Value zero = scalar(r, 0, DType::Float32);
+  const auto negation = r.find<Unary>(mask);
+  return negation && negation->kind == UnaryKind::Not ? where(r, negation.input(), zero, one)
+                                                      : where(r, mask, one, zero);
+}
+
 Replacement lower_attention(Rewriter& r, const Node& node, const Attention& op) {
   if (!is_float32(r, node.inputs[0])) return {};
   ir::Values inputs = node.inputs;
-  if (node.input(3)) {
-    Dims rows = r.shape(inputs[3]);
-    rows.insert(rows.begin(), rows.size() < 2 ? 2 - rows.size() : 0, 1);
-    inputs[3] = reshape(r, inputs[3], rows);
-    rows.back() = r.dim(inputs[1], -2);
-    inputs[3] = expand(r, inputs[3], rows);
+  inputs.resize(Attention::kInputs);
+  if (inputs[Attention::Keep]) inputs[Attention::Keep] = as_ones_and_zeros(r, inputs[Attention::Keep]);
+  for (size_t i = Attention::Bias; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    Dims shape = r.shape(inputs[i]);
+    shape.insert(shape.begin(), shape.size() < 2 ? 2 - shape.size() : 0, 1);
+    inputs[i] = reshape(r, inputs[i], shape);
+    const bool has_column_for_each_key = i == Attention::Bias || i == Attention::Keep;
+    if (has_column_for_each_key) shape.back() = r.dim(inputs[Attention::K], -2);
+    inputs[i] = expand(r, inputs[i], shape);
   }
   const TiledAttention lowered{r.shape(node.outputs[0]), op};
   return transpose(r, r.add(lowered, inputs), lowered.stored_order());

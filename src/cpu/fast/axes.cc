@@ -1,5 +1,6 @@
 // Operators that work along one axis, or one run of axes.
 #include <algorithm>
+#include <cmath>
 
 #include "base/parallel.h"
 #include "cpu/fast/common.h"
@@ -49,6 +50,23 @@ struct RowNorm {
   static bool may_overwrite(size_t input) { return input == 0; }
 };
 
+/// The mean of equal elements must be that element, or a norm that is spelt out with it magnifies the
+/// rounding.
+void make_flat_means_exact(const float* x, int64_t length, int64_t inner, const Tensor& means) {
+  constexpr float kRounding = 1e-5F;
+  const int64_t count = means.size();
+  float* mean = means.data<float>();
+  for (int64_t start = 0; start < count; start += inner) {
+    for (int64_t column = 0; column < inner; ++column, ++mean) {
+      const float* line = x + start * length + column;
+      if (*mean == *line || !(std::abs(*mean - *line) <= kRounding * std::abs(*line))) continue;
+      int64_t equal = 1;
+      while (equal < length && line[equal * inner] == *line) ++equal;
+      if (equal == length) *mean = *line;
+    }
+  }
+}
+
 /// Over axes that are neighbours.
 struct RunReduce {
   static constexpr std::string_view kName = "Reduce";
@@ -66,6 +84,7 @@ struct RunReduce {
     const float scale = reduce.kind == ReduceKind::Mean ? 1 / static_cast<float>(length) : 1;
     kernels::reduce(kind, floats(call, 0), call.out().size() / inner, length, inner, scale,
                     call.out().data<float>(), call.threads);
+    if (reduce.kind == ReduceKind::Mean) make_flat_means_exact(floats(call, 0), length, inner, call.out());
   }
   std::string describe() const { return reduce.describe(); }
   static Dim flops(const Signature& in, const Dims& output) { return Reduce::flops(in, output); }

@@ -67,7 +67,7 @@ std::optional<Shape> weights_of_codes(const Rewriter& r, const Node& node) {
   return fits ? shape : std::nullopt;
 }
 
-Replacement lower_product(Rewriter& r, const Node& node, const MatMul& /*op*/) {
+Replacement lower_integer_product(Rewriter& r, const Node& node, const MatMul& /*op*/) {
   const std::optional<Shape> b = weights_of_codes(r, node);
   if (!b || b->size() != 2 || !is_single(r, node.input(2)) ||
       (node.input(3) && !is_per_column(r, node.input(3), (*b)[1])))
@@ -77,7 +77,7 @@ Replacement lower_product(Rewriter& r, const Node& node, const MatMul& /*op*/) {
                      {});
 }
 
-Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
+Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv& op) {
   const std::optional<Shape> w = weights_of_codes(r, node);
   const ir::Value zeros = node.input(4);
   if (!w || !suits_kernels(op.window) || op.window.rounding != Window::Rounding::Floor ||
@@ -179,8 +179,8 @@ Dim IntegerProduct::flops(const Signature& in, const Dims& output) const {
 }
 
 Rules integer_rules() {
-  return {rule<lower_product>("product of codes"),
-          rule<lower_convolution>("channels-last convolution of codes")};
+  return {rule<lower_integer_product>("product of codes"),
+          rule<lower_integer_convolution>("channels-last convolution of codes")};
 }
 
 Rules integer_epilogue_rules() {

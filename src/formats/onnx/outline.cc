@@ -41,7 +41,7 @@ std::string value_text(const NodeProto& node, const AttributeProto& attribute) {
                    : str("{}{}", tensor.dtype(), tensor.shape());
 }
 
-Type declared_type(const TypeProto& declared) {
+Type outlined_type(const TypeProto& declared) {
   Type type{declared.dtype, std::nullopt, declared.sequence, declared.optional};
   if (!declared.shape) return type;
   type.shape.emplace();
@@ -54,7 +54,7 @@ Type declared_type(const TypeProto& declared) {
 ir::Outline outline_of(const GraphProto& graph, std::string name) {
   ir::Outline outline{std::move(name)};
   for (const ValueInfoProto& input : graph.inputs) {
-    outline.variables.push_back({input.name, Role::Input, declared_type(input.type)});
+    outline.variables.push_back({input.name, Role::Input, outlined_type(input.type)});
   }
   for (const TensorProto& tensor : graph.initializers) {
     outline.variables.push_back({tensor.name, Role::Stored, {}, tensor.value});

@@ -95,7 +95,7 @@ Expr hardmax(Node& node, const Expr& x, int axis) {
   return equal(first, node.iota(x.dim(axis)).along_axis(axis, x.rank())).cast(x.dtype());
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kActivationOperators[] = {
     {"Celu", celu, Keeps::Shape},
     {"Elu", elu, Keeps::Shape},
     {"GeGLU", gate<gelu_of>, Keeps::Shape},
@@ -141,6 +141,6 @@ Expr named_activation(std::string_view name, const Expr& x, FunctionRef<double(s
   refuse("activation {}", quote(name));
 }
 
-Family activation_operators() { return kOperators; }
+Family activation_operators() { return kActivationOperators; }
 
 }  // namespace axil::onnx

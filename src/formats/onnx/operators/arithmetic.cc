@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "formats/onnx/idioms.h"
 #include "formats/onnx/operators.h"
 #include "ops/bitcast.h"
 #include "tensor/minifloat.h"
@@ -90,7 +91,10 @@ Values clip(Node& node) {
   return {high ? minimum(x, high.reshape({})) : x};
 }
 
-Values select(Node& node) { return {where(node.in(), node.in(1), node.in(2))}; }
+Values select(Node& node) {
+  const Expr chosen = where(node.in(), node.in(1), node.in(2));
+  return {spelt_out_atan2(chosen).value_or(chosen)};
+}
 
 /// Rounds to a power of two, as a cast to float8e8m0 does. A plain cast would round to nearest even.
 Expr to_exponent(Node& node, const Expr& input, bool saturate) {
@@ -137,7 +141,7 @@ Values cast_like(Node& node) { return {convert(node, node.in(1).dtype())}; }
 
 Values bit_cast(Node& node) { return {node.in().apply(ops::BitCast{node.dtype("to")})}; }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kArithmeticOperators[] = {
     {"Abs", unary<UnaryKind::Abs>, Keeps::Shape},
     {"Acos", unary<UnaryKind::Acos>, Keeps::Shape},
     {"Acosh", unary<UnaryKind::Acosh>, Keeps::Shape},
@@ -197,6 +201,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family arithmetic_operators() { return kOperators; }
+Family arithmetic_operators() { return kArithmeticOperators; }
 
 }  // namespace axil::onnx

@@ -10,18 +10,6 @@
 #include "ops/normalize.h"
 
 namespace axil::onnx {
-namespace {
-
-/// Repeats each head of [B, H, ...] in place, until there are `heads`.
-Expr repeat_heads(const Expr& x, const Dim& heads) {
-  if (x.dim(1) == heads) return x;
-  const Dims rest = sizes_between(x.shape(), 2, x.rank());
-  return x.unsqueeze({2})
-      .expand(joined({x.dim(0), x.dim(1), floor_div(heads, x.dim(1))}, rest))
-      .reshape(joined({x.dim(0), heads}, rest));
-}
-
-}  // namespace
 
 Expr split_heads(const Expr& x, const Dim& heads) {
   const Dims shape = x.of_rank(3, "an input with joined heads").shape();
@@ -34,10 +22,12 @@ Expr merge_heads(const Expr& x) {
   return x.swapaxes(1, 2).reshape({x.dim(0), x.dim(2), x.dim(1) * x.dim(3)});
 }
 
-Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale) {
-  const ops::Attention op{scale, static_cast<bool>(bias)};
+Expr attend(const Expr& q, const Expr& k, const Expr& v, const Masking& masking, double scale) {
+  const auto& [bias, first, end, sink, softcap] = masking;
+  const ops::Attention op{
+      .scale = scale, .zero_nan_rows = bias || first || end, .softcap = std::max(softcap, 0.0)};
   const Dim groups = k.dim(1);
-  if (q.dim(1) == groups) return q.apply(op, {k, v, bias});
+  if (q.dim(1) == groups) return q.apply(op, {k, v, bias, {}, first, end, sink});
 
   // Each group of query heads gets an axis, along which the keys and values broadcast.
   const auto grouped = [&](const Expr& x) {
@@ -46,21 +36,10 @@ Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, doubl
     return x.reshape(joined(sizes_between(x.shape(), 0, x.rank() - 3),
                             {groups, floor_div(x.dim(-3), groups), x.dim(-2), x.dim(-1)}));
   };
-  const Expr y = grouped(q).apply(op, {k.unsqueeze({2}), v.unsqueeze({2}), grouped(bias)});
+  const Expr y = grouped(q).apply(
+      op,
+      {k.unsqueeze({2}), v.unsqueeze({2}), grouped(bias), {}, grouped(first), grouped(end), grouped(sink)});
   return y.reshape({q.dim(0), q.dim(1), q.dim(2), v.dim(3)});
-}
-
-AttentionSteps attend_in_steps(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale,
-                               double cap, DType precision) {
-  // Scaling both sides first keeps the product within the range of a narrow type.
-  const double root = std::sqrt(std::abs(scale));
-  const Expr scores =
-      matmul(q * std::copysign(root, scale), (repeat_heads(k, q.dim(1)) * root).swapaxes(2, 3));
-  const Expr capped = cap > 0 ? (scores / cap).apply(UnaryKind::Tanh) * cap : scores;
-  const Expr biased = bias ? capped + bias : capped;
-  Expr weights = biased.cast(precision).apply(ops::Softmax{3}).cast(q.dtype());
-  if (bias) weights = where(equal(bias.reduce(ReduceKind::Max, {-1}), -kInfinity), 0, weights);
-  return {scores, capped, biased, weights, matmul(weights, repeat_heads(v, q.dim(1)).cast(q.dtype()))};
 }
 
 Expr rotate_pairs(const Expr& x, const Expr& cosines, const Expr& sines, bool interleaved) {
@@ -75,18 +54,27 @@ Expr rotate_pairs(const Expr& x, const Expr& cosines, const Expr& sines, bool in
 
 namespace {
 
+/// Repeats each head of [B, H, ...] in place, until there are `heads`.
+Expr repeat_heads(const Expr& x, const Dim& heads) {
+  if (x.dim(1) == heads) return x;
+  const Dims rest = sizes_between(x.shape(), 2, x.rank());
+  return x.unsqueeze({2})
+      .expand(joined({x.dim(0), x.dim(1), floor_div(heads, x.dim(1))}, rest))
+      .reshape(joined({x.dim(0), heads}, rest));
+}
+
 double read_scale(Node& node, const Expr& q) {
   return node.has("scale") ? node.real("scale") : default_scale(q);
 }
 
-/// Which keys each query may see, by their positions. Left out if it may see all.
-Expr visible_keys(Node& node, const Dim& queries, const Dim& keys) {
-  const Expr lengths = node.optional(6) ? node.in(6).along_axis(0, 4) : Expr();
+/// Sets the keys that each query may see, by their positions.
+void bound_keys(Node& node, const Dim& queries, Masking& masking) {
+  const Expr lengths = node.optional(6) ? node.in(6).cast(DType::Int64).along_axis(0, 4) : Expr();
   const int64_t left = node.integer("left_window_size", -1);
   const int64_t right = node.flag("is_causal") ? 0 : node.integer("right_window_size", -1);
   node.ignore({"right_window_size"});
-  Expr visible = lengths ? node.iota(keys) < lengths : Expr();
-  if (left < 0 && right < 0) return visible;
+  masking.end = lengths;
+  if (left < 0 && right < 0) return;
 
   Expr positions = node.iota(queries).unsqueeze({1});
   if (node.optional(4)) {
@@ -94,30 +82,52 @@ Expr visible_keys(Node& node, const Dim& queries, const Dim& keys) {
   } else if (lengths) {
     positions = positions + (lengths - queries);
   }
-  const Expr ahead = node.iota(keys) - positions;
-  const auto restrict = [&](const Expr& condition) { visible = visible ? visible & condition : condition; };
-  if (left >= 0) restrict(ahead >= Dim(-left));
-  if (right >= 0) restrict(ahead <= Dim(right));
-  return visible;
+  if (left >= 0) masking.first = positions - Dim(std::min(left, Dim::kMaxSymbol));
+  if (right < 0) return;
+  const Expr end = positions + Dim(std::min(right, Dim::kMaxSymbol) + 1);
+  masking.end = lengths ? minimum(end, lengths) : end;
 }
 
-/// What is added to the scores. Left out if nothing is.
-Expr attention_bias(Node& node, const Expr& q, const Dim& keys) {
+Masking read_masking(Node& node, const Expr& q, const Dim& keys) {
   const Expr hidden = node.scalar(-kInfinity, q.dtype());
-  Expr bias = node.optional(3);
-  if (bias) {
-    bias = bias.dtype() == DType::Bool ? where(bias, 0, hidden) : bias.cast(q.dtype());
-    if (node.opset() >= 24) bias = bias.pad(-1, 0, keys - bias.dim(-1), hidden);
+  Masking masking{.softcap = node.real("softcap", 0)};
+  if (const Expr mask = node.optional(3)) {
+    masking.bias = mask.dtype() == DType::Bool ? where(mask, 0, hidden) : mask.cast(q.dtype());
+    if (node.opset() >= 24) masking.bias = masking.bias.pad(-1, 0, keys - mask.dim(-1), hidden);
   }
-  const Expr visible = visible_keys(node, q.dim(2), keys);
-  return visible ? where(visible, bias ? Operand(bias) : Operand(0), hidden) : bias;
+  bound_keys(node, q.dim(2), masking);
+  return masking;
 }
 
-Expr shown_step(Node& node, const AttentionSteps& steps) {
-  const std::array choices{steps.scores, steps.capped, steps.biased, steps.weights};
+/// All of the masking as one tensor to add to the scores. Left out if there is none.
+Expr as_bias(Node& node, const Masking& masking, const Dim& keys, DType dtype) {
+  if (!masking.first && !masking.end) return masking.bias;
+  Expr bias = masking.bias ? masking.bias : node.scalar(0, dtype);
+  if (masking.first) bias = where(node.iota(keys) >= masking.first, bias, -kInfinity);
+  return masking.end ? where(node.iota(keys) < masking.end, bias, -kInfinity) : bias;
+}
+
+/// Attention step by step, for when a step is an output or has a type of its own. Returns the result and that
+/// step.
+std::pair<Expr, Expr> attend_in_steps(Node& node, const Expr& q, const Expr& k, const Expr& v,
+                                      const Masking& masking) {
+  // Scaling both sides first keeps the product within the range of a narrow type.
+  const double scale = read_scale(node, q);
+  const double root = std::sqrt(std::abs(scale));
+  const Expr scores =
+      matmul(q * std::copysign(root, scale), (repeat_heads(k, q.dim(1)) * root).swapaxes(2, 3));
+  const double cap = masking.softcap;
+  const Expr capped = cap > 0 ? (scores / cap).apply(UnaryKind::Tanh) * cap : scores;
+  const Expr bias = as_bias(node, masking, k.dim(2), q.dtype());
+  const Expr biased = bias ? capped + bias : capped;
+  Expr weights =
+      biased.cast(node.dtype("softmax_precision", q.dtype())).apply(ops::Softmax{3}).cast(q.dtype());
+  if (bias) weights = where(equal(bias.reduce(ReduceKind::Max, {-1}), -kInfinity), 0, weights);
+
+  const std::array steps{scores, capped, biased, weights};
   const int64_t shown = node.integer("qk_matmul_output_mode", 0);
-  if (shown < 0 || shown >= std::ssize(choices)) refuse("qk_matmul_output_mode {}", shown);
-  return choices[shown];
+  if (shown < 0 || shown >= std::ssize(steps)) refuse("qk_matmul_output_mode {}", shown);
+  return {matmul(weights, repeat_heads(v, q.dim(1)).cast(q.dtype())), steps[shown]};
 }
 
 Values attention(Node& node) {
@@ -134,19 +144,17 @@ Values attention(Node& node) {
     k = concat({node.in(4), k}, 2);
     v = concat({node.in(5), v}, 2);
   }
-  const Expr bias = attention_bias(node, q, k.dim(2));
+  const Masking masking = read_masking(node, q, k.dim(2));
 
   // The fused kernel works in float32 or more.
   const DType precision = node.dtype("softmax_precision", q.dtype());
-  const double cap = node.real("softcap", 0);
-  const bool is_fused = !node.wants(3) && cap <= 0 &&
-                        (precision == q.dtype() || (precision == DType::Float32 && bits_of(q.dtype()) < 32));
+  const bool is_fused =
+      !node.wants(3) && (precision == q.dtype() || (precision == DType::Float32 && bits_of(q.dtype()) < 32));
   node.ignore({"qk_matmul_output_mode"});
-  const double scale = read_scale(node, q);
-  const AttentionSteps steps = is_fused
-                                   ? AttentionSteps{.result = attend(q, k, v.cast(q.dtype()), bias, scale)}
-                                   : attend_in_steps(q, k, v, bias, scale, cap, precision);
-  return {has_joined_heads ? merge_heads(steps.result) : steps.result, k, v, shown_step(node, steps)};
+  const auto [y, step] =
+      is_fused ? std::pair(attend(q, k, v.cast(q.dtype()), masking, read_scale(node, q)), Expr())
+               : attend_in_steps(node, q, k, v, masking);
+  return {has_joined_heads ? merge_heads(y) : y, k, v, step};
 }
 
 Values flex_attention(Node& node) {
@@ -247,7 +255,7 @@ Values causal_conv(Node& node) {
   return {y.cast(x.dtype()), samples.slice(2, x.dim(2), history)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kAttentionOperators[] = {
     {"Attention", attention, Keeps::Rank},
     {"CausalConvWithState", causal_conv, Keeps::Shape},
     {"LinearAttention", linear_attention, Keeps::Rank},
@@ -258,7 +266,7 @@ constexpr Operator kPreviewOperators[] = {{"FlexAttention", flex_attention, Keep
 
 }  // namespace
 
-Family attention_operators() { return kOperators; }
+Family attention_operators() { return kAttentionOperators; }
 Family preview_operators() { return kPreviewOperators; }
 
 }  // namespace axil::onnx

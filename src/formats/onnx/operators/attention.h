@@ -12,21 +12,18 @@ Expr merge_heads(const Expr& x);
 /// One over the root of the width of a head.
 double default_scale(const Expr& q);
 
-/// Attention over [B, H, T, D] queries. Neighbouring heads share those of `k` and `v`, if these have fewer.
-/// The bias may be left out, and a query for which it is all -infinity gives zeros.
-Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale);
-
-struct AttentionSteps {
-  Expr scores;
-  Expr capped;
-  Expr biased;
-  Expr weights;
-  Expr result;
+/// What changes the scores of attention. Each part may be left out, and ops::Attention explains them.
+struct Masking {
+  Expr bias;
+  Expr first;
+  Expr end;
+  Expr sink;
+  double softcap = 0;
 };
 
-/// The same step by step, with the softmax in `precision`. A positive `cap` bounds the scores softly.
-AttentionSteps attend_in_steps(const Expr& q, const Expr& k, const Expr& v, const Expr& bias, double scale,
-                               double cap, DType precision);
+/// Attention over [B, H, T, D] queries. Neighbouring heads share those of `k` and `v`, if these have fewer.
+/// A query from which all keys are hidden gives zeros.
+Expr attend(const Expr& q, const Expr& k, const Expr& v, const Masking& masking, double scale);
 
 /// Rotates the first elements of the last axis in pairs, one pair for each element of `cosines`. A pair is
 /// two neighbours if `interleaved`, and else one element from each half.

@@ -68,7 +68,7 @@ Values erase(Node& node) {
   return {make_sequence(node.builder(), *items, held_dtype(node.in()))};
 }
 
-Values split(Node& node) {
+Values split_to_sequence(Node& node) {
   const Expr x = node.in();
   const int axis = node.axis(x.rank(), 0);
   const bool drops_axis = !node.flag("keepdims", true) && !node.optional(1);
@@ -154,7 +154,7 @@ Values get_element(Node& node) {
   return {may_be_absent(node.in()) ? node.in().apply(ops::Unwrap{}) : node.in()};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kContainerOperators[] = {
     {"ConcatFromSequence", join},
     {"Optional", optional},
     {"OptionalGetElement", get_element},
@@ -166,11 +166,11 @@ constexpr Operator kOperators[] = {
     {"SequenceInsert", insert},
     {"SequenceLength", length},
     {"SequenceMap", map},
-    {"SplitToSequence", split},
+    {"SplitToSequence", split_to_sequence},
 };
 
 }  // namespace
 
-Family container_operators() { return kOperators; }
+Family container_operators() { return kContainerOperators; }
 
 }  // namespace axil::onnx

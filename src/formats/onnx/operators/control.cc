@@ -122,7 +122,7 @@ Values scan(Node& node) {
   return outputs;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kControlOperators[] = {
     {"If", branch},
     {"Loop", loop},
     {"Scan", scan},
@@ -130,6 +130,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family control_operators() { return kOperators; }
+Family control_operators() { return kControlOperators; }
 
 }  // namespace axil::onnx

@@ -58,13 +58,13 @@ Values one_hot(Node& node) {
       where(equal(indices, node.iota(depth).along_axis(axis, rank)), values.pick(0, 1), values.pick(0, 0))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kCreationOperators[] = {
     {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"EyeLike", eye_like},
     {"OneHot", one_hot},    {"Range", range, Keeps::DType},
 };
 
 }  // namespace
 
-Family creation_operators() { return kOperators; }
+Family creation_operators() { return kCreationOperators; }
 
 }  // namespace axil::onnx

@@ -34,7 +34,7 @@ Values crop(Node& node) {
   return {x.slice(2, top, extent[0]).slice(3, left, extent[1])};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kDroppedOperators[] = {
     {"Affine", affine, Keeps::Shape},
     {"Crop", crop, Keeps::Rank},
     {"DynamicSlice", [](Node& node) { return as_standard(node, "Slice"); }, Keeps::Rank},
@@ -46,6 +46,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family dropped_operators() { return kOperators; }
+Family dropped_operators() { return kDroppedOperators; }
 
 }  // namespace axil::onnx

@@ -142,10 +142,10 @@ Values einsum(Node& node) {
   return {total.arranged(result).cast(node.in().dtype())};
 }
 
-constexpr Operator kOperators[] = {{"Einsum", einsum, Keeps::DType}};
+constexpr Operator kEinsumOperators[] = {{"Einsum", einsum, Keeps::DType}};
 
 }  // namespace
 
-Family einsum_operators() { return kOperators; }
+Family einsum_operators() { return kEinsumOperators; }
 
 }  // namespace axil::onnx

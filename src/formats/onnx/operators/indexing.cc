@@ -100,7 +100,7 @@ Values trilu(Node& node) {
                 node.constant(Tensor::zeros(x.dtype(), {})))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kIndexingOperators[] = {
     {"Compress", compress, Keeps::DType},
     {"Gather", gather, Keeps::DType},
     {"GatherElements", gather_elements, Keeps::Rank},
@@ -117,6 +117,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family indexing_operators() { return kOperators; }
+Family indexing_operators() { return kIndexingOperators; }
 
 }  // namespace axil::onnx

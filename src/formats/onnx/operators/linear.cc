@@ -45,7 +45,7 @@ Values grouped_matmul(Node& node) {
 
 Values determinant(Node& node) { return {node.in().apply(ops::Determinant{})}; }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLinearOperators[] = {
     {"Det", determinant, Keeps::DType},
     {"Gemm", gemm, Keeps::Rank},
     {"GroupedMatMul", grouped_matmul, Keeps::DType},
@@ -54,6 +54,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family linear_operators() { return kOperators; }
+Family linear_operators() { return kLinearOperators; }
 
 }  // namespace axil::onnx

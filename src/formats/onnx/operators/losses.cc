@@ -33,13 +33,13 @@ Values softmax_cross_entropy(Node& node) {
   return {loss_of(node, log_probabilities).cast(x.dtype()), log_probabilities.cast(x.dtype())};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kLossOperators[] = {
     {"NegativeLogLikelihoodLoss", negative_log_likelihood, Keeps::DType},
     {"SoftmaxCrossEntropyLoss", softmax_cross_entropy, Keeps::DType},
 };
 
 }  // namespace
 
-Family loss_operators() { return kOperators; }
+Family loss_operators() { return kLossOperators; }
 
 }  // namespace axil::onnx

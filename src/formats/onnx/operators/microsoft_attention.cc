@@ -15,7 +15,7 @@ void refuse_if_set(Node& node, std::initializer_list<std::string_view> names) {
   }
 }
 
-double read_scale(Node& node, const Expr& q) {
+double scale_or_default(Node& node, const Expr& q) {
   const double scale = node.real("scale", 0);
   return scale != 0 ? scale : default_scale(q);
 }
@@ -49,11 +49,9 @@ Expr attend_masked(Node& node, const Expr& q, const Expr& k, const Expr& v, cons
         where(unpadded_keys(node, mask, q.dim(0), k.dim(2)), node.scalar(0, q.dtype()), filter);
     bias = bias ? bias + padding : padding;
   }
-  if (node.flag("unidirectional")) {
-    const Expr is_earlier = node.iota(k.dim(2)) <= last_visible_keys(node, q.dim(2), k.dim(2), past);
-    bias = where(is_earlier, bias ? bias : node.scalar(0, q.dtype()), -kInfinity);
-  }
-  return merge_heads(attend(q, k, v, bias, read_scale(node, q)));
+  const Expr end =
+      node.flag("unidirectional") ? last_visible_keys(node, q.dim(2), k.dim(2), past) + 1 : Expr();
+  return merge_heads(attend(q, k, v, {.bias = bias, .end = end}, scale_or_default(node, q)));
 }
 
 /// `projected` holds queries, keys and values side by side, and `past` is [2, B, H, T, D].
@@ -75,7 +73,7 @@ Values self_attention(Node& node, const Expr& projected, const Expr& mask, const
           node.wants(1) ? stack({k, v}, 0) : Expr()};
 }
 
-Values attention(Node& node) {
+Values microsoft_attention(Node& node) {
   const Expr product = matmul(node.in(), node.in(1));
   return self_attention(node, node.optional(2) ? product + node.in(2) : product, node.optional(3),
                         node.optional(4), node.optional(5));
@@ -110,7 +108,7 @@ Expr rotate_at(Node& node, const Expr& x, const Expr& positions, size_t tables, 
   return rotate_pairs(x, at_positions(tables), at_positions(tables + 1), interleaved);
 }
 
-Values rotary_embedding(Node& node) {
+Values microsoft_rotary_embedding(Node& node) {
   refuse_if_set(node, {"is_packed_batching"});
   if (node.real("scale", 1) != 1) refuse("a scale");
   const Dim rotated = 2 * node.in(2).of_rank(2, "cos_cache").dim(1);
@@ -165,41 +163,21 @@ Expr sink_scores(Node& node, const Expr& q) {
   return is_smooth ? node.scalar(0, q.dtype()).reshape({1, 1, 1, 1}) : Expr();
 }
 
-/// Which of `keys` the queries at `positions` [B, T] see, in sequences of `lengths` [B, 1].
-Expr visible_keys(Node& node, const Expr& keys, const Expr& positions, const Expr& lengths) {
-  const Expr is_present = keys < lengths.unsqueeze({1, 2});
+/// For queries at `positions` [B, T], in sequences of `lengths` [B, 1].
+Masking cache_masking(Node& node, const Expr& q, const Expr& positions, const Expr& lengths) {
+  Masking masking{.bias = node.optional(10),
+                  .end = lengths.unsqueeze({1, 2}),
+                  .sink = sink_scores(node, q),
+                  .softcap = node.real("softcap", 0)};
   const int64_t window = node.integer("local_window_size", -1);
   if (!node.flag("causal", true)) {
     check(window < 0, "a local window needs causal attention");
-    return is_present;
+    return masking;
   }
-  const Expr behind = positions.unsqueeze({1, 3}) - keys;
-  const Expr visible = (behind >= 0) & is_present;
-  return window < 0 ? visible : visible & (behind < Dim(window));
-}
-
-Expr attend_to_cache(Node& node, const Expr& q, Expr k, Expr v, const Expr& positions, const Expr& lengths) {
-  const Dim total = k.dim(2);
-  Expr bias = node.optional(10) ? node.in(10) : node.scalar(0, q.dtype());
-  const Expr sinks = sink_scores(node, q);
-  const Expr keys = node.iota(sinks ? total + 1 : total);
-  Expr visible = visible_keys(node, keys, positions, lengths);
-  if (sinks) {
-    // A sink is one more key, of zeros, with its score as its bias.
-    k = k.pad(2, 0, 1);
-    v = v.pad(2, 0, 1);
-    const Expr is_sink = keys >= total;
-    bias = where(is_sink, sinks, node.optional(10) ? bias.pad(3, 0, 1) : bias);
-    visible = visible | is_sink;
-  }
-  bias = where(visible, bias, -kInfinity);
-
-  const double scale = read_scale(node, q);
-  const double cap = node.real("softcap", 0);
-  if (cap <= 0) return attend(q, k, v, bias, scale);
-  const Expr wide = q.widened();
-  return attend_in_steps(wide, k.widened(), v.widened(), bias.widened(), scale, cap, wide.dtype())
-      .result.cast(q.dtype());
+  const Expr next = positions.unsqueeze({1, 3}) + 1;
+  masking.end = minimum(masking.end, next);
+  if (window >= 0) masking.first = next - Dim(window);
+  return masking;
 }
 
 Values group_query_attention(Node& node) {
@@ -238,20 +216,21 @@ Values group_query_attention(Node& node) {
   }
   k = updated_cache(node, node.optional(3) ? node.in(3) : k.slice(2, 0, 0), k, of_keys(positions), total);
   v = updated_cache(node, node.optional(4) ? node.in(4) : v.slice(2, 0, 0), v, of_keys(positions), total);
-  const Expr y = attend_to_cache(node, q, k.slice(2, 0, total), v.slice(2, 0, total), positions, lengths);
+  const Expr y = attend(q, k.slice(2, 0, total), v.slice(2, 0, total),
+                        cache_masking(node, q, positions, lengths), scale_or_default(node, q));
   return {merge_heads(y), k, v};
 }
 
-constexpr Operator kOperators[] = {
-    {"Attention", attention, Keeps::Rank},
+constexpr Operator kMicrosoftAttentionOperators[] = {
+    {"Attention", microsoft_attention, Keeps::Rank},
     {"GroupQueryAttention", group_query_attention, Keeps::Rank},
     {"MultiHeadAttention", multi_head_attention, Keeps::DType},
     {"QAttention", quantized_attention},
-    {"RotaryEmbedding", rotary_embedding, Keeps::Shape},
+    {"RotaryEmbedding", microsoft_rotary_embedding, Keeps::Shape},
 };
 
 }  // namespace
 
-Family microsoft_attention_operators() { return kOperators; }
+Family microsoft_attention_operators() { return kMicrosoftAttentionOperators; }
 
 }  // namespace axil::onnx

@@ -36,7 +36,7 @@ Values tokenizer(Node& node) {
   return {node.in().apply(ops::Tokenize(std::move(rules)))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMicrosoftClassicalOperators[] = {
     {"CDist", distances, Keeps::Rank},
     {"MurmurHash3", murmur_hash},
     {"Tokenizer", tokenizer, Keeps::DType},
@@ -44,6 +44,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family microsoft_classical_operators() { return kOperators; }
+Family microsoft_classical_operators() { return kMicrosoftClassicalOperators; }
 
 }  // namespace axil::onnx

@@ -7,7 +7,7 @@
 namespace axil::onnx {
 namespace {
 
-constexpr float kEpsilon = 1e-12F;
+constexpr float kFusedNormEpsilon = 1e-12F;
 
 Expr plus_optional(const Expr& x, const Expr& bias) { return bias ? x + bias : x; }
 
@@ -62,7 +62,7 @@ Values fused_gemm(Node& node) {
 }
 
 Expr normalized(Node& node, const Expr& x, const Expr& scale, const Expr& bias, bool center = true) {
-  return x.apply(ops::Norm{x.rank() - 1, node.real("epsilon", kEpsilon), center},
+  return x.apply(ops::Norm{x.rank() - 1, node.real("epsilon", kFusedNormEpsilon), center},
                  {scale.cast(x.dtype()), bias ? bias.cast(x.dtype()) : bias});
 }
 
@@ -104,7 +104,7 @@ Values quantized_embed_norm(Node& node) {
   });
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMicrosoftFusedOperators[] = {
     {"BiasGelu", gelu<UnaryKind::Gelu>, Keeps::Shape},
     {"BiasSplitGelu", split_gelu, Keeps::Rank},
     {"EmbedLayerNormalization", embed_norm},
@@ -123,6 +123,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family microsoft_fused_operators() { return kOperators; }
+Family microsoft_fused_operators() { return kMicrosoftFusedOperators; }
 
 }  // namespace axil::onnx

@@ -27,19 +27,19 @@ Expr quantized(Node& node, const Expr& y, size_t scale, DType to) {
 
 /// A standard operator of one input, between a Dequantize and a Quantize.
 template <Expr (*kCompute)(Node&, const Expr&)>
-Values unary(Node& node) {
+Values quantized_unary(Node& node) {
   const bool is_last = node.flag("channels_last");
   const Expr y = kCompute(node, is_last ? real_input(node, 0).move_axis(-1, 1) : real_input(node, 0));
   return {quantized(node, is_last ? y.move_axis(1, -1) : y, 3, node.in().dtype())};
 }
 
-Expr leaky_relu(Node& node, const Expr& x) {
+Expr quantized_leaky_relu(Node& node, const Expr& x) {
   return x.apply(UnaryKind::LeakyRelu, node.real("alpha", 0.01F));
 }
 Expr sigmoid(Node& /*node*/, const Expr& x) { return x.apply(UnaryKind::Sigmoid); }
 Expr global_average(Node& /*node*/, const Expr& x) { return x.mean(axes_between(2, x.rank())); }
 
-Expr average_pool(Node& node, const Expr& x) {
+Expr quantized_average_pool(Node& node, const Expr& x) {
   using enum ops::Pool::Kind;
   return x.apply(ops::Pool{node.flag("count_include_pad") ? AverageWithPadding : Average,
                            read_pool_window(node, x.rank())});
@@ -50,29 +50,29 @@ Values channels_last_max_pool(Node& node) {
   return {x.apply(ops::Pool{ops::Pool::Kind::Max, read_pool_window(node, x.rank())}).move_axis(1, -1)};
 }
 
-Expr softmax(Node& node, const Expr& x) {
+Expr quantized_softmax(Node& node, const Expr& x) {
   const int axis = node.axis(x.rank(), -1);
   if (node.integer("opset") >= 13) return x.apply(ops::Softmax{axis});
   return node.wrap(ops::flatten(node.builder(), x, axis)).apply(ops::Softmax{1}).reshape(x.shape());
 }
 
 template <BinaryKind kKind>
-Values binary(Node& node) {
+Values quantized_binary(Node& node) {
   return {
       quantized(node, Expr::combine(kKind, real_input(node, 0), real_input(node, 3)), 6, node.in().dtype())};
 }
 
-Values join(Node& node) {
+Values quantized_join(Node& node) {
   std::vector<Expr> parts;
   for (size_t index = 2; index < node.input_count(); index += 3) parts.push_back(real_input(node, index));
   return {quantized(node, concat(parts, node.axis(node.in(2).rank())), 0, node.in(2).dtype())};
 }
 
-Values select(Node& node) {
+Values quantized_select(Node& node) {
   return {quantized(node, where(node.in(), real_input(node, 1), real_input(node, 4)), 7, node.in(1).dtype())};
 }
 
-Values gemm(Node& node) {
+Values quantized_gemm(Node& node) {
   const auto operand = [&](size_t index, std::string_view transposed) {
     const Expr x = node.in(index).of_rank(2, "an operand");
     return node.flag(transposed) ? x.swapaxes(0, 1) : x;
@@ -245,7 +245,7 @@ Values gather_blocks(Node& node) {
   return {(centered * scales.cast(DType::Float32)).cast(scales.dtype())};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMicrosoftQuantizedOperators[] = {
     {"DequantizeLinear", [](Node& node) { return as_standard(node, "DequantizeLinear"); }},
     {"DynamicQuantizeLSTM", dynamic_lstm, Keeps::DType},
     {"DynamicQuantizeMatMul", dynamic_matmul, Keeps::DType},
@@ -254,22 +254,22 @@ constexpr Operator kOperators[] = {
     {"MatMulIntegerToFloat", matmul_to_float},
     {"MatMulNBits", packed_matmul, Keeps::Rank},
     {"NhwcMaxPool", channels_last_max_pool, Keeps::Rank},
-    {"QGemm", gemm},
-    {"QLinearAdd", binary<BinaryKind::Add>, Keeps::DType},
-    {"QLinearAveragePool", unary<average_pool>, Keeps::Rank},
-    {"QLinearConcat", join},
+    {"QGemm", quantized_gemm},
+    {"QLinearAdd", quantized_binary<BinaryKind::Add>, Keeps::DType},
+    {"QLinearAveragePool", quantized_unary<quantized_average_pool>, Keeps::Rank},
+    {"QLinearConcat", quantized_join},
     {"QLinearConv", [](Node& node) { return as_standard(node, "QLinearConv"); }},
-    {"QLinearGlobalAveragePool", unary<global_average>, Keeps::Rank},
-    {"QLinearLeakyRelu", unary<leaky_relu>, Keeps::Shape},
-    {"QLinearMul", binary<BinaryKind::Mul>, Keeps::DType},
-    {"QLinearSigmoid", unary<sigmoid>, Keeps::Shape},
-    {"QLinearSoftmax", unary<softmax>, Keeps::Shape},
-    {"QLinearWhere", select},
+    {"QLinearGlobalAveragePool", quantized_unary<global_average>, Keeps::Rank},
+    {"QLinearLeakyRelu", quantized_unary<quantized_leaky_relu>, Keeps::Shape},
+    {"QLinearMul", quantized_binary<BinaryKind::Mul>, Keeps::DType},
+    {"QLinearSigmoid", quantized_unary<sigmoid>, Keeps::Shape},
+    {"QLinearSoftmax", quantized_unary<quantized_softmax>, Keeps::Shape},
+    {"QLinearWhere", quantized_select},
     {"QuantizeLinear", [](Node& node) { return as_standard(node, "QuantizeLinear"); }},
 };
 
 }  // namespace
 
-Family microsoft_quantized_operators() { return kOperators; }
+Family microsoft_quantized_operators() { return kMicrosoftQuantizedOperators; }
 
 }  // namespace axil::onnx

@@ -8,7 +8,7 @@ Values expand_dims(Node& node) { return {node.in().unsqueeze(node.in(1).integers
 
 Values matmul_16(Node& node) { return {matmul(node.in().cast(DType::Int32), node.in(1).cast(DType::Int32))}; }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMicrosoftTensorOperators[] = {
     {"ExpandDims", expand_dims, Keeps::DType},
     {"GatherND", [](Node& node) { return as_standard(node, "GatherND"); }, Keeps::DType},
     {"GridSample", [](Node& node) { return as_standard(node, "GridSample"); }, Keeps::Rank},
@@ -18,6 +18,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family microsoft_tensor_operators() { return kOperators; }
+Family microsoft_tensor_operators() { return kMicrosoftTensorOperators; }
 
 }  // namespace axil::onnx

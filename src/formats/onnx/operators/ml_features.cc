@@ -156,7 +156,7 @@ Values cast_map(Node& node) {
       "cast_to", {{"TO_FLOAT", DType::Float32}, {"TO_STRING", DType::String}, {"TO_INT64", DType::Int64}}))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMlFeatureOperators[] = {
     {"ArrayFeatureExtractor", array_feature_extractor, Keeps::DType},
     {"Binarizer", binarizer, Keeps::Shape},
     {"CastMap", cast_map},
@@ -173,6 +173,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family ml_feature_operators() { return kOperators; }
+Family ml_feature_operators() { return kMlFeatureOperators; }
 
 }  // namespace axil::onnx

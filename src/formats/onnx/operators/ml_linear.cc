@@ -173,7 +173,7 @@ Values svm_classifier(Node& node) {
   return {best_label(node, labels, votes), transformed(scores, transform)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMlLinearOperators[] = {
     {"LinearClassifier", linear_classifier},
     {"LinearRegressor", linear_regressor},
     {"SVMClassifier", svm_classifier},
@@ -182,6 +182,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family ml_linear_operators() { return kOperators; }
+Family ml_linear_operators() { return kMlLinearOperators; }
 
 }  // namespace axil::onnx

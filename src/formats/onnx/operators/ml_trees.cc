@@ -201,7 +201,7 @@ Values ensemble(Node& node) {
   return {transformed(y, static_cast<Transform>(transform)).cast(dtype)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMlTreeOperators[] = {
     {"TreeEnsemble", ensemble, Keeps::DType},
     {"TreeEnsembleClassifier", classifier},
     {"TreeEnsembleRegressor", regressor},
@@ -209,6 +209,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family ml_tree_operators() { return kOperators; }
+Family ml_tree_operators() { return kMlTreeOperators; }
 
 }  // namespace axil::onnx

@@ -9,10 +9,10 @@ Values explain(Node& /*node*/) {
   refuse("a layout for one CPU (use the original model, or save it with ORT_ENABLE_EXTENDED)");
 }
 
-constexpr Operator kOperators[] = {{"Conv", explain}};
+constexpr Operator kNchwcOperators[] = {{"Conv", explain}};
 
 }  // namespace
 
-Family nchwc_operators() { return kOperators; }
+Family nchwc_operators() { return kNchwcOperators; }
 
 }  // namespace axil::onnx

@@ -123,7 +123,7 @@ Values local_response_norm(Node& node) {
   return {(x / power(base, node.real("beta", 0.75F))).cast(node.in().dtype())};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kNormalizationOperators[] = {
     {"BatchNormalization", batch_norm, Keeps::Shape},
     {"GroupNormalization", group_norm, Keeps::Shape},
     {"InstanceNormalization", instance_norm, Keeps::Shape},
@@ -137,6 +137,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family normalization_operators() { return kOperators; }
+Family normalization_operators() { return kNormalizationOperators; }
 
 }  // namespace axil::onnx

@@ -73,13 +73,13 @@ Values unpack(Node& node) {
   return {codes.split(node, bits.join(node, stream), count).cast(DType::UInt8).move_axis(-1, axis)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kPackingOperators[] = {
     {"Pack", pack},
     {"Unpack", unpack},
 };
 
 }  // namespace
 
-Family packing_operators() { return kOperators; }
+Family packing_operators() { return kPackingOperators; }
 
 }  // namespace axil::onnx

@@ -130,7 +130,7 @@ Values quantized_conv(Node& node) {
   return {is_last ? y.move_axis(1, -1) : y};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kQuantizationOperators[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", dynamic_quantize_linear},
@@ -142,6 +142,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family quantization_operators() { return kOperators; }
+Family quantization_operators() { return kQuantizationOperators; }
 
 }  // namespace axil::onnx

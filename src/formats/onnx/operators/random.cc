@@ -70,7 +70,7 @@ Values dropout(Node& node) {
   return {where(mask, x.cast(DType::Float64) / (1 - dropped), 0).cast(x.dtype()), mask};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRandomOperators[] = {
     {"Bernoulli", like_input<bernoulli>},
     {"Dropout", dropout, Keeps::Shape},
     {"Multinomial", multinomial},
@@ -82,6 +82,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family random_operators() { return kOperators; }
+Family random_operators() { return kRandomOperators; }
 
 }  // namespace axil::onnx

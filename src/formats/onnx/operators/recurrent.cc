@@ -88,7 +88,7 @@ Values recur(Node& node, Rnn::Cell cell) {
   return outputs;
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kRecurrentOperators[] = {
     {"GRU", [](Node& node) { return recur(node, Rnn::Cell::Gru); }, Keeps::DType},
     {"LSTM", [](Node& node) { return recur(node, Rnn::Cell::Lstm); }, Keeps::DType},
     {"RNN", [](Node& node) { return recur(node, Rnn::Cell::Simple); }, Keeps::DType},
@@ -96,6 +96,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family recurrent_operators() { return kOperators; }
+Family recurrent_operators() { return kRecurrentOperators; }
 
 }  // namespace axil::onnx

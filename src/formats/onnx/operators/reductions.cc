@@ -22,7 +22,7 @@ Values reduce(Node& node) {
 }
 
 template <ReduceKind kKind>
-Expr plain(const Expr& x, const Integers& axes) {
+Expr reduced_by(const Expr& x, const Integers& axes) {
   return x.reduce(kKind, axes);
 }
 
@@ -81,7 +81,7 @@ Values log_cumulative_sum_exp(Node& node) {
   return {node.wrap(results[1]).move_axis(0, axis).cast(node.in().dtype())};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReductionOperators[] = {
     {"ArgMax", arg_extreme<true>},
     {"ArgMin", arg_extreme<false>},
     {"CumProd", accumulate<true>, Keeps::Shape},
@@ -91,17 +91,17 @@ constexpr Operator kOperators[] = {
     {"ReduceL2", reduce<l2>, Keeps::DType},
     {"ReduceLogSum", reduce<log_sum>, Keeps::DType},
     {"ReduceLogSumExp", reduce<log_sum_exp>, Keeps::DType},
-    {"ReduceMax", reduce<plain<ReduceKind::Max>>, Keeps::DType},
-    {"ReduceMean", reduce<plain<ReduceKind::Mean>>, Keeps::DType},
-    {"ReduceMin", reduce<plain<ReduceKind::Min>>, Keeps::DType},
-    {"ReduceProd", reduce<plain<ReduceKind::Prod>>, Keeps::DType},
-    {"ReduceSum", reduce<plain<ReduceKind::Sum>>, Keeps::DType},
+    {"ReduceMax", reduce<reduced_by<ReduceKind::Max>>, Keeps::DType},
+    {"ReduceMean", reduce<reduced_by<ReduceKind::Mean>>, Keeps::DType},
+    {"ReduceMin", reduce<reduced_by<ReduceKind::Min>>, Keeps::DType},
+    {"ReduceProd", reduce<reduced_by<ReduceKind::Prod>>, Keeps::DType},
+    {"ReduceSum", reduce<reduced_by<ReduceKind::Sum>>, Keeps::DType},
     {"ReduceSumSquare", reduce<sum_square>, Keeps::DType},
     {"TopK", top_k, Keeps::Rank},
 };
 
 }  // namespace
 
-Family reduction_operators() { return kOperators; }
+Family reduction_operators() { return kReductionOperators; }
 
 }  // namespace axil::onnx

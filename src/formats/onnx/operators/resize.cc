@@ -144,13 +144,13 @@ Values resize(Node& node) {
   return {apply_resize(node.in(), op)};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizeOperators[] = {
     {"Resize", resize, Keeps::Rank},
     {"Upsample", upsample, Keeps::Rank},
 };
 
 }  // namespace
 
-Family resize_operators() { return kOperators; }
+Family resize_operators() { return kResizeOperators; }
 
 }  // namespace axil::onnx

@@ -249,7 +249,7 @@ Values space_to_depth(Node& node) {
   return {tiles.reshape({x.dim(0), x.dim(1) * block * block, h, w})};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kShapeOperators[] = {
     {"CenterCropPad", center_crop_pad, Keeps::Rank},
     {"Concat", concatenate, Keeps::Rank},
     {"DepthToSpace", depth_to_space, Keeps::Rank},
@@ -273,6 +273,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family shape_operators() { return kOperators; }
+Family shape_operators() { return kShapeOperators; }
 
 }  // namespace axil::onnx

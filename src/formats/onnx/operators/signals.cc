@@ -99,13 +99,13 @@ Values mel_weights(Node& node) {
   return {where(equal(bins, peak), 1, maximum(slope, 0)).cast(node.dtype("output_datatype", DType::Float32))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kSignalOperators[] = {
     {"BlackmanWindow", blackman}, {"DFT", dft, Keeps::Rank},        {"HammingWindow", hamming},
     {"HannWindow", hann},         {"MelWeightMatrix", mel_weights}, {"STFT", stft, Keeps::DType},
 };
 
 }  // namespace
 
-Family signal_operators() { return kOperators; }
+Family signal_operators() { return kSignalOperators; }
 
 }  // namespace axil::onnx

@@ -8,11 +8,11 @@
 namespace axil::onnx {
 namespace {
 
-Values join(Node& node) { return {node.in().apply(ops::JoinText{}, {node.in(1)})}; }
+Values join_text(Node& node) { return {node.in().apply(ops::JoinText{}, {node.in(1)})}; }
 
 Values match(Node& node) { return {node.in().apply(ops::MatchText(node.text("pattern", "")))}; }
 
-Values split(Node& node) {
+Values split_text(Node& node) {
   return node.builder().add_multi(ops::SplitText{node.text("delimiter", ""), node.integer("maxsplit", -1)},
                                   {node.in()});
 }
@@ -80,16 +80,16 @@ Values tf_idf(Node& node) {
   return {words.rank() < 2 ? y.squeeze({0}) : y};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kTextOperators[] = {
     {"RegexFullMatch", match},
-    {"StringConcat", join, Keeps::DType},
+    {"StringConcat", join_text, Keeps::DType},
     {"StringNormalizer", normalize, Keeps::Rank},
-    {"StringSplit", split, Keeps::DType},
+    {"StringSplit", split_text, Keeps::DType},
     {"TfIdfVectorizer", tf_idf},
 };
 
 }  // namespace
 
-Family text_operators() { return kOperators; }
+Family text_operators() { return kTextOperators; }
 
 }  // namespace axil::onnx

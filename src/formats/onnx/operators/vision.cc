@@ -123,7 +123,7 @@ Values non_max_suppression(Node& node) {
                       {node.in(1), or_zero(2, DType::Int64), or_zero(3, DType::Float32), node.given(4)})};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kVisionOperators[] = {
     {"AffineGrid", affine_grid, Keeps::DType},  {"DeformConv", deformable_conv, Keeps::Rank},
     {"GridSample", grid_sample, Keeps::Rank},   {"MaxRoiPool", max_roi_pool, Keeps::Rank},
     {"NonMaxSuppression", non_max_suppression}, {"RoiAlign", roi_align, Keeps::Rank},
@@ -131,6 +131,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family vision_operators() { return kOperators; }
+Family vision_operators() { return kVisionOperators; }
 
 }  // namespace axil::onnx

@@ -171,7 +171,7 @@ Values columns_to_image(Node& node) {
   return {y};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kWindowOperators[] = {
     {"AveragePool", average_pool, Keeps::Rank},
     {"Col2Im", columns_to_image, Keeps::DType},
     {"Conv", conv, Keeps::Rank},
@@ -186,6 +186,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-Family window_operators() { return kOperators; }
+Family window_operators() { return kWindowOperators; }
 
 }  // namespace axil::onnx

@@ -1,5 +1,4 @@
 // Operators on pairs of elements.
-#include <numbers>
 
 #include "formats/nd4j/samediff/operators.h"
 #include "ops/indexing.h"
@@ -43,11 +42,7 @@ Expr floor_divide(const Expr& x, const Expr& y) {
   return is_float(x.dtype()) ? (x / y).apply(UnaryKind::Floor) : (x - x % y) / y;
 }
 
-Expr atan2(const Expr& y, const Expr& x) {
-  const Expr angle = (y / x).apply(UnaryKind::Atan);
-  const Expr turned = where(y < 0.0, angle - std::numbers::pi, angle + std::numbers::pi);
-  return where(x < 0.0, turned, where(equal(y, 0.0), y, angle));
-}
+Expr atan2(const Expr& y, const Expr& x) { return Expr::combine(BinaryKind::Atan2, y, x); }
 
 Expr fold(const Site& s, BinaryKind kind) {
   Expr result = s.in();

@@ -202,10 +202,10 @@ Values keyed(Site& site, const ops::Keyed& op) {
   return site.emit("Reshape", {values, site.integers({-1})});
 }
 
-constexpr Rule kRules[] = {rule<ensemble>(), rule<find_keys>(), rule<keyed>()};
+constexpr Rule kClassicalRules[] = {rule<ensemble>(), rule<find_keys>(), rule<keyed>()};
 
 }  // namespace
 
-std::span<const Rule> classical_rules() { return kRules; }
+std::span<const Rule> classical_rules() { return kClassicalRules; }
 
 }  // namespace axil::onnx

@@ -47,12 +47,13 @@ Values is_present(Site& site, const ops::IsPresent& /*op*/) {
 }
 Values unwrap(Site& site, const ops::Unwrap& /*op*/) { return of_optional(site, "OptionalGetElement"); }
 
-constexpr Rule kRules[] = {rule<make_sequence>(), rule<length>(), rule<at>(),   rule<insert>(),
-                           rule<erase>(),         rule<split>(),  rule<join>(), rule<make_optional>(),
-                           rule<is_present>(),    rule<unwrap>()};
+constexpr Rule kContainerRules[] = {rule<make_sequence>(), rule<length>(),        rule<at>(),
+                                    rule<insert>(),        rule<erase>(),         rule<split>(),
+                                    rule<join>(),          rule<make_optional>(), rule<is_present>(),
+                                    rule<unwrap>()};
 
 }  // namespace
 
-std::span<const Rule> container_rules() { return kRules; }
+std::span<const Rule> container_rules() { return kContainerRules; }
 
 }  // namespace axil::onnx

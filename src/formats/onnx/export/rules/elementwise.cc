@@ -25,6 +25,20 @@ Expr log1p(const Expr& x) {
   return where(equal(added, 0), x, where(equal(added, x), log, log * (x / added)));
 }
 
+/// True for -0 as well.
+Expr has_sign_bit(const Expr& x) { return x + x.apply(UnaryKind::Reciprocal) < 0; }
+
+/// ONNX has no such operator. The angle is found in the first quadrant, and then mirrored.
+Expr atan2(const Expr& y, const Expr& x) {
+  const Expr rise = y.apply(UnaryKind::Abs);
+  const Expr run = x.apply(UnaryKind::Abs);
+  // Two zeros or two infinities have no quotient.
+  const Expr slope = where(equal(rise, run), rise.apply(UnaryKind::Sign), rise / run);
+  const Expr acute = slope.apply(UnaryKind::Atan);
+  const Expr upper = where(has_sign_bit(x), std::numbers::pi - acute, acute);
+  return where(has_sign_bit(y), -upper, upper);
+}
+
 Values unary(Site& site, const ops::Unary& op) {
   using enum UnaryKind;
   static const std::map<UnaryKind, std::string_view> kNamesakes{
@@ -108,6 +122,7 @@ Values binary(Site& site, const ops::Binary& op) {
     case PRelu:
       return is_float(dtype) && a.shape() == site.shape() ? site.emit("PRelu", {a, b})
                                                           : Values{where(a < 0, a * b, a)};
+    case Atan2: return {atan2(a, b)};
     case Equal:
       if (dtype == DType::String) site.need(19, "Equal of strings");
       return site.emit("Equal", {a, b});
@@ -153,10 +168,11 @@ Values bit_cast(Site& site, const ops::BitCast& op) {
   return site.emit("BitCast", site.inputs(), {{"to", code_of(op.to)}});
 }
 
-constexpr Rule kRules[] = {rule<unary>(), rule<binary>(), rule<select>(), rule<cast>(), rule<bit_cast>()};
+constexpr Rule kElementwiseRules[] = {rule<unary>(), rule<binary>(), rule<select>(), rule<cast>(),
+                                      rule<bit_cast>()};
 
 }  // namespace
 
-std::span<const Rule> elementwise_rules() { return kRules; }
+std::span<const Rule> elementwise_rules() { return kElementwiseRules; }
 
 }  // namespace axil::onnx

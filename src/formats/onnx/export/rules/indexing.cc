@@ -62,12 +62,12 @@ Values unique(Site& site, const ops::Unique& op) {
   return {outputs.begin() + 1, outputs.end()};
 }
 
-constexpr Rule kRules[] = {
+constexpr Rule kIndexingRules[] = {
     rule<gather>(),     rule<gather_elements>(), rule<gather_nd>(), rule<scatter_elements>(),
     rule<scatter_nd>(), rule<non_zero>(),        rule<unique>()};
 
 }  // namespace
 
-std::span<const Rule> indexing_rules() { return kRules; }
+std::span<const Rule> indexing_rules() { return kIndexingRules; }
 
 }  // namespace axil::onnx

@@ -43,8 +43,20 @@ Values attention(Site& site, const ops::Attention& op) {
   if (bits_of(site.dtype()) < 32) return site.computed_in(DType::Float32);
   Expr scores = matmul(site.in(0), site.in(1).swapaxes(-1, -2));
   if (op.scale != 1) scores = scores * op.scale;
-  if (site.in(3)) scores = scores + site.in(3);
-  Expr weights = scores.apply(ops::Softmax{scores.rank() - 1});
+  if (op.softcap > 0) scores = (scores / op.softcap).apply(UnaryKind::Tanh) * op.softcap;
+  if (const Expr keep = site.in(ops::Attention::Keep)) scores = where(keep, scores, op.fill);
+  if (const Expr bias = site.in(ops::Attention::Bias)) scores = scores + bias;
+
+  const Dim keys = scores.dim(-1);
+  const auto positions = [&] { return Expr(scores.builder(), ops::iota(scores.builder(), keys)); };
+  if (const Expr first = site.in(ops::Attention::First))
+    scores = where(positions() >= first, scores, -kInfinity);
+  if (const Expr end = site.in(ops::Attention::End)) scores = where(positions() < end, scores, -kInfinity);
+  const Expr sink = site.in(ops::Attention::Sink);
+  if (sink)
+    scores =
+        concat({scores, sink.expand(joined(sizes_between(scores.shape(), 0, scores.rank() - 1), {1}))}, -1);
+  Expr weights = scores.apply(ops::Softmax{scores.rank() - 1}).slice(-1, 0, keys);
   if (op.zero_nan_rows) weights = where(weights.apply(UnaryKind::IsNaN), 0, weights);
   return {matmul(weights, site.in(2))};
 }
@@ -150,10 +162,11 @@ Values recur(Site& site, const ops::Rnn& op) {
   return outputs;
 }
 
-constexpr Rule kRules[] = {rule<multiply>(), rule<attention>(), rule<softmax>(), rule<norm>(), rule<recur>()};
+constexpr Rule kLayerRules[] = {rule<multiply>(), rule<attention>(), rule<softmax>(), rule<norm>(),
+                                rule<recur>()};
 
 }  // namespace
 
-std::span<const Rule> layer_rules() { return kRules; }
+std::span<const Rule> layer_rules() { return kLayerRules; }
 
 }  // namespace axil::onnx

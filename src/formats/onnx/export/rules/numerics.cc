@@ -41,10 +41,10 @@ Values random(Site& site, const ops::Random& op) {
   return site.emit("RandomUniform", {}, attributes);
 }
 
-constexpr Rule kRules[] = {rule<fourier>(), rule<determinant>(), rule<random>()};
+constexpr Rule kNumericRules[] = {rule<fourier>(), rule<determinant>(), rule<random>()};
 
 }  // namespace
 
-std::span<const Rule> numeric_rules() { return kRules; }
+std::span<const Rule> numeric_rules() { return kNumericRules; }
 
 }  // namespace axil::onnx

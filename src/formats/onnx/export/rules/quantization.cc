@@ -97,10 +97,10 @@ Values packed_product(Site& site, const ops::PackedMatMul& op) {
                     {"block_size", op.block}});
 }
 
-constexpr Rule kRules[] = {rule<quantize>(), rule<dequantize>(), rule<packed_product>()};
+constexpr Rule kQuantizationRules[] = {rule<quantize>(), rule<dequantize>(), rule<packed_product>()};
 
 }  // namespace
 
-std::span<const Rule> quantization_rules() { return kRules; }
+std::span<const Rule> quantization_rules() { return kQuantizationRules; }
 
 }  // namespace axil::onnx

@@ -57,10 +57,10 @@ Values accumulate(Site& site, const ops::Accumulate& op) {
                    {{"exclusive", op.exclusive ? 1 : 0}, {"reverse", op.reverse ? 1 : 0}});
 }
 
-constexpr Rule kRules[] = {rule<reduce>(), rule<top_k>(), rule<accumulate>()};
+constexpr Rule kReductionRules[] = {rule<reduce>(), rule<top_k>(), rule<accumulate>()};
 
 }  // namespace
 
-std::span<const Rule> reduction_rules() { return kRules; }
+std::span<const Rule> reduction_rules() { return kReductionRules; }
 
 }  // namespace axil::onnx

@@ -10,7 +10,7 @@ namespace {
 
 using ops::Resize;
 
-AttributeList attributes_of(Site& site, const Resize& op) {
+AttributeList resize_attributes(Site& site, const Resize& op) {
   constexpr const char* kFilters[] = {"nearest", "linear", "cubic"};
   constexpr const char* kMappings[] = {"half_pixel",           "half_pixel_symmetric", "pytorch_half_pixel",
                                        "tf_half_pixel_for_nn", "align_corners",        "asymmetric",
@@ -107,7 +107,7 @@ Values resize(Site& site, const Resize& op) {
     return site.emit("Resize",
                      {x, op.mapping == Resize::Mapping::Crop ? floats(region) : Value{},
                       by_scales ? floats(scales) : Value{}, by_scales ? Expr() : site.sizes(site.shape())},
-                     attributes_of(site, op));
+                     resize_attributes(site, op));
   }
   if (op.axes.size() == 1) {
     check(is_fixed, "ONNX cannot resize from {} to {} with scale {}", x.shape(), site.shape(),
@@ -123,10 +123,10 @@ Values resize(Site& site, const Resize& op) {
   return {y};
 }
 
-constexpr Rule kRules[] = {rule<resize>()};
+constexpr Rule kResizeRules[] = {rule<resize>()};
 
 }  // namespace
 
-std::span<const Rule> resize_rules() { return kRules; }
+std::span<const Rule> resize_rules() { return kResizeRules; }
 
 }  // namespace axil::onnx

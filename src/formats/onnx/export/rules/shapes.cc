@@ -215,11 +215,11 @@ Values range(Site& site, const ops::Range& op) {
   return {y.cast(site.dtype())};
 }
 
-constexpr Rule kRules[] = {rule<reshape>(),     rule<transpose>(), rule<slice>(), rule<expand>(),
-                           rule<concatenate>(), rule<pad>(),       rule<sizes>(), rule<range>()};
+constexpr Rule kShapeRules[] = {rule<reshape>(),     rule<transpose>(), rule<slice>(), rule<expand>(),
+                                rule<concatenate>(), rule<pad>(),       rule<sizes>(), rule<range>()};
 
 }  // namespace
 
-std::span<const Rule> shape_rules() { return kRules; }
+std::span<const Rule> shape_rules() { return kShapeRules; }
 
 }  // namespace axil::onnx

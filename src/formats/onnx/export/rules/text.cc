@@ -9,7 +9,7 @@
 namespace axil::onnx {
 namespace {
 
-Values join(Site& site, const ops::JoinText& /*op*/) {
+Values join_text(Site& site, const ops::JoinText& /*op*/) {
   site.need(20, "StringConcat");
   return site.emit("StringConcat", site.inputs());
 }
@@ -19,7 +19,7 @@ Values match(Site& site, const ops::MatchText& op) {
   return site.emit("RegexFullMatch", site.inputs(), {{"pattern", op.pattern()}});
 }
 
-Values split(Site& site, const ops::SplitText& op) {
+Values split_text(Site& site, const ops::SplitText& op) {
   site.need(20, "StringSplit");
   AttributeList attributes;
   if (!op.delimiter.empty()) attributes.emplace_back("delimiter", op.delimiter);
@@ -85,11 +85,12 @@ Values hash(Site& site, const ops::MurmurHash& op) {
                    {{"seed", int64_t{op.seed}}, {"positive", op.is_signed ? 0 : 1}});
 }
 
-constexpr Rule kRules[] = {rule<join>(),         rule<match>(),    rule<split>(), rule<change_case>(),
-                           rule<count_ngrams>(), rule<tokenize>(), rule<hash>()};
+constexpr Rule kTextRules[] = {rule<join_text>(),   rule<match>(),        rule<split_text>(),
+                               rule<change_case>(), rule<count_ngrams>(), rule<tokenize>(),
+                               rule<hash>()};
 
 }  // namespace
 
-std::span<const Rule> text_rules() { return kRules; }
+std::span<const Rule> text_rules() { return kTextRules; }
 
 }  // namespace axil::onnx

@@ -70,10 +70,10 @@ Values sample(Site& site, const Sample& op) {
   return {y.reshape(site.shape())};
 }
 
-constexpr Rule kRules[] = {rule<suppress_overlaps>(), rule<pool_boxes>(), rule<sample>()};
+constexpr Rule kVisionRules[] = {rule<suppress_overlaps>(), rule<pool_boxes>(), rule<sample>()};
 
 }  // namespace
 
-std::span<const Rule> vision_rules() { return kRules; }
+std::span<const Rule> vision_rules() { return kVisionRules; }
 
 }  // namespace axil::onnx

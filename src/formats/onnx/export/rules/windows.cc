@@ -207,10 +207,10 @@ Values pool(Site& site, const Pool& op) {
   return op.kind == Pool::Kind::Max ? max_pool(site, op) : average_pool(site, op);
 }
 
-constexpr Rule kRules[] = {rule<conv>(), rule<conv_transpose>(), rule<pool>()};
+constexpr Rule kWindowRules[] = {rule<conv>(), rule<conv_transpose>(), rule<pool>()};
 
 }  // namespace
 
-std::span<const Rule> window_rules() { return kRules; }
+std::span<const Rule> window_rules() { return kWindowRules; }
 
 }  // namespace axil::onnx
