@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <thread>
+#include <vector>
 
 #include "base/rounding.h"
 
@@ -36,20 +38,64 @@ void tighten(CgroupLimits& limits, const fs::path& group) {
   }
 }
 
+/// Where a hierarchy of cgroups can be seen.
+struct Mount {
+  fs::path folder;
+  std::string controllers;  ///< With commas between them. Empty in version 2.
+  fs::path top = "/";       ///< The group that the folder shows. In a container, that is the container's own.
+};
+
+/// Those that the kernel lists, and the usual folders, which are named after their controllers.
+std::vector<Mount> find_mounts(const fs::path& root) {
+  const fs::path usual = root / "sys/fs/cgroup";
+  std::vector<Mount> mounts{{usual, ""}};
+  std::error_code absent;
+  for (const fs::path& folder : fs::directory_iterator(usual, absent))
+    mounts.push_back({folder, folder.filename()});
+
+  std::ifstream table(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(table, line);) {
+    std::istringstream fields(line);
+    std::string unused, top, folder, type, options;
+    fields >> unused >> unused >> unused >> top >> folder;
+    while (fields && unused != "-") fields >> unused;
+    fields >> type >> unused >> options;
+    if (type != "cgroup" && type != "cgroup2") continue;
+    mounts.push_back({root / fs::path(folder).relative_path(), type == "cgroup" ? options : "", top});
+  }
+  return mounts;
+}
+
+/// Whether the mount shows a hierarchy that sets limits. Each list has the controllers in an order of its
+/// own.
+bool shows_limits_of(const Mount& mount, const std::string& controllers) {
+  if (controllers.empty()) return mount.controllers.empty();
+  const auto both_have = [&](const std::string& word) {
+    return ("," + controllers + ",").find(word) != std::string::npos &&
+           ("," + mount.controllers + ",").find(word) != std::string::npos;
+  };
+  return both_have(",cpu,") || both_have(",memory,");
+}
+
 }  // namespace
 
 CgroupLimits CgroupLimits::read(const std::string& root) {
   CgroupLimits limits;
+  const std::vector<Mount> mounts = find_mounts(root);
   std::ifstream groups(fs::path(root) / "proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
-    const bool is_relevant = controllers.empty() || controllers.find("cpu") != std::string::npos ||
-                             controllers.find("memory") != std::string::npos;
-    if (!is_relevant) continue;
-    fs::path group = fs::path(root) / "sys/fs/cgroup" / controllers;
-    tighten(limits, group);
-    for (const fs::path& part : fs::path(path).relative_path()) tighten(limits, group /= part);
+    for (const Mount& mount : mounts) {
+      if (!shows_limits_of(mount, controllers)) continue;
+      fs::path group = mount.folder;
+      tighten(limits, group);
+      for (const fs::path& part : fs::path(path).lexically_relative(mount.top)) {
+        if (part == "..") break;
+        group /= part;
+        tighten(limits, group);
+      }
+    }
   }
   return limits;
 }

@@ -38,6 +38,29 @@ TEST(Cgroups, AContainerSeesItsOwnGroupAtTheTopInVersion1) {
   EXPECT_EQ(available_memory(limits), 4096);
 }
 
+TEST(Cgroups, AFolderMayNameItsControllersInAnyOrder) {
+  for (const std::string folder : {"cpu,cpuacct", "cpuacct,cpu", "cpu", "cpuset,cpu,cpuacct"}) {
+    const CgroupLimits limits =
+        limits_of({{"proc/self/cgroup", "3:cpuacct,cpu:/job\n"},
+                   {"sys/fs/cgroup/" + folder + "/job/cpu.cfs_quota_us", "300000\n"},
+                   {"sys/fs/cgroup/" + folder + "/job/cpu.cfs_period_us", "100000\n"}});
+    EXPECT_EQ(limits.cpus, 3) << folder;
+  }
+}
+
+TEST(Cgroups, AHierarchyMayBeMountedAnywhereAndFromAnyGroup) {
+  const CgroupLimits limits =
+      limits_of({{"proc/self/cgroup", "3:cpuacct,cpu:/docker/a/job\n0::/job\n"},
+                 {"proc/self/mountinfo",
+                  "30 25 0:26 /docker/a /cgroup/time rw,nosuid shared:9 - cgroup cgroup rw,cpu,cpuacct\n"
+                  "31 25 0:27 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n"},
+                 {"cgroup/time/job/cpu.cfs_quota_us", "200000\n"},
+                 {"cgroup/time/job/cpu.cfs_period_us", "100000\n"},
+                 {"sys/fs/cgroup/unified/job/memory.max", "4096\n"}});
+  EXPECT_EQ(limits.cpus, 2);
+  EXPECT_EQ(limits.memory, 4096);
+}
+
 TEST(Cgroups, WithoutAQuotaTheMachineDecides) {
   const CgroupLimits limits = limits_of({{"proc/self/cgroup", "3:cpu:/\n"},
                                          {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"},
