@@ -106,6 +106,8 @@ void axil_options_free(axil_options* options);
 
 /// For a format that keeps its weights in a file of their own.
 axil_error* axil_options_set_weights(axil_options* options, const char* path);
+/// Zero leaves out the normaliser that a DL4J model stores, so that the caller scales the data.
+axil_error* axil_options_set_normalizer(axil_options* options, int is_applied);
 /// In place of what the file declares. A size may be AXIL_ANY, `dtype` AXIL_UNDEFINED, and `layout` null.
 axil_error* axil_options_describe_input(axil_options* options, const char* name, axil_dtype dtype,
                                         const int64_t* shape, int rank, const char* layout);

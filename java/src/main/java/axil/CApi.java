@@ -33,6 +33,7 @@ interface CApi extends Library {
   Pointer axil_options_create(PointerByReference options);
   void axil_options_free(Pointer options);
   Pointer axil_options_set_weights(Pointer options, String path);
+  Pointer axil_options_set_normalizer(Pointer options, int isApplied);
   Pointer axil_options_describe_input(
       Pointer options, String name, int dtype, long[] shape, int rank, String layout);
   Pointer axil_options_set_threads(Pointer options, int threads);

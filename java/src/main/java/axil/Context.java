@@ -1,14 +1,19 @@
 package axil;
 
+import java.util.Objects;
+
 /** Where a model runs, which is always the CPU. */
 public final class Context {
-  private static final Context CPU = new Context(0);
+  private static final Context CPU = new Context(0, true);
 
   /** 0 for as many as the process may use. */
   final int threads;
 
-  private Context(int threads) {
+  final boolean normalizer;
+
+  private Context(int threads, boolean normalizer) {
     this.threads = threads;
+    this.normalizer = normalizer;
   }
 
   public static Context cpu() {
@@ -29,7 +34,12 @@ public final class Context {
     if (count < 1) {
       throw new AxilException("threads must be at least 1, not " + count);
     }
-    return new Context(count);
+    return new Context(count, normalizer);
+  }
+
+  /** A context whose DL4J models leave out the normaliser that they store, so that the caller scales the data. */
+  public Context withoutNormalizer() {
+    return new Context(threads, false);
   }
 
   public String deviceType() {
@@ -38,12 +48,13 @@ public final class Context {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Context && threads == ((Context) other).threads;
+    return other instanceof Context && threads == ((Context) other).threads
+        && normalizer == ((Context) other).normalizer;
   }
 
   @Override
   public int hashCode() {
-    return threads;
+    return Objects.hash(threads, normalizer);
   }
 
   @Override

@@ -63,6 +63,10 @@ public enum DType {
     return Float64;
   }
 
+  boolean isFloat() {
+    return name().contains("Float");
+  }
+
   /** NumPy's name, as in "float32". */
   @Override
   public String toString() {

@@ -51,14 +51,14 @@ public final class ObjectDetector implements AutoCloseable {
     int height = sizeOr(shape.get(channelsLast ? 1 : 2), images.get(0).getHeight());
     int width = sizeOr(shape.get(channelsLast ? 2 : 3), images.get(0).getWidth());
     try (Arena arena = new Arena()) {
-      NDArray batch = arena.own(NDArray.zeros(new Shape(images.size(), 3, height, width), null, input.getDType()));
+      NDArray batch = arena.own(NDArray.zeros(new Shape(images.size(), 3, height, width), null, DType.Float32));
       for (int i = 0; i < images.size(); i++) {
         arena.own(batch.slice(i)).set(planesOf(reshapeImage(images.get(i), width, height)));
       }
       if (channelsLast) {
         batch = arena.own(NDArray.transpose(batch, new Shape(0, 2, 3, 1), null)[0]);
       }
-      return objectDetectWithNDArray(List.of(batch), topK);
+      return objectDetectWithNDArray(List.of(Fitting.convert(batch, input.getDType(), input, arena)), topK);
     }
   }
 

@@ -7,12 +7,13 @@ import com.sun.jna.Pointer;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.LongFunction;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
@@ -29,6 +30,7 @@ public final class Predictor implements AutoCloseable {
   private final List<DataDesc> inputs;
   private final List<DataDesc> outputs;
   private final List<String> labels;
+  private final Map<String, Integer> describedBatches = new HashMap<>();
 
   /** Takes the inputs as the model states them. For MXNet's files, takes the highest epoch. */
   public Predictor(String path) {
@@ -50,6 +52,9 @@ public final class Predictor implements AutoCloseable {
     Pointer model = load(path, weights, described, contexts.isEmpty() ? Context.cpu() : contexts.get(0));
     handle = new Handle("Predictor", model, C::axil_model_free);
 
+    for (DataDesc input : inputDescriptors) {
+      describedBatches.put(input.getName(), input.batchAxis() < 0 ? 1 : input.getShape().get(input.batchAxis()));
+    }
     Map<String, DataDesc> ordered = new LinkedHashMap<>();
     described.forEach(input -> ordered.put(input.getName(), input));
     for (Pointer input : untilNull(i -> C.axil_model_input(model, i))) {
@@ -75,10 +80,14 @@ public final class Predictor implements AutoCloseable {
     return labels;
   }
 
-  /** Takes the flat elements of each input, converts them to its type, and returns those of each output. */
+  /**
+   * Takes the flat elements of each input, and returns those of each output. It refuses a count that leaves the
+   * shape open, and an element that the type on the other side cannot hold.
+   */
   public float[][] predict(float[][] input) {
     try (Arena arena = new Arena()) {
-      return predictFlat(input, flat -> flat.length, NDArray::set, arena).stream()
+      BiFunction<float[], Shape, NDArray> toArray = (flat, shape) -> new NDArray(flat, shape, Context.cpu());
+      return predictFlat(input, flat -> flat.length, toArray, DType.Float32, arena).stream()
           .map(NDArray::toArray)
           .toArray(float[][]::new);
     }
@@ -86,7 +95,8 @@ public final class Predictor implements AutoCloseable {
 
   public double[][] predict(double[][] input) {
     try (Arena arena = new Arena()) {
-      return predictFlat(input, flat -> flat.length, NDArray::set, arena).stream()
+      BiFunction<double[], Shape, NDArray> toArray = (flat, shape) -> new NDArray(flat, shape, Context.cpu());
+      return predictFlat(input, flat -> flat.length, toArray, DType.Float64, arena).stream()
           .map(NDArray::toFloat64Array)
           .toArray(double[][]::new);
     }
@@ -129,46 +139,28 @@ public final class Predictor implements AutoCloseable {
     }
   }
 
+  /** The results have the type in which the elements were given. */
   private <T> List<NDArray> predictFlat(
-      T[] flats, ToIntFunction<T> length, BiConsumer<NDArray, T> fill, Arena arena) {
+      T[] flats, ToIntFunction<T> length, BiFunction<T, Shape, NDArray> toArray, DType type, Arena arena) {
     checkCount(flats.length);
     List<NDArray> arrays = new ArrayList<>();
-    for (T flat : flats) {
-      DataDesc input = inputs.get(arrays.size());
-      Shape shape = shapeFor(input, length.applyAsInt(flat));
-      NDArray array = arena.own(NDArray.zeros(shape, Context.cpu(), input.getDType()));
-      fill.accept(array, flat);
-      arrays.add(array);
+    for (int i = 0; i < flats.length; i++) {
+      DataDesc input = inputs.get(i);
+      int batch = describedBatches.getOrDefault(input.getName(), Shape.ANY);
+      Shape shape = Fitting.shape(input, length.applyAsInt(flats[i]), batch);
+      NDArray given = arena.own(toArray.apply(flats[i], shape));
+      arrays.add(Fitting.convert(given, input.getDType(), input, arena));
     }
-    return arena.own(predictWithNDArray(arrays));
+    List<NDArray> results = arena.own(predictWithNDArray(arrays));
+    return IntStream.range(0, results.size())
+        .mapToObj(i -> Fitting.convert(results.get(i), type, outputs.get(i), arena))
+        .collect(toList());
   }
 
   private void checkCount(int count) {
     if (count != inputs.size()) {
       throw new AxilException("got " + count + " arrays, but the model's inputs are " + inputs);
     }
-  }
-
-  /** The count decides one free size. If there are two, they are a batch of one and that size. */
-  private static Shape shapeFor(DataDesc input, int count) {
-    Shape shape = input.getShape();
-    if (shape != null && freeAxes(shape).length > 1 && input.batchAxis() >= 0) {
-      shape = shape.with(input.batchAxis(), Math.abs(shape.get(input.batchAxis())));
-    }
-    if (shape == null || freeAxes(shape).length > 1) {
-      throw new AxilException("a flat array does not tell the shape of " + input + "; describe it, or use NDArrays");
-    }
-    for (int axis : freeAxes(shape)) {
-      shape = shape.with(axis, count / Math.max(shape.with(axis, 1).product(), 1));
-    }
-    if (shape.product() != count) {
-      throw new AxilException(count + " elements do not fit " + input);
-    }
-    return shape;
-  }
-
-  private static int[] freeAxes(Shape shape) {
-    return IntStream.range(0, shape.length()).filter(axis -> shape.get(axis) == Shape.ANY).toArray();
   }
 
   private static String weightsOf(String prefix, int epoch) {
@@ -196,6 +188,7 @@ public final class Predictor implements AutoCloseable {
       if (weights != null) {
         Call.check(C.axil_options_set_weights(options, weights));
       }
+      Call.check(C.axil_options_set_normalizer(options, context.normalizer ? 1 : 0));
       if (context.threads > 0) {
         Call.check(C.axil_options_set_threads(options, context.threads));
       }

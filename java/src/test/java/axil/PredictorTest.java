@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.*;
 
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,7 +19,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
 class PredictorTest {
@@ -82,6 +86,64 @@ class PredictorTest {
     Predictor predictor = twoEpochs(new DataDesc("data", new Shape(2), DType.Float32, "C"), 2);
     assertEquals("[DataDesc[data,(-1,2),float32,NC]]", predictor.getInputs().toString());
     assertArrayEquals(new float[][] {{3, 7}}, predictor.predict(new float[][] {{1, 1}}));
+  }
+
+  /** A model that casts its input. */
+  Predictor casting(Shape shape, DType from, DType to) throws IOException {
+    String graph =
+        "{'nodes': [{'op': 'null', 'name': 'data', 'inputs': []},"
+            + "{'op': 'Cast', 'name': 'y', 'attrs': {'dtype': '%s'}, 'inputs': [[0, 0, 0]]}], 'heads': [[1, 0, 0]]}";
+    Path file = Files.writeString(folder.resolve("cast-symbol.json"), String.format(graph, to).replace('\'', '"'));
+    return new Predictor(file.toString(), List.of(new DataDesc("data", shape, from, Layout.NT)), List.of(CPU));
+  }
+
+  static void assertRefused(String cause, Executable call) {
+    String message = assertThrows(AxilException.class, call).getMessage();
+    assertTrue(message.contains(cause), message);
+  }
+
+  @Test
+  void aFlatArrayDecidesOnlyOneFreeSize() throws IOException {
+    float[][] four = {{1, 2, 3, 4}};
+    Predictor open = casting(new Shape(Shape.ANY, Shape.ANY), DType.Float32, DType.Float32);
+    assertRefused("does not tell the shape", () -> open.predict(four));
+    Predictor pairs = casting(new Shape(2, Shape.ANY), DType.Float32, DType.Float32);
+    assertArrayEquals(four, pairs.predict(four));
+    assertRefused("3 elements do not fit", () -> pairs.predict(new float[][] {{1, 2, 3}}));
+  }
+
+  @Test
+  void anElementThatItsTypeCannotHoldIsRefused() throws IOException {
+    Shape one = new Shape(1, 1);
+    Predictor bytes = casting(one, DType.UInt8, DType.Float32);
+    assertArrayEquals(new float[][] {{0, 255}}, bytes.predict(new float[][] {{0, 255}}));
+    for (float element : new float[] {300, -1, 0.5f, Float.NaN}) {
+      assertRefused("does not fit uint8", () -> bytes.predict(new float[][] {{element}}));
+    }
+    Predictor halves = casting(one, DType.Float16, DType.Float32);
+    assertEquals(0.1, halves.predict(new double[][] {{0.1}})[0][0], 1e-4);
+    assertRefused("does not fit float16", () -> halves.predict(new float[][] {{1e6f}}));
+
+    Predictor counts = casting(one, DType.Int32, DType.Int64);
+    assertArrayEquals(new double[][] {{16777217}}, counts.predict(new double[][] {{16777217}}));
+    NDArray odd = new NDArray(new long[] {16777217}, one, CPU);
+    assertRefused("does not fit float32", () -> Fitting.convert(odd, DType.Float32, counts.getOutputs().get(0), new Arena()));
+  }
+
+  @Test
+  void aContextLeavesOutAStoredNormalizer() throws IOException {
+    String configuration = "{'confs': [{'layer': {'activation': {'activationFunction': 'relu'}}}]}";
+    Path file = folder.resolve("model.zip");
+    try (ZipOutputStream archive = new ZipOutputStream(Files.newOutputStream(file))) {
+      archive.putNextEntry(new ZipEntry("configuration.json"));
+      archive.write(configuration.replace('\'', '"').getBytes(StandardCharsets.UTF_8));
+      archive.putNextEntry(new ZipEntry("preprocessor.bin"));
+      archive.write(0xac);
+    }
+    assertRefused("preprocessor.bin", () -> new Predictor(file.toString()));
+    List<DataDesc> inputs = List.of(new DataDesc("input", new Shape(1, 2)));
+    Predictor predictor = new Predictor(file.toString(), inputs, List.of(CPU.withoutNormalizer().withThreads(1)));
+    assertArrayEquals(new float[][] {{0, 2}}, predictor.predict(new float[][] {{-1, 2}}));
   }
 
   @Test
