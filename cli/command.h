@@ -23,6 +23,7 @@ class Arguments {
   /// Takes all the positional arguments that are left.
   virtual void rest(const char* name, const char* help, std::vector<std::string>& values) = 0;
   virtual void flag(const char* names, const char* help, bool& value) = 0;
+  virtual void clearing_flag(const char* names, const char* help, bool& value) = 0;
   /// `names` is as in "-o,--out", and `placeholder` stands for the value in the help.
   virtual void option(const char* names, const char* placeholder, const char* help, Handler handler) = 0;
   /// The same, but it may be given many times.

@@ -30,6 +30,10 @@ class Cli11Arguments : public Arguments {
     app_.add_flag_callback(names, [&value] { value = true; }, help);
   }
 
+  void clearing_flag(const char* names, const char* help, bool& value) override {
+    app_.add_flag_callback(names, [&value] { value = false; }, help);
+  }
+
   void option(const char* names, const char* placeholder, const char* help, Handler handler) override {
     add(names, placeholder, help, std::move(handler));
   }

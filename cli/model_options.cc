@@ -53,6 +53,8 @@ void ModelOptions::declare(Arguments& arguments) {
   });
   arguments.repeated("--output", "NAME", "Any tensor, as an output in place of the model's own",
                      [this](const std::string& name) { read_.outputs.push_back(name); });
+  arguments.clearing_flag("--no-normalizer", "Leave out the normaliser that a DL4J model stores",
+                          read_.normalizer);
   arguments.option("--threads", "T", "How many threads to use (default: all that the process may)",
                    [this](const std::string& count) { compile_.threads = parse_integer(count, 1, 4096); });
   arguments.option(

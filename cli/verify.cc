@@ -66,7 +66,8 @@ class Verify : public Command {
   }
 
   bool against_other(const Graph& open) const {
-    const Graph other = read(other_, {.outputs = model_.read_options().outputs});
+    const Graph other = read(
+        other_, {.outputs = model_.read_options().outputs, .normalizer = model_.read_options().normalizer});
     other.check_supported();
     const Graph graph = model_.read(report::sizes_fixed_by(other.state().graph, open.state().graph));
     const double tolerance = std::max(check_.tolerance(graph), check_.tolerance(other));

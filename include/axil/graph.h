@@ -28,6 +28,8 @@ struct ReadOptions {
   std::vector<std::string> outputs;
   /// Element types for inputs, by name. Where the file states one, it must be the same.
   std::map<std::string, DType> dtypes;
+  /// False leaves out the normaliser that a DL4J model stores, so that the caller scales the data.
+  bool normalizer = true;
 
   /// Sets an input's shape, type and layout at once.
   ReadOptions& describe(const DataDesc& input);

@@ -277,6 +277,7 @@ def read(
     layouts: Mapping[str, Layout | str] | None = None,
     outputs: Iterable[str] | None = None,
     *,
+    normalizer: bool = True,
     timeout: float | None = None,
 ) -> Graph: ...
 def view(

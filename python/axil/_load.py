@@ -12,6 +12,7 @@ def load(
     shapes: Mapping[str, Iterable[int | str | Dim | None]] | list[DataDesc] | DataDesc | None = None,
     layouts: Mapping[str, Layout | str] | None = None,
     outputs: Iterable[str] | None = None,
+    normalizer: bool = True,
     threads: int | None = None,
     optimize: bool = True,
     memory_limit: int | None = None,
@@ -19,7 +20,7 @@ def load(
 ) -> Model:
     """Reads a model and compiles it, as `read` and `Graph.compile` do. `timeout` is for both together."""
     start = time.monotonic()
-    graph = read(source, weights, shapes, layouts, outputs, timeout=timeout)
+    graph = read(source, weights, shapes, layouts, outputs, normalizer=normalizer, timeout=timeout)
     left = None if timeout is None else max(timeout - (time.monotonic() - start), 0)
     try:
         return graph.compile(threads, optimize, memory_limit, timeout=left)

@@ -1,8 +1,10 @@
 """A pickle holds a model's own files and options, so it loads on any machine and gives the same results."""
 
 import copyreg
+import io
 import os
 import tempfile
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +41,31 @@ class Origin(NamedTuple):
         return os.path.join("apart", Path(path).name)
 
 
+def without_preprocessor(content: bytes) -> bytes:
+    """A DL4J model without its preprocessor.bin. Any other file is returned as it is."""
+    if not content.startswith(b"PK\3\4"):
+        return content
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(result, "w") as copy:
+        kept = [name for name in archive.namelist() if Path(name).name.lower() != "preprocessor.bin"]
+        if kept == archive.namelist():
+            return content
+        for name in kept:
+            copy.writestr(name, archive.read(name))
+    return result.getvalue()
+
+
+def upgraded(parcel: Parcel) -> Parcel:
+    """A model that was pickled before `normalizer` existed ran without its preprocessor.bin, and still does."""
+    if "normalizer" in parcel.options:
+        return parcel
+    source = without_preprocessor(parcel.source) if isinstance(parcel.source, bytes) else parcel.source
+    files = {name: without_preprocessor(content) for name, content in parcel.files.items()}
+    return parcel._replace(source=source, files=files)
+
+
 def read_parcel(parcel: Parcel) -> Graph:
+    parcel = upgraded(parcel)
     with tempfile.TemporaryDirectory(prefix="axil-") as folder:
         for name, content in parcel.files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

@@ -42,8 +42,8 @@ Graph read_source(nb::handle source, const ReadOptions& options, std::optional<d
 }
 
 nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle shapes, nb::handle layouts,
-                      nb::handle outputs, std::optional<double> timeout) {
-  ReadOptions options{.weights = std::move(weights)};
+                      nb::handle outputs, bool normalizer, std::optional<double> timeout) {
+  ReadOptions options{.weights = std::move(weights), .normalizer = normalizer};
   describe_inputs(shapes, options);
   for (const auto [name, layout] : to_dict(layouts, "layouts")) {
     options.layouts[to_text(name)] = to_layout(layout);
@@ -144,7 +144,7 @@ void bind_graph(nb::module_& module) {
 
   module.def("read", read_graph, nb::arg("source"), nb::arg("weights") = nb::none(),
              nb::arg("shapes") = nb::none(), nb::arg("layouts") = nb::none(), nb::arg("outputs") = nb::none(),
-             nb::kw_only(), nb::arg("timeout") = nb::none(),
+             nb::kw_only(), nb::arg("normalizer") = true, nb::arg("timeout") = nb::none(),
              "Reads a model from a path or from bytes. Its format is told from its content.");
 }
 

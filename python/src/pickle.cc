@@ -31,6 +31,7 @@ nb::dict keywords(const ReadOptions& options) {
   all["shapes"] = options.dtypes.empty() ? nb::object(shapes) : described;
   all["layouts"] = layouts;
   all["outputs"] = to_strs(options.outputs);
+  all["normalizer"] = options.normalizer;
   return all;
 }
 

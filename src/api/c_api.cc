@@ -253,6 +253,10 @@ axil_error* axil_options_set_weights(axil_options* options, const char* path) {
   return guarded([&] { given(options, "options")->read.weights = given(path, "path"); });
 }
 
+axil_error* axil_options_set_normalizer(axil_options* options, int is_applied) {
+  return guarded([&] { given(options, "options")->read.normalizer = is_applied != 0; });
+}
+
 axil_error* axil_options_describe_input(axil_options* options, const char* name, axil_dtype dtype,
                                         const int64_t* shape, int rank, const char* layout) {
   return guarded([&] {

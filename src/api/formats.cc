@@ -41,7 +41,7 @@ ImporterPtr open_model(const SourcePtr& source, const ReadOptions& options) {
         "{} is in ONNX Runtime's own .ort format, which Axil does not read; use the .onnx file that it was "
         "made from",
         source->label());
-  if (ImporterPtr importer = nd4j::open(source)) {
+  if (ImporterPtr importer = nd4j::open(source, options.normalizer)) {
     check(!options.weights, "{} is a SameDiff or DL4J model, which holds its own weights", source->label());
     return importer;
   }

@@ -53,14 +53,14 @@ def zipped(entries):
     return result.getvalue()
 
 
-def coefficients(parameters):
-    """A float32 vector or row, as Nd4j.write saves it."""
+def coefficients(parameters, strides=None):
+    """A float32 vector or row, or any array with its strides, as Nd4j.write saves it."""
 
     def buffer(elements, name, dtype):
         head = struct.pack(">H16sqH", 16, b"MIXED_DATA_TYPES", len(elements), len(name))
         return head + name + np.array(elements, dtype).tobytes()
 
-    info = [parameters.ndim, *parameters.shape, *[1] * parameters.ndim, 8192, 1, ord("c")]
+    info = [parameters.ndim, *parameters.shape, *(strides or [1] * parameters.ndim), 8192, 1, ord("c")]
     return buffer(info, b"LONG", ">i8") + buffer(parameters.ravel(), b"FLOAT", ">f4")
 
 

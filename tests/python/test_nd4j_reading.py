@@ -1,6 +1,7 @@
 """What SameDiff and DL4J files become, and how bad ones are refused."""
 
 import json
+import pickle
 import re
 import struct
 
@@ -117,6 +118,51 @@ def test_a_model_that_was_unpacked_edited_and_packed_again():
     assert_gives_recorded(
         zipped({**moved, "__MACOSX/my model/._configuration.json": b"\0"}), "dl4j/standardize"
     )
+
+
+def with_entries(**more):
+    """A model with a NormalizerStandardize. An entry that is None is taken out."""
+    entries = unzipped(recorded("dl4j/standardize/model")) | {f"{name}.bin": more[name] for name in more}
+    return zipped({name: content for name, content in entries.items() if content is not None})
+
+
+JAVA_OBJECT = b"\xac\xed\0\5"
+
+
+@pytest.mark.parametrize("entry", ["preprocessor", "normalizer"])
+def test_a_normaliser_that_only_java_can_apply_is_refused(cli, entry):
+    model = cli.write("model.zip", with_entries(**{entry: JAVA_OBJECT}))
+    with pytest.raises(axil.Error, match=rf"{entry}\.bin.*normalizer=False"):
+        axil.load(cli.folder / model)
+    assert "--no-normalizer" in cli.error("run", model, "--random")
+    cli("run", model, "--random", "--no-normalizer")
+
+
+@pytest.mark.parametrize("entries", [{}, {"preprocessor": JAVA_OBJECT}, {"normalizer": JAVA_OBJECT}])
+def test_any_normaliser_can_be_left_out_and_a_pickle_remembers_it(entries):
+    [x] = arrays("dl4j/standardize", "in").values()
+    [want] = axil.load(with_entries(normalizer=None)).run({"input": x}).values()
+    assert not np.allclose(want, arrays("dl4j/standardize", "out")["#0"])
+    model = axil.load(with_entries(**entries), normalizer=False)
+    for each in model, pickle.loads(pickle.dumps(model)):
+        assert_close(*each.run({"input": x}).values(), want)
+
+
+def test_a_pickle_from_before_the_option_keeps_its_normaliser_and_ignores_its_preprocessor():
+    rebuild, (parcel, options) = axil.load(with_entries()).__reduce__()
+    older = {name: value for name, value in parcel.options.items() if name != "normalizer"}
+    model = rebuild(parcel._replace(source=with_entries(preprocessor=JAVA_OBJECT), options=older), options)
+    [x] = arrays("dl4j/standardize", "in").values()
+    assert_close(*model.run({"input": x}).values(), arrays("dl4j/standardize", "out")["#0"])
+
+
+def test_an_array_is_read_by_its_strides(cli):
+    """Release 1.0.0-beta4 saves the output of a CnnLossLayer with its channels innermost, and calls that 'c' order."""
+    stored = np.arange(24, dtype="f").reshape(1, 3, 4, 2)
+    want = stored.transpose(0, 3, 1, 2)
+    saved = coefficients(stored.reshape(want.shape), strides=[24, 1, 8, 2])
+    [got] = cli.outputs(identity(value("x", None)), "-i", cli.write("array.bin", saved)).values()
+    np.testing.assert_array_equal(got, want)
 
 
 def test_info_says_that_the_normaliser_is_applied(cli):

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/nd4j/dl4j/network.h"
+#include "formats/nd4j/dl4j/normalizer.h"
 #include "formats/nd4j/nd4j.h"
 #include "formats/nd4j/samediff/network.h"
 
@@ -34,7 +35,7 @@ bool holds_container(const ZipReader& archive) {
   return head == kContainerMagic;
 }
 
-std::shared_ptr<const ir::Importer> open_archive(const SourcePtr& source) {
+std::shared_ptr<const ir::Importer> open_archive(const SourcePtr& source, bool with_normalizer) {
   const ZipReader archive(source);
   if (holds_container(archive)) refuse_container(*source, ".sdz");
   // An archive that was unpacked and packed again may have gained a folder.
@@ -53,14 +54,17 @@ std::shared_ptr<const ir::Importer> open_archive(const SourcePtr& source) {
   };
   const SourcePtr configuration = extract("configuration.json");
   if (!configuration) return nullptr;
-  return dl4j::open({configuration, extract("coefficients.bin"), extract("normalizer.bin"),
-                     find("preprocessor.bin") != nullptr});
+  if (!with_normalizer) return dl4j::open({configuration, extract("coefficients.bin")});
+  check(find("preprocessor.bin") == nullptr,
+        "{} holds a preprocessor.bin, a serialised Java object that only Java can apply. {}", source->label(),
+        dl4j::kWithoutNormalizer);
+  return dl4j::open({configuration, extract("coefficients.bin"), extract("normalizer.bin")});
 }
 
 }  // namespace
 
-std::shared_ptr<const ir::Importer> open(const SourcePtr& source) {
-  if (is_zip(*source)) return open_archive(source);
+std::shared_ptr<const ir::Importer> open(const SourcePtr& source, bool with_normalizer) {
+  if (is_zip(*source)) return open_archive(source, with_normalizer);
   if (source->head(kContainerMagic.size()) == kContainerMagic) refuse_container(*source, ".sdnb");
   check(!is_array_stream(*source), "{} is an ND4J array, not a model", source->label());
   check(

@@ -102,8 +102,7 @@ class NetworkImporter final : public ir::Importer {
   explicit NetworkImporter(const Files& files)
       : network_(parse(*files.configuration)),
         parameters_(read_parameters(files.coefficients)),
-        normalizer_(files.normalizer ? read_normalizer(files.normalizer) : Normalizer()),
-        has_java_preprocessor_(files.has_java_preprocessor) {
+        normalizer_(files.normalizer ? read_normalizer(files.normalizer) : Normalizer()) {
     const bool fits = normalizer_.inputs.size() == network_.inputs.size() &&
                       (normalizer_.outputs.empty() || normalizer_.outputs.size() == network_.outputs.size());
     if (files.normalizer)
@@ -115,7 +114,6 @@ class NetworkImporter final : public ir::Importer {
     std::string text = "DL4J " + network_.kind;
     if (!normalizer_.name.empty()) text += str(", with its {} applied to the inputs", normalizer_.name);
     if (!normalizer_.outputs.empty()) text += " and undone on the outputs";
-    if (has_java_preprocessor_) text += ", without the Java object in its preprocessor.bin";
     return text;
   }
 
@@ -223,7 +221,6 @@ class NetworkImporter final : public ir::Importer {
   Network network_;
   StoredArray parameters_;
   Normalizer normalizer_;
-  bool has_java_preprocessor_;
 };
 
 }  // namespace

@@ -28,7 +28,6 @@ struct Files {
   SourcePtr configuration;
   SourcePtr coefficients;
   SourcePtr normalizer;
-  bool has_java_preprocessor = false;
 };
 
 std::shared_ptr<const ir::Importer> open(const Files& files);

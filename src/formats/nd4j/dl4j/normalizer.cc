@@ -46,8 +46,8 @@ Expr Scaling::revert(const Expr& y) const {
 }
 
 Normalizer read_normalizer(const SourcePtr& source) {
-  check(source->head(2) != "\xac\xed", "{} is a serialised Java object, which only Java can read",
-        source->label());
+  check(source->head(2) != "\xac\xed", "{} is a serialised Java object, which only Java can read. {}",
+        source->label(), kWithoutNormalizer);
   JavaStream stream(source);
   check(stream.text() == "NORMALIZER" && stream.int32() == 1, "{} is not a normaliser of DL4J's",
         source->label());
@@ -62,9 +62,8 @@ Normalizer read_normalizer(const SourcePtr& source) {
   const bool is_multiple = type.starts_with("MULTI_");
   const bool is_range = type == "MIN_MAX" || type == "MULTI_MIN_MAX";
   check(is_range || type == "STANDARDIZE" || type == "MULTI_STANDARDIZE",
-        "{} is a normaliser of type {}, which is not supported. Save the model without it, and scale the "
-        "inputs yourself",
-        source->label(), quote(type));
+        "{} is a normaliser of type {}, which is not supported. {}", source->label(), quote(type),
+        kWithoutNormalizer);
   Normalizer normalizer{
       str("{}Normalizer{}", is_multiple ? "Multi" : "", is_range ? "MinMaxScaler" : "Standardize")};
   const bool has_labels = stream.boolean();

@@ -22,6 +22,11 @@ struct Normalizer {
   std::vector<Scaling> outputs;  ///< Empty unless the labels were scaled too.
 };
 
+/// The advice that ends each refusal of a normaliser.
+inline constexpr std::string_view kWithoutNormalizer =
+    "Prepare the data yourself, and leave it out with normalizer=False (--no-normalizer for the command, "
+    "Context.withoutNormalizer() in Java)";
+
 Normalizer read_normalizer(const SourcePtr& source);
 
 }  // namespace axil::nd4j::dl4j

@@ -35,7 +35,9 @@ Expr flatten(const Site& s, bool channels_last) {
   return x.reshape({x.dim(0), product(sizes)});
 }
 
+/// DL4J also puts this after the global pooling of a series, whose result is rows already.
 Expr to_rows(const Site& s) {
+  if (s.in().rank() == 2) return s.in();
   const Expr steps = s.in().of_rank(3, "the input").move_axis(has_channels_last(s.config) ? 1 : 2, 0);
   return steps.reshape({steps.dim(0) * steps.dim(1), steps.dim(2)});
 }

@@ -35,6 +35,7 @@ final class LayerCases extends ModelCases {
     for (DataFormat format : DataFormat.values()) volumes(format);
     for (RNNFormat format : RNNFormat.values()) recurrence(format);
     series();
+    sequenceClassifiers();
   }
 
   static DenseLayer dense(int size) {
@@ -186,5 +187,24 @@ final class LayerCases extends ModelCases {
     chain("self_attention", SERIES, new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build());
     chain("self_attention_unprojected", SERIES, new SelfAttentionLayer.Builder().nIn(3).nOut(3).nHeads(1).projectInput(false).build());
     chain("locally_connected_1d", SERIES, new LocallyConnected1D.Builder().kernelSize(2).stride(2).nOut(2).build());
+  }
+
+  /** DL4J takes the result of a global pooling for a series still, and so adds preprocessors that do nothing. */
+  private void sequenceClassifiers() {
+    Supplier<Layer> pool = () -> new GlobalPoolingLayer(PoolingType.AVG);
+    Supplier<LSTM> lstm = () -> new LSTM.Builder().nOut(4).build();
+    Supplier<Layer> convolution = () -> new Convolution1DLayer.Builder(2).nOut(4).build();
+    chain("classifier_lstm", SERIES, lstm.get(), pool.get(), output(2));
+    chain("classifier_bidirectional", SERIES, new Bidirectional(lstm.get()), pool.get(), new DropoutLayer(0.5), dense(3), output(2));
+    chain("classifier_conv1d", SERIES, convolution.get(), pool.get(), output(2));
+    chain("classifier_dense", SERIES, dense(4), pool.get(), output(2));
+    chain("classifier_uncollapsed", SERIES, lstm.get(), new GlobalPoolingLayer.Builder().collapseDimensions(false).build(), output(2));
+    chain("classifier_norm_after", SERIES, lstm.get(), pool.get(), new BatchNormalization(), output(2));
+    chain("classifier_NWC", InputType.recurrent(3, 7, RNNFormat.NWC), new LSTM.Builder().nOut(4).dataFormat(RNNFormat.NWC).build(),
+        new GlobalPoolingLayer.Builder().poolingDimensions(1).build(), output(2));
+    chain("classifier_attention", SERIES, new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build(), pool.get(), output(2));
+    graph("classifier_merged", List.of(SERIES), g -> g.addLayer("recurrent", lstm.get(), "a").addLayer("window", convolution.get(), "a")
+        .addLayer("left", pool.get(), "recurrent").addLayer("right", pool.get(), "window")
+        .addLayer("out", output(2), "left", "right").setOutputs("out"));
   }
 }
