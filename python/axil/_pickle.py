@@ -56,7 +56,7 @@ def without_preprocessor(content: bytes) -> bytes:
 
 
 def upgraded(parcel: Parcel) -> Parcel:
-    """A model that was pickled before `normalizer` existed ran without its preprocessor.bin, and still does."""
+    """A model pickled before `normalizer` existed ran without its preprocessor.bin, and still does."""
     if "normalizer" in parcel.options:
         return parcel
     source = without_preprocessor(parcel.source) if isinstance(parcel.source, bytes) else parcel.source

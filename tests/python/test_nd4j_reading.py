@@ -111,6 +111,45 @@ def test_the_weights_of_a_1d_convolution_are_read_as_their_release_ordered_them(
     assert_gives_recorded(saved(weights.reshape(-1, layer["nin"], layer["nout"]).T), case)
 
 
+def without(case, key):
+    """A model without a setting that a later release added, and with its parameters as a row."""
+    entries = unzipped(recorded(f"dl4j/{case}/model"))
+    configuration = json.loads(
+        entries["configuration.json"],
+        object_hook=lambda fields: {k: v for k, v in fields.items() if k != key},
+    )
+    if entries.get("coefficients.bin"):
+        entries["coefficients.bin"] = coefficients(parameters_of(entries)[None])
+    return zipped({**entries, "configuration.json": json.dumps(configuration)})
+
+
+@pytest.mark.parametrize(
+    ("case", "key", "message"),
+    [
+        ("pools_Same_NCHW", "avgPoolIncludePadInDivisor", "beta4, whose averages left out the padding"),
+        ("pools_Truncate_NCHW", "avgPoolIncludePadInDivisor", "beta4, whose averages left out the padding"),
+        ("deconv2d_Same_NCHW", "cnn2dDataFormat", "shifted its result"),
+        ("conv2d_Same_NCHW", "cnn2dDataFormat", "ignored its dilation"),
+        ("prelu", "dataType", "mixed up its slopes"),
+        ("locally_connected_2d", "format", "added its bias along the wrong axis"),
+    ],
+)
+def test_a_layer_that_early_releases_computed_otherwise_is_refused(case, key, message):
+    with pytest.raises(axil.Error, match=message):
+        axil.load(without(case, key))
+
+
+@pytest.mark.parametrize("case", ["deconv2d_Truncate_NCHW", "conv2d_Truncate_NCHW", "separable_Same_NCHW"])
+def test_a_layer_that_early_releases_computed_alike_runs(case):
+    assert_gives_recorded(without(case, "cnn2dDataFormat"), f"dl4j/{case}")
+
+
+def test_yolos_boxes_as_releases_up_to_beta5_saved_them():
+    boxes = {"dataBuffer": [1, 2, 3, 1.5], "shapeField": [2, 2], "orderingField": "c"}
+    model = edited("dl4j/yolo", lambda root: root["confs"][0]["layer"].update(boundingBoxes=boxes))
+    assert_gives_recorded(model, "dl4j/yolo")
+
+
 def test_a_model_that_was_unpacked_edited_and_packed_again():
     entries = unzipped(recorded("dl4j/standardize/model"))
     entries["configuration.json"] = b"\xef\xbb\xbf" + entries["configuration.json"].replace(b"\n", b"\r\n")
@@ -157,7 +196,7 @@ def test_a_pickle_from_before_the_option_keeps_its_normaliser_and_ignores_its_pr
 
 
 def test_an_array_is_read_by_its_strides(cli):
-    """Release 1.0.0-beta4 saves the output of a CnnLossLayer with its channels innermost, and calls that 'c' order."""
+    """Beta4 saves the output of a CnnLossLayer with its channels innermost, and calls that order 'c'."""
     stored = np.arange(24, dtype="f").reshape(1, 3, 4, 2)
     want = stored.transpose(0, 3, 1, 2)
     saved = coefficients(stored.reshape(want.shape), strides=[24, 1, 8, 2])

@@ -44,7 +44,8 @@ Layout guess_layout(const Network& network, const std::string& input) {
 /// Translates the vertices in turn.
 class Walk {
  public:
-  Walk(Builder& b, const StoredArray& parameters) : b_(b), context_{b, parameters} {}
+  Walk(Builder& b, const Network& network, const StoredArray& parameters)
+      : b_(b), context_{b, parameters, network.states_data_type} {}
 
   void add_input(const std::string& name, const Type& type, const Layout& layout, const Scaling* scaling,
                  const std::string& scaler) {
@@ -122,7 +123,7 @@ class NetworkImporter final : public ir::Importer {
   ir::Graph import(const ir::ImportOptions& options) const override {
     ir::Graph graph;
     Builder b(graph);
-    Walk walk(b, parameters_);
+    Walk walk(b, network_, parameters_);
     for (size_t index = 0; index < network_.inputs.size(); ++index) add_input(walk, index, options);
     for (const Vertex& vertex : network_.vertices) {
       walk.add(vertex);
@@ -180,7 +181,7 @@ class NetworkImporter final : public ir::Importer {
     std::map<std::string, std::vector<ir::Outline::Variable>> weights;
     ir::Graph graph;
     Builder b(graph);
-    Walk walk(b, parameters_);
+    Walk walk(b, network_, parameters_);
     try {
       for (size_t index = 0; index < network_.inputs.size(); ++index) add_input(walk, index, {});
       for (const Vertex& vertex : network_.vertices) {

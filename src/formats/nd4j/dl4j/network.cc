@@ -102,6 +102,7 @@ Network read_network(const Config& root) {
   check(root.has("confs") || root.has("vertices"),
         "it describes neither a MultiLayerNetwork nor a ComputationGraph");
   Network network = root.has("confs") ? read_chain(root) : read_graph(root);
+  network.states_data_type = root.has("dataType");
   check(!network.vertices.empty(), "the network is empty: it has no layers");
   check(!network.inputs.empty() && !network.outputs.empty(), "the network has no input, or no output");
   std::set<std::string> known;

@@ -18,7 +18,8 @@ struct Network {
   std::string kind;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  std::vector<Vertex> vertices;  ///< In the order of their parameters. Each comes after its inputs.
+  std::vector<Vertex> vertices;   ///< In the order of their parameters. Each comes after its inputs.
+  bool states_data_type = false;  ///< As files do from release 1.0.0-beta4 on.
 };
 
 Network read_network(const Config& root);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "formats/nd4j/dl4j/releases.h"
 
 namespace axil::nd4j::dl4j {
 
@@ -61,6 +62,7 @@ const Layer* find_layer(const Config& config) {
 Expr translate(const Site& site) {
   const Layer* layer = find_layer(site.config);
   if (layer == nullptr) refuse(site.config);
+  refuse_if_ambiguous(site);
   return layer->translate(site);
 }
 

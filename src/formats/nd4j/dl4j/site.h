@@ -22,6 +22,7 @@ class NotSupported : public ir::NodeError {
 struct Context {
   Builder& b;
   const StoredArray& parameters;  ///< One flat vector, which the layers take their parts of in turn.
+  bool states_data_type;
   int64_t taken = 0;
   Dim batch;
   std::map<std::string, Value> values;  ///< Of the inputs, and the vertices so far.

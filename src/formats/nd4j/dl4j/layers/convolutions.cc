@@ -1,6 +1,5 @@
 // Layers that slide over, pad, crop or rearrange series, pictures and volumes.
-#include <algorithm>
-
+#include "formats/nd4j/dl4j/releases.h"
 #include "formats/nd4j/dl4j/site.h"
 
 namespace axil::nd4j::dl4j {
@@ -39,21 +38,6 @@ ops::Window window_of(const Site& s, const Expr& x) {
 Shape with_kernel(Shape shape, const ops::Window& window) {
   shape.insert(shape.end(), window.kernel.begin(), window.kernel.end());
   return shape;
-}
-
-/// Release 1.0.0-M1 turned the weights of a 1-D convolution around, and no file states its release.
-Order order_of_1d_weights(const Site& s) {
-  // Only M2.1 saves the parameters as a vector, and only M2 and M2.1 repeat the kernel's size.
-  if (s.context.parameters.geometry.rank() == 1 || s.config.integers("kernelSize", 2)[1] > 1)
-    return Order::ColumnMajor;
-  // This setting came with beta7.
-  if (std::ranges::count(s.config.keys(), "cnn2dDataFormat") == 0) return Order::RowMajor;
-  throw NotSupported(str(
-      "{} saved by DL4J 1.0.0-beta7, M1, M1.1 or M2, whose files look alike but differ in the order of its "
-      "weights. If beta7 trained it, delete the layer's \"cnn2dDataFormat\" from configuration.json. "
-      "Otherwise, "
-      "load and save the model with M2.1",
-      s.config.name()));
 }
 
 Expr convolution(const Site& s, const Expr& x) {

@@ -144,7 +144,10 @@ Expr parametric_relu(const Site& s) {
 Expr yolo(const Site& s) {
   if (s.config.holds_text("boundingBoxes"))
     throw NotSupported("Yolo2OutputLayer with its boxes in an early encoding");
-  const std::vector<double> sides = s.config.object("boundingBoxes").reals("data");
+  const Config stored = s.config.object("boundingBoxes");
+  if (stored.text("orderingField", "c") != "c")
+    throw NotSupported("Yolo2OutputLayer with its boxes by columns");
+  const std::vector<double> sides = stored.reals(stored.has("dataBuffer") ? "dataBuffer" : "data");
   const int64_t boxes = std::ssize(sides) / 2;
   const bool last = has_channels_last(s.config);
   const Expr x = channels_first(s.in(), 2, last);
