@@ -28,9 +28,9 @@ ir::Graph graph_of(const Operator& op, const std::vector<NDArray>& inputs, const
       }
     }
     try {
-      mxnet::Site site(b, op, arguments, values);
-      for (const ir::Value output : mxnet::translate(site)) b.output("", output);
-    } catch (const mxnet::NotSupported& refusal) {
+      mxnet::MxnetOp context(b, op, arguments, values);
+      for (const ir::Value output : mxnet::translate(context)) b.output("", output);
+    } catch (const ir::Refusal& refusal) {
       throw ir::NodeError(str("{} is not supported", refusal.what()));
     }
   });

@@ -57,6 +57,11 @@ Expr Expr::apply(ir::Op op, Values others) const {
   return with(builder_->add(std::move(op), std::move(others)));
 }
 
+Exprs Expr::apply_multi(ir::Op op, Values others) const {
+  others.insert(others.begin(), value_);
+  return exprs_of(*builder_, builder_->add_multi(std::move(op), std::move(others)));
+}
+
 Expr Expr::apply(UnaryKind kind, double alpha, double beta) const {
   return with(ops::unary(*builder_, kind, value_, alpha, beta));
 }
@@ -86,6 +91,14 @@ Expr Expr::slice(int axis, const Dim& start, const Dim& count, int64_t step) con
   return with(ops::slice(*builder_, value_, axis, start, count, step));
 }
 
+Expr Expr::clamped_slice(int axis, const Dim& begin, const Dim& end, int64_t step) const {
+  return with(ops::clamped_slice(*builder_, value_, axis, begin, end, step));
+}
+
+Exprs Expr::split(int axis, const Dims& sizes) const {
+  return exprs_of(*builder_, ops::split(*builder_, value_, axis, sizes));
+}
+
 Expr Expr::pick(int axis, const Dim& position) const { return slice(axis, position, 1).squeeze({axis}); }
 Expr Expr::reversed(int axis) const { return slice(axis, dim(axis) - 1, dim(axis), -1); }
 
@@ -113,10 +126,22 @@ Expr Expr::combine(BinaryKind kind, const Operand& x, const Operand& y) {
 Expr Operand::beside(const Operand& other) const {
   if (const Expr* value = std::get_if<Expr>(&held_)) return *value;
   const Expr& model = std::get<Expr>(other.held_);
-  Builder& b = model.builder();
   if (const Dim* size = std::get_if<Dim>(&held_))
-    return Expr(b, ops::size_scalar(b, *size)).cast(model.dtype());
-  return {b, ops::scalar_like(b, std::get<double>(held_), model)};
+    return size_scalar(model.builder(), *size).cast(model.dtype());
+  return model.scalar_like(std::get<double>(held_));
+}
+
+Exprs exprs_of(Builder& b, const Values& values) {
+  Exprs list;
+  for (const Value value : values) list.emplace_back(b, value);
+  return list;
+}
+
+Expr size_scalar(Builder& b, const Dim& size, DType dtype) { return {b, ops::size_scalar(b, size, dtype)}; }
+Expr size_vector(Builder& b, const Dims& sizes, DType dtype) { return {b, ops::sizes(b, sizes, dtype)}; }
+
+Expr numbers(Builder& b, const std::vector<double>& elements, DType dtype) {
+  return {b, b.constant(Tensor::of({std::ssize(elements)}, elements, dtype))};
 }
 
 Expr where(const Expr& condition, const Operand& if_true, const Operand& if_false) {
@@ -128,7 +153,7 @@ Expr matmul(const Expr& x, const Expr& y) { return {x.builder(), ops::matmul(x.b
 Expr concat(const std::vector<Expr>& parts, int axis) {
   check(!parts.empty(), "there is nothing to join");
   Builder& b = parts[0].builder();
-  return {b, ops::concat(b, Values(parts.begin(), parts.end()), axis)};
+  return {b, ops::concat(b, values_of(parts), axis)};
 }
 
 Expr stack(std::vector<Expr> parts, int axis) {

@@ -19,7 +19,9 @@ using Integers = std::vector<int64_t>;
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+class Expr;
 class Operand;
+using Exprs = std::vector<Expr>;
 
 /// A value and the builder that it belongs to. The operations are those of ops/compose.h.
 class Expr {
@@ -53,8 +55,16 @@ class Expr {
   /// Throws unless the rank is `expected`. `role` is what the message calls this value.
   Expr of_rank(int expected, std::string_view role) const;
 
+  /// This value, as the body of a loop or a branch sees it. One that is left out stays so.
+  Expr captured_by(Builder& body) const {
+    return *this ? Expr(body, body.capture(*builder_, value_)) : *this;
+  }
+  /// A number of this value's type.
+  Expr scalar_like(double number) const { return with(ops::scalar_like(*builder_, number, value_)); }
+
   /// Adds `op`, with this value as its first input.
   Expr apply(ir::Op op, Values others = {}) const;
+  Exprs apply_multi(ir::Op op, Values others = {}) const;
   Expr apply(UnaryKind kind, double alpha = 0, double beta = 0) const;
   Expr cast(DType to) const;
   /// In float32, if this is a narrower float, for formulas whose steps would lose precision or overflow.
@@ -62,6 +72,7 @@ class Expr {
 
   Expr reshape(Dims shape) const;
   Expr flat() const { return reshape({size()}); }
+  Expr flatten(int axis) const { return with(ops::flatten(*builder_, value_, axis)); }
   Expr squeeze(const Integers& axes) const;
   Expr unsqueeze(const Integers& axes) const;
   Expr along_axis(int axis, int rank) const;
@@ -69,7 +80,10 @@ class Expr {
   Expr swapaxes(int first, int second) const;
   Expr move_axis(int from, int to) const;
   Expr expand(Dims shape) const;
+  Expr tile(const Dims& repeats) const { return with(ops::tile(*builder_, value_, repeats)); }
   Expr slice(int axis, const Dim& start, const Dim& count, int64_t step = 1) const;
+  Expr clamped_slice(int axis, const Dim& begin, const Dim& end, int64_t step = 1) const;
+  Exprs split(int axis, const Dims& sizes) const;
   /// One position of an axis, without that axis.
   Expr pick(int axis, const Dim& position) const;
   Expr reversed(int axis) const;
@@ -123,6 +137,24 @@ class Operand {
  private:
   std::variant<Expr, double, Dim> held_;
 };
+
+Exprs exprs_of(Builder& b, const Values& values);
+inline Values values_of(const Exprs& list) { return {list.begin(), list.end()}; }
+inline Values values_of(Values list) { return list; }
+inline Values values_of(Value only) { return {only}; }
+
+inline Expr scalar(Builder& b, double number, DType dtype) { return {b, ops::scalar(b, number, dtype)}; }
+Expr size_scalar(Builder& b, const Dim& size, DType dtype = DType::Int64);
+Expr size_vector(Builder& b, const Dims& sizes, DType dtype = DType::Int64);
+/// A constant vector.
+Expr numbers(Builder& b, const std::vector<double>& elements, DType dtype);
+inline Expr full(Builder& b, Dims shape, double number, DType dtype) {
+  return scalar(b, number, dtype).expand(std::move(shape));
+}
+/// 0, 1, ..., count - 1.
+inline Expr iota(Builder& b, const Dim& count, DType dtype = DType::Int64) {
+  return {b, ops::iota(b, count, dtype)};
+}
 
 inline Expr equal(const Operand& x, const Operand& y) { return Expr::combine(BinaryKind::Equal, x, y); }
 inline Expr minimum(const Operand& x, const Operand& y) { return Expr::combine(BinaryKind::Min, x, y); }

@@ -59,7 +59,7 @@ Attributes::Attributes(const nd::Operator& op, const nd::Arguments& given) : op_
   if (op.parameters.empty()) return;
   for (const auto& [name, value] : given) {
     if (std::ranges::find(op.parameters, name, &nd::Parameter::name) == op.parameters.end()) {
-      throw NotSupported(str("{} with the unknown parameter {}", op.name, quote(name)));
+      ir::refuse("{} with the unknown parameter {}", op.name, quote(name));
     }
   }
   for (const nd::Parameter& parameter : op.parameters) {
@@ -163,7 +163,7 @@ std::string_view Attributes::choice(std::string_view name,
 }
 
 void Attributes::refuse(std::string_view name) const {
-  throw NotSupported(str("{} with {} {}", op_.name, name, quote(text(name))));
+  ir::refuse("{} with {} {}", op_.name, name, quote(text(name)));
 }
 
 }  // namespace axil::mxnet

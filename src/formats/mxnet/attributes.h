@@ -3,15 +3,9 @@
 #include <initializer_list>
 
 #include "axil/ndarray.h"
-#include "base/error.h"
+#include "graph/refusal.h"
 
 namespace axil::mxnet {
-
-/// Something that MXNet may be able to do and Axil cannot. The message names it, as in "Dropout with ...".
-class NotSupported : public Error {
- public:
-  using Error::Error;
-};
 
 using Bounds = std::vector<std::optional<int64_t>>;
 
@@ -44,7 +38,7 @@ class Attributes {
   /// The text, which must be one of `options`.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> options) const;
 
-  /// Throws NotSupported for this parameter's value.
+  /// Throws an ir::Refusal for this parameter's value.
   [[noreturn]] void refuse(std::string_view name) const;
 
  private:

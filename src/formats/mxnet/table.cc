@@ -79,18 +79,14 @@ const nd::Operator* find_operator(std::string_view name) {
   return found == index.end() ? nullptr : found->second;
 }
 
-Values translate(Site& site) {
-  static const auto translations = [] {
-    Translations all;
-    for (const auto add :
-         {add_activations, add_arithmetic, add_control_flow, add_convolutions, add_creation, add_detection,
-          add_indexing, add_multibox, add_normalization, add_ordering, add_products, add_recurrence,
-          add_regions, add_resizing, add_shapes, add_slicing}) {
-      add(all);
-    }
-    return all;
-  }();
-  return translations.find(site.op().name)(site);
+Values translate(MxnetOp& context) {
+  static const Translations kTranslations{
+      add_activations, add_arithmetic, add_control_flow,  add_convolutions, add_creation, add_detection,
+      add_indexing,    add_multibox,   add_normalization, add_ordering,     add_products, add_recurrence,
+      add_regions,     add_resizing,   add_shapes,        add_slicing};
+  const Translations::Entry* entry = kTranslations.find(context.op().name);
+  if (entry == nullptr) ir::refuse("{}", context.op().name);
+  return entry->translate(context);
 }
 
 }  // namespace axil::mxnet

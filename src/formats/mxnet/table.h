@@ -2,7 +2,7 @@
 #pragma once
 
 #include "axil/ndarray.h"
-#include "formats/mxnet/site.h"
+#include "formats/mxnet/op.h"
 
 namespace axil::mxnet {
 
@@ -12,6 +12,6 @@ const std::vector<nd::Operator>& operator_table();
 const nd::Operator* find_operator(std::string_view name);
 
 /// Adds core operators for one use of an operator, and returns its outputs.
-Values translate(Site& site);
+Values translate(MxnetOp& context);
 
 }  // namespace axil::mxnet

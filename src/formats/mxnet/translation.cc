@@ -10,6 +10,17 @@
 namespace axil::mxnet {
 namespace {
 
+/// By the time of a run it is too late to list a node as unsupported, so a refusal is an error like any
+/// other.
+Values translate_late(Builder& b, const nd::Operator& op, const SymbolNode& node, const Values& inputs) {
+  try {
+    MxnetOp context(b, op, node.parameters, inputs, node.subgraphs);
+    return translate(context);
+  } catch (const ir::Refusal& refusal) {
+    fail("{} is not supported", refusal.what());
+  }
+}
+
 /// Translates nodes one by one. Its variables must have been given their values, except for weights that have
 /// no array and no known shape: those get a stand-in from the first operator that uses them.
 class Walk {
@@ -41,7 +52,7 @@ class Walk {
     ir::blaming(b_.origins(), [&] {
       try {
         outputs = translate_node(index, count);
-      } catch (const NotSupported& refusal) {
+      } catch (const ir::Refusal& refusal) {
         outputs = b_.add_multi(ops::Unsupported{refusal.what(), count}, settled_inputs(node));
       }
       while (outputs.size() < count) {
@@ -55,10 +66,10 @@ class Walk {
   std::vector<std::string>* misfits = nullptr;  ///< Null if weights are not to be blamed.
 
  private:
-  class NodeSite final : public Site {
+  class GraphOp final : public MxnetOp {
    public:
-    NodeSite(Walk& walk, size_t index, const nd::Operator& op, const SymbolNode& node, Values inputs)
-        : Site(walk.b_, op, node.parameters, std::move(inputs), node.subgraphs),
+    GraphOp(Walk& walk, size_t index, const nd::Operator& op, const SymbolNode& node, Values inputs)
+        : MxnetOp(walk.b_, op, node.parameters, std::move(inputs), node.subgraphs),
           walk_(walk),
           index_(index),
           node_(node) {}
@@ -66,8 +77,7 @@ class Walk {
     bool is_open(size_t input) const override { return input < count() && !walk_[node_.inputs[input]]; }
 
     Dim open_size(int axis) override {
-      if (walk_.open_sizes == nullptr)
-        throw NotSupported(op().name + " with an unknown size inside a subgraph");
+      if (walk_.open_sizes == nullptr) ir::refuse("{} with an unknown size inside a subgraph", op().name);
       return walk_.open_sizes->get(index_, axis);
     }
 
@@ -82,7 +92,7 @@ class Walk {
       const bool at_fault = walk_.misfits != nullptr && variable.is_variable();
       // The operator can say what it needs of the input, unless even the weight's rank is wrong.
       if (!at_fault)
-        return b.rank(found) == std::ssize(expected) ? found : Site::substitute(input, found, expected);
+        return b.rank(found) == std::ssize(expected) ? found : MxnetOp::substitute(input, found, expected);
       std::vector<std::string> sizes;
       for (const Dim& size : expected) sizes.push_back(size.is_constant() ? to_string(size) : "?");
       walk_.misfits->push_back(str("{} is {}, but {} needs {}", quote(variable.name), b.shape(found),
@@ -106,18 +116,16 @@ class Walk {
     const nd::Operator* op = find_operator(node.op);
     if (op == nullptr) {
       const auto custom = node.parameters.find("op_type");
-      throw NotSupported(escape(node.op) +
-                         (custom == node.parameters.end() ? "" : " " + quote(custom->second)));
+      ir::refuse("{}{}", escape(node.op), custom == node.parameters.end() ? "" : " " + quote(custom->second));
     }
     try {
       Values inputs;
       for (const Entry& input : inputs_read(node)) inputs.push_back((*this)[input]);
-      NodeSite site(*this, index, *op, node, inputs);
-      return translate(site);
+      GraphOp context(*this, index, *op, node, inputs);
+      return translate(context);
     } catch (const ir::NotYetKnown&) {
       const auto later = [symbol = symbol_, &node, op, count](Builder& b, const Values& inputs) {
-        Site site(b, *op, node.parameters, inputs, node.subgraphs);
-        Values outputs = translate(site);
+        Values outputs = translate_late(b, *op, node, inputs);
         check(outputs.size() >= count, "there is no output {}", count - 1);
         outputs.resize(count);
         return outputs;
@@ -156,7 +164,7 @@ void translate_once(const Network& network, const Request& request, OpenSizes& o
     variables[input.name] = b.input(input.name, input.type);
   }
   const std::vector<bool> needed = needed_for(*network.symbol, request.heads);
-  for (size_t& index = attempt.reached; index < nodes.size(); ++index) {
+  for (size_t index = 0; index < nodes.size(); ++index) {
     if (needed[index] && nodes[index].is_variable()) {
       Value& value = variables[nodes[index].name];
       if (!value) value = add_weight(b, walk, network, index);
@@ -164,6 +172,7 @@ void translate_once(const Network& network, const Request& request, OpenSizes& o
     } else if (needed[index]) {
       walk.add(index);
     }
+    attempt.reached = index + 1;
     if (attempt.misfits.empty()) attempt.sound = index + 1;
   }
 

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "ops/matmul.h"
-#include "ops/normalize.h"
 #include "ops/resize.h"
 
 namespace axil::nd4j {
@@ -35,12 +34,6 @@ Expr reshape(const Expr& x, Dims shape, bool column_major) {
                       : x.reshape(shape);
 }
 
-Expr softmax(const Expr& x, int axis, bool log) {
-  return x.apply(ops::Softmax{normalize_axis(axis, x.rank()), log});
-}
-
-Expr selu(const Expr& x) { return x.apply(Elu, 1.6732632423543772) * 1.0507009873554805; }
-
 Expr mish(const Expr& x) { return x * x.apply(Softplus).apply(Tanh); }
 
 Expr rational_tanh(const Expr& x) {
@@ -59,17 +52,6 @@ Expr standardize(const Expr& x, const Integers& axes) {
   const Expr centred = x.widened() - x.widened().mean(axes);
   const Expr deviation = (centred * centred).mean(axes).apply(Sqrt);
   return (centred / where(equal(deviation, 0.0), 1.0, deviation)).cast(x.dtype());
-}
-
-Expr local_response_norm(const Expr& x, int axis, int64_t radius, double bias, double alpha, double beta) {
-  check(radius >= 0 && radius < INT32_MAX, "the depth cannot be {}", radius);
-  const Dims shape = x.shape();
-  axis = normalize_axis(axis, x.rank());
-  const Dims plane{product(sizes_between(shape, 0, axis)), 1, shape[axis],
-                   product(sizes_between(shape, axis + 1, x.rank()))};
-  const ops::Window window = make_window({2 * radius + 1, 1}, {1, 1}, {radius, 0}, {1, 1}, Padding::Explicit);
-  const Expr sums = (x * x).reshape(plane).apply(ops::Pool{ops::Pool::Kind::Sum, window}).reshape(shape);
-  return x * power(sums * alpha + bias, -beta);
 }
 
 ops::Window make_window(Shape kernel, Shape strides, Shape pads, Shape dilations, Padding padding) {
@@ -119,25 +101,6 @@ Expr upsample(const Expr& x, const Integers& factors) {
       resize.axes.push_back({2 + i, x.dim(2 + i) * factors[i], static_cast<double>(factors[i])});
   }
   return resize.axes.empty() ? x : x.apply(resize);
-}
-
-namespace {
-
-/// [N, C, H, W] -> [N, C, H / height, height, W / width, width]
-Expr in_blocks(const Expr& x, int64_t height, int64_t width) {
-  check(height >= 1 && width >= 1, "a block cannot be {} by {}", height, width);
-  x.builder().require(Condition::equal(mod(x.dim(2), height), 0), "a height that {} divides", height);
-  x.builder().require(Condition::equal(mod(x.dim(3), width), 0), "a width that {} divides", width);
-  return x.reshape(
-      {x.dim(0), x.dim(1), floor_div(x.dim(2), height), height, floor_div(x.dim(3), width), width});
-}
-
-}  // namespace
-
-Expr space_to_depth(const Expr& x, int64_t block) {
-  const Expr blocks = in_blocks(x, block, block);
-  return blocks.transpose({0, 3, 5, 1, 2, 4})
-      .reshape({x.dim(0), x.dim(1) * block * block, blocks.dim(2), blocks.dim(4)});
 }
 
 Expr space_to_batch(Expr x, int64_t block_height, int64_t block_width, const Integers& pads) {

@@ -1,16 +1,13 @@
 // The native operators that both SameDiff's nodes and DL4J's layers run on.
 #pragma once
 
+#include "ops/composites.h"
 #include "ops/conv.h"
-#include "ops/expr.h"
 
 namespace axil::nd4j {
 
-using expr::axes_between, expr::joined, expr::sizes_between;
-using expr::concat, expr::stack;
-using expr::Expr, expr::Integers;
+using namespace expr;
 using ir::Builder, ir::Value, ir::Values;
-using ops::BinaryKind, ops::ReduceKind, ops::UnaryKind;
 
 /// Requires a size. The message calls it a number of `unit`.
 void require_size(const Expr& x, int axis, const Dim& size, std::string_view unit);
@@ -18,16 +15,12 @@ void require_size(const Expr& x, int axis, const Dim& size, std::string_view uni
 Expr reshape(const Expr& x, Dims shape, bool column_major = false);
 Expr reverse_axes(const Expr& x);
 
-Expr softmax(const Expr& x, int axis, bool log = false);
-Expr selu(const Expr& x);
 Expr mish(const Expr& x);
 Expr rational_tanh(const Expr& x);
 /// Neither form is the usual one: see docs/nd4j.md.
 Expr gelu(const Expr& x, bool precise);
 /// To mean 0 and deviation 1, with no epsilon. Elements that are all equal give 0.
 Expr standardize(const Expr& x, const Integers& axes);
-/// x / (bias + alpha * the sum of the squares within `radius` along `axis`) ^ beta
-Expr local_response_norm(const Expr& x, int axis, int64_t radius, double bias, double alpha, double beta);
 
 // Layers over [N, C, spatial...].
 
@@ -46,7 +39,6 @@ Expr convolve_depthwise(const Expr& x, const Expr& weights, const Expr& bias, co
 /// `weights` are [C, M, kernel...]. "Same" padding multiplies each size by its stride.
 Expr deconvolve(const Expr& x, const Expr& weights, const Expr& bias, ops::Window window);
 Expr upsample(const Expr& x, const Integers& factors);
-Expr space_to_depth(const Expr& x, int64_t block);
 /// `pads` are top, bottom, left and right.
 Expr space_to_batch(Expr x, int64_t block_height, int64_t block_width, const Integers& pads);
 

@@ -8,133 +8,125 @@
 namespace axil::mxnet {
 namespace {
 
-bool is_channels_last(const Site& s) {
-  return s.choice("layout", {"None", "NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"}).ends_with('C');
+using PoolKind = ops::Pool::Kind;
+
+bool is_channels_last(const MxnetOp& op) {
+  return op.choice("layout", {"None", "NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"}).ends_with('C');
 }
 
-Value channels_first(const Site& s, Value x) {
-  return is_channels_last(s) ? transpose(s.b, x, moving_axis(s.b.rank(x), s.b.rank(x) - 1, 1)) : x;
+Expr channels_first(const MxnetOp& op, const Expr& x) {
+  return is_channels_last(op) ? x.move_axis(-1, 1) : x;
 }
 
-Value in_own_layout(const Site& s, Value y) {
-  return is_channels_last(s) ? transpose(s.b, y, moving_axis(s.b.rank(y), 1, s.b.rank(y) - 1)) : y;
-}
+Expr in_own_layout(const MxnetOp& op, const Expr& y) { return is_channels_last(op) ? y.move_axis(1, -1) : y; }
 
-Window window_of(Site& s, bool dilated) {
-  Window window = Window::of(s.ints("kernel"));
+ops::Window window_of(MxnetOp& op, bool dilated) {
+  ops::Window window = ops::Window::of(op.ints("kernel"));
   const int rank = window.rank();
   check(rank > 0, "kernel must not be empty");
-  s.in(0, rank + 2);
-  window.strides = s.ints("stride", rank, 1);
-  window.pads_before = window.pads_after = s.ints("pad", rank, 0);
-  if (dilated) window.dilations = s.ints("dilate", rank, 1);
+  op.in(0, rank + 2);
+  window.strides = op.ints("stride", rank, 1);
+  window.pads_before = window.pads_after = op.ints("pad", rank, 0);
+  if (dilated) window.dilations = op.ints("dilate", rank, 1);
   window.validate(rank);
   return window;
 }
 
-/// (x, weight, bias?) with channels first. The weight's first two axes are given.
-Values convolution_inputs(Site& s, Value x, Dims weight_shape, const Window& window) {
-  weight_shape.insert(weight_shape.begin() + (is_channels_last(s) ? 1 : 2), window.kernel.begin(),
+/// (weight, bias?) with channels first. The weight's first two axes are given.
+Values parameters_of(MxnetOp& op, Dims weight_shape, const ops::Window& window) {
+  weight_shape.insert(weight_shape.begin() + (is_channels_last(op) ? 1 : 2), window.kernel.begin(),
                       window.kernel.end());
-  Values inputs{x, channels_first(s, s.weight(1, weight_shape))};
-  if (!s.flag("no_bias")) inputs.push_back(s.weight(2, {s.integer("num_filter")}));
-  return inputs;
+  return {channels_first(op, op.weight(1, weight_shape)),
+          op.flag("no_bias") ? Expr() : op.weight(2, {op.integer("num_filter")})};
 }
 
-Value convolution(Site& s) {
-  const Window window = window_of(s, true);
-  const int64_t groups = s.positive("num_group");
-  const Value x = channels_first(s, s.in());
-  const Dims weight_shape{s.positive("num_filter"), floor_div(s.b.dim(x, 1), groups)};
-  return in_own_layout(s, s.b.add(Conv{window, groups}, convolution_inputs(s, x, weight_shape, window)));
+Expr convolution(MxnetOp& op) {
+  const ops::Window window = window_of(op, true);
+  const int64_t groups = op.positive("num_group");
+  const Expr x = channels_first(op, op.in());
+  const Dims weight_shape{op.positive("num_filter"), floor_div(x.dim(1), groups)};
+  return in_own_layout(op, x.apply(ops::Conv{window, groups}, parameters_of(op, weight_shape, window)));
 }
 
-Value deconvolution(Site& s) {
-  Builder& b = s.b;
-  Window window = window_of(s, true);
+Expr deconvolution(MxnetOp& op) {
+  ops::Window window = window_of(op, true);
   const int rank = window.rank();
-  const Shape target = s.ints("target_shape", rank, 0);
-  const Shape adjustment = s.ints("adj", rank, 0);
+  const Shape target = op.ints("target_shape", rank, 0);
+  const Shape adjustment = op.ints("adj", rank, 0);
   const bool targeted = std::ranges::any_of(target, [](int64_t size) { return size != 0; });
   for (int axis = 0; axis < rank; ++axis) {
     if (targeted) window.pads_before[axis] = 0;
     window.pads_after[axis] = targeted ? 0 : window.pads_after[axis] - adjustment[axis];
   }
 
-  const int64_t groups = s.positive("num_group");
-  const Value x = channels_first(s, s.in());
-  const Dims weight_shape{b.dim(x, 1), s.positive("num_filter") / groups};
-  Value y = b.add(ConvTranspose{window, groups}, convolution_inputs(s, x, weight_shape, window));
+  const int64_t groups = op.positive("num_group");
+  const Expr x = channels_first(op, op.in());
+  const Dims weight_shape{x.dim(1), op.positive("num_filter") / groups};
+  Expr y = x.apply(ops::ConvTranspose{window, groups}, parameters_of(op, weight_shape, window));
   for (int axis = 0; targeted && axis < rank; ++axis) {
-    y = slice(b, y, axis + 2, ceil_div(b.dim(y, axis + 2) - target[axis], 2), target[axis]);
+    y = y.slice(axis + 2, ceil_div(y.dim(axis + 2) - target[axis], 2), target[axis]);
   }
-  return in_own_layout(s, y);
+  return in_own_layout(op, y);
 }
 
-Value global_pool(Builder& b, Value x, std::string_view type) {
-  check(b.rank(x) >= 3, "data is {}, but must have 3 axes or more", b.shape(x));
-  const Axes axes = axis_range(2, b.rank(x));
+Expr global_pool(const Expr& x, std::string_view type) {
+  check(x.rank() >= 3, "data is {}, but must have 3 axes or more", x.shape());
   const ReduceKind kind = type == "max"   ? ReduceKind::Max
                           : type == "avg" ? ReduceKind::Mean
                                           : ReduceKind::Sum;
-  return reduce(b, kind, x, {axes.begin(), axes.end()}, true);
+  return x.reduce(kind, axes_between(2, x.rank()));
 }
 
-Value window_pool(Site& s, Value x, std::string_view type) {
-  Window window = window_of(s, false);
-  const std::string_view convention = s.choice("pooling_convention", {"valid", "full", "same"});
-  if (convention == "full") window.rounding = Window::Rounding::CeilOutside;
+Expr window_pool(MxnetOp& op, const Expr& x, std::string_view type) {
+  ops::Window window = window_of(op, false);
+  const std::string_view convention = op.choice("pooling_convention", {"valid", "full", "same"});
+  if (convention == "full") window.rounding = ops::Window::Rounding::CeilOutside;
   if (convention == "same") {
-    if (window.rank() != 1 || type != "max" || window.pads_before[0] != 0) s.refuse("pooling_convention");
+    if (window.rank() != 1 || type != "max" || window.pads_before[0] != 0) op.refuse("pooling_convention");
     window.pads_after[0] = window.kernel[0] - 1;
   }
-  const bool counts_padding = !s.has("count_include_pad") || s.flag("count_include_pad");
-  const Pool::Kind average = counts_padding ? Pool::Kind::AverageWithPadding : Pool::Kind::Average;
-  return s.b.add(Pool{type == "max"   ? Pool::Kind::Max
-                      : type == "avg" ? average
-                                      : Pool::Kind::Sum,
-                      window},
-                 {x});
+  const bool counts_padding = !op.has("count_include_pad") || op.flag("count_include_pad");
+  const PoolKind average = counts_padding ? PoolKind::AverageWithPadding : PoolKind::Average;
+  if (type == "avg") return x.apply(ops::Pool{average, window});
+  return x.apply(ops::Pool{type == "max" ? PoolKind::Max : PoolKind::Sum, window});
 }
 
-Value pooling(Site& s) {
-  Builder& b = s.b;
-  const std::string_view type = s.choice("pool_type", {"max", "avg", "sum", "lp"});
-  const int64_t power = type == "lp" ? s.positive("p_value") : 1;
-  if (power > 3) s.refuse("p_value");
+Expr pooling(MxnetOp& op) {
+  const std::string_view type = op.choice("pool_type", {"max", "avg", "sum", "lp"});
+  const int64_t power = type == "lp" ? op.positive("p_value") : 1;
+  if (power > 3) op.refuse("p_value");
 
-  const Value x = channels_first(s, s.in());
-  Value y = x;
-  for (int64_t factor = 1; factor < power; ++factor) y = mul(b, y, x);
-  y = s.flag("global_pool") ? global_pool(b, y, type) : window_pool(s, y, type);
-  if (power > 1) y = power == 2 ? unary(b, UnaryKind::Sqrt, y) : cube_root(b, y);
-  return in_own_layout(s, y);
+  const Expr x = channels_first(op, op.in());
+  Expr y = x;
+  for (int64_t factor = 1; factor < power; ++factor) y = y * x;
+  y = op.flag("global_pool") ? global_pool(y, type) : window_pool(op, y, type);
+  if (power > 1) y = power == 2 ? y.apply(UnaryKind::Sqrt) : cube_root(y);
+  return in_own_layout(op, y);
 }
 
 /// The first version pads with zeros, even for a maximum, and divides every sum by the whole kernel.
-Value old_pooling(Site& s) {
-  Builder& b = s.b;
-  const std::string_view type = s.choice("pool_type", {"max", "avg", "sum"});
-  if (s.flag("global_pool")) return global_pool(b, s.in(), type);
+Expr old_pooling(MxnetOp& op) {
+  const std::string_view type = op.choice("pool_type", {"max", "avg", "sum"});
+  if (op.flag("global_pool")) return global_pool(op.in(), type);
 
-  Window window = window_of(s, false);
+  ops::Window window = window_of(op, false);
   Dims pads{0, 0};
   pads.insert(pads.end(), window.pads_before.begin(), window.pads_before.end());
   window.pads_before = window.pads_after = Shape(window.rank(), 0);
-  if (s.choice("pooling_convention", {"valid", "full"}) == "full")
-    window.rounding = Window::Rounding::CeilOutside;
-  const Value padded = b.add(Pad{pads, pads}, {s.in()});
-  const Value y = b.add(Pool{type == "max" ? Pool::Kind::Max : Pool::Kind::Sum, window}, {padded});
-  return type == "avg" ? div(b, y, static_cast<double>(element_count(window.kernel))) : y;
+  if (op.choice("pooling_convention", {"valid", "full"}) == "full")
+    window.rounding = ops::Window::Rounding::CeilOutside;
+  const Expr padded = op.in().apply(ops::Pad{pads, pads});
+  const Expr y = padded.apply(ops::Pool{type == "max" ? PoolKind::Max : PoolKind::Sum, window});
+  return type == "avg" ? y / static_cast<double>(element_count(window.kernel)) : y;
 }
 
 }  // namespace
 
 void add_convolutions(Translations& t) {
-  t.one("Convolution", convolution);
-  t.one("Deconvolution", deconvolution);
-  t.one("Pooling", pooling);
-  t.one("Pooling_v1", old_pooling);
+  t.add("Convolution", convolution);
+  t.add("Deconvolution", deconvolution);
+  t.add("Pooling", pooling);
+  t.add("Pooling_v1", old_pooling);
 }
 
 }  // namespace axil::mxnet

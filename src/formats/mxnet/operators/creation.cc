@@ -6,58 +6,55 @@
 namespace axil::mxnet {
 namespace {
 
-Value filled(Site& s, double value) {
-  Dims shape = to_dims(s.ints("shape"));
+Expr filled(MxnetOp& op, double value) {
+  Dims shape = to_dims(op.ints("shape"));
   check(!shape.empty(), "shape must be given");
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] == 0) shape[axis] = s.open_size(axis);
+    if (shape[axis] == 0) shape[axis] = op.open_size(axis);
   }
-  return full(s.b, shape, value, s.dtype("dtype"));
+  return full(op.b, shape, value, op.dtype("dtype"));
 }
 
 /// start + (i / repeat) * step
-Value progression(Site& s, const Dim& count, double start, DType dtype) {
-  Builder& b = s.b;
-  Value steps = iota(b, count);
-  if (s.positive("repeat") > 1) steps = div(b, steps, static_cast<double>(s.integer("repeat")));
-  steps = cast(b, steps, dtype);
-  if (s.real("step") != 1) steps = mul(b, steps, s.real("step"));
-  return start == 0 ? steps : add(b, steps, start);
+Expr progression(MxnetOp& op, const Dim& count, double start, DType dtype) {
+  Expr steps = iota(op.b, count);
+  if (op.positive("repeat") > 1) steps = steps / static_cast<double>(op.integer("repeat"));
+  steps = steps.cast(dtype);
+  if (op.real("step") != 1) steps = steps * op.real("step");
+  return start == 0 ? steps : steps + start;
 }
 
-Value arange(Site& s) {
-  if (!s.has("stop") && s.flag("infer_range"))
-    return progression(s, s.open_size(0), s.real("start"), s.dtype("dtype"));
-  const double start = s.has("stop") ? s.real("start") : 0;
-  const double count = std::ceil((s.real(s.has("stop") ? "stop" : "start") - start) / s.real("step"));
+Expr arange(MxnetOp& op) {
+  if (!op.has("stop") && op.flag("infer_range"))
+    return progression(op, op.open_size(0), op.real("start"), op.dtype("dtype"));
+  const double start = op.has("stop") ? op.real("start") : 0;
+  const double count = std::ceil((op.real(op.has("stop") ? "stop" : "start") - start) / op.real("step"));
   check(count >= 0 && count <= Dim::kMaxSymbol, "start, stop and step give {} elements", count);
-  return progression(s, Dim(static_cast<int64_t>(count)) * s.positive("repeat"), start, s.dtype("dtype"));
+  return progression(op, Dim(static_cast<int64_t>(count)) * op.positive("repeat"), start, op.dtype("dtype"));
 }
 
-Value arange_like(Site& s) {
-  const Dims shape = s.has("axis") ? Dims{s.shape()[s.axis()]} : s.shape();
-  return reshape(s.b, progression(s, product(shape), s.real("start"), s.b.dtype(s.in())), shape);
+Expr arange_like(MxnetOp& op) {
+  const Dims shape = op.has("axis") ? Dims{op.shape()[op.axis()]} : op.shape();
+  return progression(op, product(shape), op.real("start"), op.in().dtype()).reshape(shape);
 }
 
-Value eye(Site& s) {
-  Builder& b = s.b;
-  const int64_t rows = s.positive("N");
-  const Value diagonal = add(b, unsqueeze(b, iota(b, rows), {1}), static_cast<double>(s.integer("k")));
-  const Value columns = iota(b, s.integer("M") == 0 ? rows : s.positive("M"));
-  return cast(b, binary(b, Equal, diagonal, columns), s.dtype("dtype"));
+Expr identity_matrix(MxnetOp& op) {
+  const int64_t rows = op.positive("N");
+  return eye(op.b, rows, op.integer("M") == 0 ? rows : op.positive("M"), op.integer("k"))
+      .cast(op.dtype("dtype"));
 }
 
 }  // namespace
 
 void add_creation(Translations& t) {
-  t.one("_zeros", [](Site& s) { return filled(s, 0); });
-  t.one("_ones", [](Site& s) { return filled(s, 1); });
-  t.one("_full", [](Site& s) { return filled(s, s.real("value")); });
-  t.one("zeros_like", [](Site& s) { return full(s.b, s.shape(), 0, s.b.dtype(s.in())); });
-  t.one("ones_like", [](Site& s) { return full(s.b, s.shape(), 1, s.b.dtype(s.in())); });
-  t.one("_arange", arange);
-  t.one("_contrib_arange_like", arange_like);
-  t.one("_eye", eye);
+  t.add("_zeros", [](MxnetOp& op) { return filled(op, 0); });
+  t.add("_ones", [](MxnetOp& op) { return filled(op, 1); });
+  t.add("_full", [](MxnetOp& op) { return filled(op, op.real("value")); });
+  t.add("zeros_like", [](MxnetOp& op) { return full(op.b, op.shape(), 0, op.in().dtype()); });
+  t.add("ones_like", [](MxnetOp& op) { return full(op.b, op.shape(), 1, op.in().dtype()); });
+  t.add("_arange", arange);
+  t.add("_contrib_arange_like", arange_like);
+  t.add("_eye", identity_matrix);
 }
 
 }  // namespace axil::mxnet

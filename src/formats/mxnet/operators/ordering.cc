@@ -7,77 +7,74 @@
 namespace axil::mxnet {
 namespace {
 
-Value reduction(Site& s, ReduceKind kind, Value x, bool exclude) {
-  const int rank = s.rank();
-  Shape listed = s.ints("axis");
+Expr reduction(MxnetOp& op, ReduceKind kind, const Expr& x, bool exclude) {
+  const int rank = op.rank();
+  Shape listed = op.ints("axis");
   for (int64_t& axis : listed) axis = normalize_axis(axis, rank);
   Shape axes;
   for (int axis = 0; axis < rank; ++axis) {
     if (listed.empty() || (std::ranges::count(listed, axis) > 0) != exclude) axes.push_back(axis);
   }
-  return axes.empty() ? x : at_least_vector(s.b, reduce(s.b, kind, x, axes, s.flag("keepdims")));
+  const Expr y = x.reduce(kind, axes);
+  return axes.empty() || op.flag("keepdims") ? y : at_least_vector(y.squeeze(axes));
 }
 
-Value norm(Site& s) {
-  Builder& b = s.b;
-  const Value x = cast(b, s.in(), s.dtype("out_dtype", b.dtype(s.in())));
-  if (s.integer("ord") == 1) return reduction(s, ReduceKind::Sum, unary(b, UnaryKind::Abs, x), false);
-  if (s.integer("ord") != 2) s.refuse("ord");
-  return unary(b, UnaryKind::Sqrt, reduction(s, ReduceKind::Sum, mul(b, x, x), false));
+Expr norm(MxnetOp& op) {
+  const Expr x = op.in().cast(op.dtype("out_dtype", op.in().dtype()));
+  if (op.integer("ord") == 1) return reduction(op, ReduceKind::Sum, x.apply(UnaryKind::Abs), false);
+  if (op.integer("ord") != 2) op.refuse("ord");
+  return reduction(op, ReduceKind::Sum, x * x, false).apply(UnaryKind::Sqrt);
 }
 
 /// The input and the axis to work along. With no axis, that is all elements in a row.
-std::pair<Value, int> lines(Site& s) {
-  return s.has("axis") ? std::pair(s.in(), s.axis()) : std::pair(ravel(s.b, s.in()), 0);
+std::pair<Expr, int> lines(MxnetOp& op) {
+  return op.has("axis") ? std::pair(op.in(), op.axis()) : std::pair(op.in().flat(), 0);
 }
 
-Value cumulative_sum(Site& s) {
-  const auto [x, axis] = lines(s);
-  return s.b.add(Accumulate{axis}, {cast(s.b, x, s.dtype("dtype", s.b.dtype(x)))});
+Expr cumulative_sum(MxnetOp& op) {
+  const auto [x, axis] = lines(op);
+  return x.cast(op.dtype("dtype", x.dtype())).apply(ops::Accumulate{axis});
 }
 
-Value position_of_extreme(Site& s, bool largest) {
-  Builder& b = s.b;
-  const auto [x, axis] = lines(s);
-  const Value position = cast(b, top(b, x, axis, 1, largest)[1], b.dtype(x));
-  if (!s.flag("keepdims")) return at_least_vector(b, squeeze(b, position, {axis}));
-  return s.has("axis") ? position : reshape(b, position, Dims(s.rank(), 1));
+Expr position_of_extreme(MxnetOp& op, bool largest) {
+  const auto [x, axis] = lines(op);
+  const Expr position = top_k(x, axis, 1, largest)[1].cast(x.dtype());
+  if (!op.flag("keepdims")) return at_least_vector(position.squeeze({axis}));
+  return op.has("axis") ? position : position.reshape(Dims(op.rank(), 1));
 }
 
-Value argmax_channel(Site& s) {
-  check(s.rank() >= 2, "data is {}, but must have 2 axes or more", s.shape());
-  return cast(s.b, squeeze(s.b, top(s.b, s.in(), 1, 1)[1], {1}), s.b.dtype(s.in()));
+Expr argmax_channel(MxnetOp& op) {
+  return top_k(op.in_at_least(0, 2), 1, 1)[1].squeeze({1}).cast(op.in().dtype());
 }
 
 /// Values and indices. A count that is not positive stands for all.
-Values sorted(Site& s, int64_t count = 0) {
-  const auto [x, axis] = lines(s);
-  return top(s.b, x, axis, count > 0 ? count : s.b.dim(x, axis), !s.flag("is_ascend"));
+Exprs sorted(MxnetOp& op, int64_t count = 0) {
+  const auto [x, axis] = lines(op);
+  return top_k(x, axis, count > 0 ? count : x.dim(axis), !op.flag("is_ascend"));
 }
 
-Values top_k(Site& s) {
-  Builder& b = s.b;
-  const std::string_view wanted = s.choice("ret_typ", {"indices", "value", "both", "mask"});
-  const Values best = sorted(s, s.integer("k"));
+Exprs best_few(MxnetOp& op) {
+  const std::string_view wanted = op.choice("ret_typ", {"indices", "value", "both", "mask"});
+  const Exprs best = sorted(op, op.integer("k"));
   if (wanted == "value") return {best[0]};
-  if (wanted == "indices") return {cast(b, best[1], s.dtype("dtype"))};
-  if (wanted == "both") return {best[0], cast(b, best[1], s.dtype("dtype"))};
-  const auto [x, axis] = lines(s);
-  const Value zeros = full(b, b.shape(x), 0, b.dtype(x));
-  const Value ones = full(b, b.shape(best[1]), 1, b.dtype(x));
-  return {reshape(b, b.add(ScatterElements{axis}, {zeros, best[1], ones}), s.shape())};
+  if (wanted == "indices") return {best[1].cast(op.dtype("dtype"))};
+  if (wanted == "both") return {best[0], best[1].cast(op.dtype("dtype"))};
+  const auto [x, axis] = lines(op);
+  const Expr zeros = full(op.b, x.shape(), 0, x.dtype());
+  const Expr ones = full(op.b, best[1].shape(), 1, x.dtype());
+  return {zeros.apply(ops::ScatterElements{axis}, {best[1], ones}).reshape(op.shape())};
 }
 
 }  // namespace
 
 void add_ordering(Translations& t) {
   const auto plain = [&](const char* name, ReduceKind kind) {
-    t.one(name, [kind](Site& s) { return reduction(s, kind, s.in(), s.flag("exclude")); });
+    t.add(name, [kind](MxnetOp& op) { return reduction(op, kind, op.in(), op.flag("exclude")); });
   };
   const auto without_nan = [&](const char* name, ReduceKind kind, double neutral) {
-    t.one(name, [=](Site& s) {
-      const Value x = where_or(s.b, binary(s.b, Equal, s.in(), s.in()), s.in(), neutral);
-      return reduction(s, kind, x, s.flag("exclude"));
+    t.add(name, [=](MxnetOp& op) {
+      const Expr x = where(equal(op.in(), op.in()), op.in(), neutral);
+      return reduction(op, kind, x, op.flag("exclude"));
     });
   };
   plain("sum", ReduceKind::Sum);
@@ -87,14 +84,14 @@ void add_ordering(Translations& t) {
   plain("min", ReduceKind::Min);
   without_nan("nansum", ReduceKind::Sum, 0);
   without_nan("nanprod", ReduceKind::Prod, 1);
-  t.one("norm", norm);
-  t.one("cumsum", cumulative_sum);
-  t.one("argmax", [](Site& s) { return position_of_extreme(s, true); });
-  t.one("argmin", [](Site& s) { return position_of_extreme(s, false); });
-  t.one("argmax_channel", argmax_channel);
-  t.one("sort", [](Site& s) { return sorted(s)[0]; });
-  t.one("argsort", [](Site& s) { return cast(s.b, sorted(s)[1], s.dtype("dtype")); });
-  t.many("topk", top_k);
+  t.add("norm", norm);
+  t.add("cumsum", cumulative_sum);
+  t.add("argmax", [](MxnetOp& op) { return position_of_extreme(op, true); });
+  t.add("argmin", [](MxnetOp& op) { return position_of_extreme(op, false); });
+  t.add("argmax_channel", argmax_channel);
+  t.add("sort", [](MxnetOp& op) { return sorted(op)[0]; });
+  t.add("argsort", [](MxnetOp& op) { return sorted(op)[1].cast(op.dtype("dtype")); });
+  t.add("topk", best_few);
 }
 
 }  // namespace axil::mxnet

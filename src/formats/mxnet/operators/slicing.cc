@@ -5,133 +5,123 @@
 namespace axil::mxnet {
 namespace {
 
-Value slice_axes(Site& s) {
-  const Bounds begins = s.bounds("begin");
-  const Bounds ends = s.bounds("end");
-  Bounds steps = s.bounds("step");
+Expr slice_axes(MxnetOp& op) {
+  const Bounds begins = op.bounds("begin");
+  const Bounds ends = op.bounds("end");
+  Bounds steps = op.bounds("step");
   if (steps.empty()) steps.resize(begins.size());
   check(ends.size() == begins.size() && steps.size() == begins.size(),
         "begin, end and step differ in length");
-  check(std::ssize(begins) <= s.rank(), "begin has {} elements, but data is {}", begins.size(), s.shape());
+  check(std::ssize(begins) <= op.rank(), "begin has {} elements, but data is {}", begins.size(), op.shape());
 
-  Value x = s.in();
+  Expr x = op.in();
   for (int axis = 0; axis < std::ssize(begins); ++axis) {
     const int64_t step = steps[axis].value_or(1);
     check(step != 0, "a step is zero");
-    const Dim size = s.b.dim(x, axis);
+    const Dim size = x.dim(axis);
     const Dim edge = step > 0 ? size : -size - 1;
-    x = clamped_slice(s.b, x, axis, begins[axis].value_or(step > 0 ? 0 : -1), ends[axis] ? *ends[axis] : edge,
-                      step);
+    x = x.clamped_slice(axis, begins[axis].value_or(step > 0 ? 0 : -1), ends[axis] ? *ends[axis] : edge,
+                        step);
   }
   return x;
 }
 
-Value slice_axis(Site& s) {
-  const Dim size = s.shape()[s.axis()];
-  const auto position = [&](const char* name) { return (s.integer(name) < 0 ? size : 0) + s.integer(name); };
+Expr slice_axis(MxnetOp& op) {
+  const Dim size = op.shape()[op.axis()];
+  const auto position = [&](const char* name) {
+    return (op.integer(name) < 0 ? size : 0) + op.integer(name);
+  };
   const Dim begin = position("begin");
-  return slice(s.b, s.in(), s.axis(), begin, (s.has("end") ? position("end") : size) - begin);
+  return op.in().slice(op.axis(), begin, (op.has("end") ? position("end") : size) - begin);
 }
 
-Value slice_like(Site& s) {
-  Shape axes = s.ints("axes");
-  Value x = s.in();
-  if (axes.empty()) {
-    const Axes all = axis_range(0, s.b.rank(s.in(1, s.rank())));
-    axes.assign(all.begin(), all.end());
-  }
+Expr slice_like(MxnetOp& op) {
+  Shape axes = op.ints("axes");
+  Expr x = op.in();
+  if (axes.empty()) axes = axes_between(0, op.in(1, op.rank()).rank());
   for (const int64_t listed : axes) {
-    const int axis = normalize_axis(listed, s.rank());
-    x = slice(s.b, x, axis, 0, s.b.dim(s.in(1), axis));
+    const int axis = normalize_axis(listed, op.rank());
+    x = x.slice(axis, 0, op.in(1).dim(axis));
   }
   return x;
 }
 
-Value crop(Site& s) {
-  Value x = s.in(0, 4);
+Expr crop(MxnetOp& op) {
+  Expr x = op.in(0, 4);
   for (const int axis : {2, 3}) {
-    const Dim size = s.count() > 1 ? s.b.dim(s.in(1, 4), axis) : s.ints("h_w", 2)[axis - 2];
+    const Dim size = op.count() > 1 ? op.in(1, 4).dim(axis) : op.ints("h_w", 2)[axis - 2];
     const Dim start =
-        s.flag("center_crop") ? floor_div(s.b.dim(x, axis) - size, 2) : s.ints("offset", 2)[axis - 2];
-    x = slice(s.b, x, axis, start, size);
+        op.flag("center_crop") ? floor_div(x.dim(axis) - size, 2) : op.ints("offset", 2)[axis - 2];
+    x = x.slice(axis, start, size);
   }
   return x;
 }
 
-Value reverse(Site& s) {
-  Value x = s.in();
-  for (const int64_t axis : s.ints("axis")) {
-    const Dim size = s.b.dim(x, axis);
-    x = slice(s.b, x, axis, size - 1, size, -1);
-  }
+Expr reverse(MxnetOp& op) {
+  Expr x = op.in();
+  for (const int64_t axis : op.ints("axis")) x = x.reversed(normalize_axis(axis, x.rank()));
   return x;
 }
 
-Values split_into(Site& s, const Dims& sizes) {
-  Values parts = split(s.b, s.in(), s.axis(), sizes);
-  if (s.flag("squeeze_axis")) {
-    for (Value& part : parts) part = at_least_vector(s.b, squeeze(s.b, part, {s.axis()}));
+Exprs split_into(MxnetOp& op, const Dims& sizes) {
+  Exprs parts = op.in().split(op.axis(), sizes);
+  if (op.flag("squeeze_axis")) {
+    for (Expr& part : parts) part = at_least_vector(part.squeeze({op.axis()}));
   }
   return parts;
 }
 
-Values split_evenly(Site& s, int64_t count) {
+Exprs split_evenly(MxnetOp& op, int64_t count) {
   constexpr int64_t kMostParts = 1 << 16;
   check(count <= kMostParts, "{} parts are more than the limit of {}", count, kMostParts);
-  const Dim size = s.shape()[s.axis()];
-  if (s.flag("squeeze_axis")) {
-    s.b.require(Condition::equal(size, count), "{} elements on axis {}", count, s.axis());
-    return split_into(s, Dims(count, 1));
+  const Dim size = op.shape()[op.axis()];
+  if (op.flag("squeeze_axis")) {
+    op.b.require(Condition::equal(size, count), "{} elements on axis {}", count, op.axis());
+    return split_into(op, Dims(count, 1));
   }
-  s.b.require(Condition::equal(mod(size, count), 0), "{} equal parts on axis {}", count, s.axis());
-  return split_into(s, Dims(count, floor_div(size, count)));
+  op.b.require(Condition::equal(mod(size, count), 0), "{} equal parts on axis {}", count, op.axis());
+  return split_into(op, Dims(count, floor_div(size, count)));
 }
 
 /// The indices are where the parts begin, so the first is 0.
-Values split_at(Site& s) {
-  if (s.integer("sections") > 0) return split_evenly(s, s.integer("sections"));
-  Dims edges = to_dims(s.ints("indices"));
+Exprs split_at(MxnetOp& op) {
+  if (op.integer("sections") > 0) return split_evenly(op, op.integer("sections"));
+  Dims edges = to_dims(op.ints("indices"));
   check(!edges.empty() && edges[0] == 0, "indices is {}, but must begin with 0", edges);
-  edges.push_back(s.shape()[s.axis()]);
+  edges.push_back(op.shape()[op.axis()]);
   Dims sizes;
   for (size_t i = 1; i < edges.size(); ++i) sizes.push_back(edges[i] - edges[i - 1]);
-  return split_into(s, sizes);
+  return split_into(op, sizes);
 }
 
-Value stack(Site& s) {
-  Values parts = s.all();
-  for (Value& part : parts) part = unsqueeze(s.b, part, {s.integer("axis")});
-  return concat(s.b, parts, s.integer("axis"));
-}
-
-Value pad(Site& s) {
-  const std::string_view mode = s.choice("mode", {"constant", "edge", "reflect"});
-  const Shape widths = s.ints("pad_width", 2 * s.rank());
-  Pad op{.mode = mode == "constant" ? Pad::Mode::Constant
-                 : mode == "edge"   ? Pad::Mode::Edge
-                                    : Pad::Mode::Reflect};
-  for (int axis = 0; axis < s.rank(); ++axis) {
-    op.before.emplace_back(widths[2 * axis]);
-    op.after.emplace_back(widths[2 * axis + 1]);
+Expr pad(MxnetOp& op) {
+  using Mode = ops::Pad::Mode;
+  const std::string_view mode = op.choice("mode", {"constant", "edge", "reflect"});
+  const Shape widths = op.ints("pad_width", 2 * op.rank());
+  ops::Pad padding{.mode = mode == "constant" ? Mode::Constant : mode == "edge" ? Mode::Edge : Mode::Reflect};
+  for (int axis = 0; axis < op.rank(); ++axis) {
+    padding.before.emplace_back(widths[2 * axis]);
+    padding.after.emplace_back(widths[2 * axis + 1]);
   }
-  if (op.before == op.after && op.before == Dims(s.rank(), 0)) return s.in();
-  if (mode != "constant" || s.real("constant_value") == 0) return s.b.add(op, {s.in()});
-  return s.b.add(op, {s.in(), scalar_like(s.b, s.real("constant_value"), s.in())});
+  if (padding.before == padding.after && padding.before == Dims(op.rank(), 0)) return op.in();
+  if (mode != "constant" || op.real("constant_value") == 0) return op.in().apply(padding);
+  return op.in().apply(padding, {op.in().scalar_like(op.real("constant_value"))});
 }
 
 }  // namespace
 
 void add_slicing(Translations& t) {
-  t.one("slice", slice_axes);
-  t.one("slice_axis", slice_axis);
-  t.one("slice_like", slice_like);
-  t.one("Crop", crop);
-  t.one("reverse", reverse);
-  t.many("split", [](Site& s) { return split_evenly(s, s.positive("num_outputs")); });
-  t.many("_split_v2", split_at);
-  t.one("concat", [](Site& s) { return concat(s.b, s.all(), s.axis("dim")); });
-  t.one("stack", stack);
-  t.one("pad", pad);
+  t.add("slice", slice_axes);
+  t.add("slice_axis", slice_axis);
+  t.add("slice_like", slice_like);
+  t.add("Crop", crop);
+  t.add("reverse", reverse);
+  t.add("split", [](MxnetOp& op) { return split_evenly(op, op.positive("num_outputs")); });
+  t.add("_split_v2", split_at);
+  t.add("concat", [](MxnetOp& op) { return concat(op.all(), op.axis("dim")); });
+  t.add("stack",
+        [](MxnetOp& op) { return stack(op.all(), normalize_axis(op.integer("axis"), op.rank() + 1)); });
+  t.add("pad", pad);
 }
 
 }  // namespace axil::mxnet

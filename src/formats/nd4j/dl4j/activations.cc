@@ -1,4 +1,4 @@
-#include "formats/nd4j/dl4j/site.h"
+#include "formats/nd4j/dl4j/layer.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -20,7 +20,7 @@ std::optional<Activation> plain_activation(const std::string& kind) {
       {"rectifiedtanh", Activation::other([](const Expr& x) { return x.apply(Tanh).apply(Relu); })},
       {"relu", Activation::usual(Relu)},
       {"relu6", Activation::other([](const Expr& x) { return x.apply(Clip, 0, 6); })},
-      {"selu", Activation::other(selu)},
+      {"selu", Activation::other([](const Expr& x) { return selu(x); })},
       {"sigmoid", Activation::usual(Sigmoid)},
       {"softmax", Activation::other([](const Expr& x) { return softmax(x, -1); })},
       {"softplus", Activation::usual(Softplus)},
@@ -35,7 +35,7 @@ std::optional<Activation> plain_activation(const std::string& kind) {
 Activation general_relu(const Config& config) {
   const double threshold = config.real("threshold", 0);
   const double slope = config.real("negativeSlope", 0);
-  const double most = config.real("max", expr::kInfinity);
+  const double most = config.real("max", kInfinity);
   if (threshold == 0 && !config.has("max"))
     return slope == 0 ? Activation::usual(Relu) : Activation::usual(LeakyRelu, slope);
   return Activation::other([=](const Expr& x) {
@@ -50,7 +50,7 @@ Activation activation_at(const Config& config, const std::string& key) {
   if (!config.has(key) || config.holds_text(key)) {
     const std::string name = config.text(config.has(key) ? key : "activationFunction");
     if (std::optional<Activation> plain = plain_activation(kind_of(name))) return std::move(*plain);
-    throw NotSupported(str("the activation {}", quote(name)));
+    ir::refuse("the activation {}", quote(name));
   }
   const Config function = config.instance(key);
   const std::string& kind = function.kind();

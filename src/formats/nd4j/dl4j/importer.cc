@@ -2,9 +2,9 @@
 #include <map>
 #include <set>
 
+#include "formats/nd4j/dl4j/layer.h"
 #include "formats/nd4j/dl4j/network.h"
 #include "formats/nd4j/dl4j/normalizer.h"
-#include "formats/nd4j/dl4j/site.h"
 #include "ops/deferred.h"
 
 namespace axil::nd4j::dl4j {
@@ -55,25 +55,28 @@ class Walk {
     check(x.rank() > 0, "input {} must have a batch axis", quote(name));
     if (context_.values.empty()) context_.batch = x.dim(0);
     b_.set_origin(scaler, name + "/normalized");
-    if (scaling != nullptr)
-      ir::blaming(b_.origins(), [&] { b_.name(name + "/normalized", x = scaling->apply(x)); });
+    if (scaling != nullptr) {
+      ir::blaming(b_.origins(), [&] { x = scaling->apply(x); });
+      b_.name(name + "/normalized", x);
+    }
     context_.values[name] = x;
   }
 
   void add(const Vertex& vertex) {
     b_.set_origin(vertex.config.name(), vertex.name);
-    Site site{context_, vertex.config, {}, vertex.weight_prefix};
-    for (const std::string& input : vertex.inputs) site.inputs.emplace_back(b_, context_.values.at(input));
-    const Values inputs(site.inputs.begin(), site.inputs.end());
+    Dl4jLayer layer{context_, vertex.config, {}, vertex.weight_prefix};
+    for (const std::string& input : vertex.inputs) layer.inputs.emplace_back(b_, context_.values.at(input));
+    const Values inputs = values_of(layer.inputs);
     Value result;
     try {
       b_.transaction([&] {
         ir::blaming(b_.origins(), [&] {
-          result = unknown_ && find_layer(vertex.config) != nullptr ? stand_in(inputs) : translate(site);
+          result = unknown_ && find_layer(vertex.config) != nullptr ? stand_in(inputs) : translate(layer);
         });
       });
-    } catch (const NotSupported& refusal) {
-      result = unknown_ = b_.add(ops::Unsupported{refusal.what()}, with_unknown(inputs));
+    } catch (const ir::Refusal& refusal) {
+      unknown_ = b_.add(ops::Unsupported{refusal.what()}, with_unknown(inputs));
+      result = unknown_;
     }
     context_.values[vertex.name] = result;
   }

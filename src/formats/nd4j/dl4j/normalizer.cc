@@ -8,9 +8,9 @@ namespace {
 /// What DL4J takes for the spread of a feature that does not vary.
 constexpr double kLeastSpan = 1e-5;
 
-Expr per_channel(const Expr& x, const std::vector<double>& numbers) {
-  const auto count = std::ssize(numbers);
-  const Expr vector(x.builder(), x.builder().constant(Tensor::of({count}, numbers, x.dtype())));
+Expr per_channel(const Expr& x, const std::vector<double>& statistics) {
+  const auto count = std::ssize(statistics);
+  const Expr vector = numbers(x.builder(), statistics, x.dtype());
   if (count == 1) return vector.reshape({});
   require_size(x, 1, count, "features");
   return vector.along_axis(1, x.rank());

@@ -6,15 +6,10 @@ namespace axil::nd4j::samediff {
 namespace {
 
 const Translations& translations() {
-  static const auto table = [] {
-    Translations all;
-    for (const auto add : {add_arithmetic, add_functions, add_indexing, add_losses, add_products,
-                           add_recurrence, add_reductions, add_shapes, add_tensor_arrays, add_windows}) {
-      add(all);
-    }
-    return all;
-  }();
-  return table;
+  static const Translations kAll{add_arithmetic,    add_functions,  add_indexing,   add_losses,
+                                 add_products,      add_recurrence, add_reductions, add_shapes,
+                                 add_tensor_arrays, add_windows};
+  return kAll;
 }
 
 }  // namespace
@@ -22,7 +17,7 @@ const Translations& translations() {
 bool is_supported(const Node& node) { return translations().find(node.op) != nullptr; }
 
 Values translate(Builder& b, const Node& node, const Values& inputs) {
-  const std::vector<Expr> results = (*translations().find(node.op))(Site(b, node, inputs));
+  const Exprs results = exprs_of(b, translations().find(node.op)->translate(SameDiffOp(b, node, inputs)));
   check(results.size() >= node.outputs.size(), "it has {} results, not {}", results.size(),
         node.outputs.size());
   // ND4J stores each result in the type that the graph declares for it.
@@ -35,78 +30,62 @@ Values translate(Builder& b, const Node& node, const Values& inputs) {
   return outputs;
 }
 
-Expr Site::in(size_t index) const {
+Expr SameDiffOp::in(size_t index) const {
   check(index < count(), "it has {} inputs, but needs at least {}", count(), index + 1);
   return {b, inputs_[index]};
 }
 
-std::vector<Expr> Site::all() const {
-  std::vector<Expr> inputs{in()};
+Exprs SameDiffOp::all() const {
+  Exprs inputs{in()};
   while (inputs.size() < count()) inputs.push_back(in(inputs.size()));
   return inputs;
 }
 
-int64_t Site::integer(size_t index, std::optional<int64_t> fallback) const {
+int64_t SameDiffOp::integer(size_t index, std::optional<int64_t> fallback) const {
   if (index < node.integers.size()) return node.integers[index];
   check(fallback.has_value(), "it has {} integer arguments, but needs at least {}", node.integers.size(),
         index + 1);
   return *fallback;
 }
 
-Integers Site::integers(size_t first) const {
+Integers SameDiffOp::integers(size_t first) const {
   return integers(first, std::max(node.integers.size(), first) - first);
 }
 
-Integers Site::integers(size_t first, size_t count) const {
+Integers SameDiffOp::integers(size_t first, size_t count) const {
   Integers list;
   while (list.size() < count) list.push_back(integer(first + list.size()));
   return list;
 }
 
-Integers Site::integers_in(size_t input, size_t first) const {
+Integers SameDiffOp::integers_in(size_t input, size_t first) const {
   return input < count() ? in(input).integers() : integers(first);
 }
 
-Dims Site::sizes_in(size_t input, size_t first, bool is_signed) const {
+Dims SameDiffOp::sizes_in(size_t input, size_t first, bool is_signed) const {
   return input < count() ? in(input).cast(DType::Int64).flat().dims(is_signed) : to_dims(integers(first));
 }
 
-double Site::real(size_t index, std::optional<double> fallback) const {
+double SameDiffOp::real(size_t index, std::optional<double> fallback) const {
   if (index < node.reals.size()) return node.reals[index];
   check(fallback.has_value(), "it has {} real arguments, but needs at least {}", node.reals.size(),
         index + 1);
   return *fallback;
 }
 
-bool Site::flag(std::string_view property) const {
+bool SameDiffOp::flag(std::string_view property) const {
   const auto found = node.flags.find(property);
   return found != node.flags.end() && found->second;
 }
 
-DType Site::result_type() const {
+DType SameDiffOp::result_type() const {
   return node.output_types[0] == DType::Undefined ? DType::Float32 : node.output_types[0];
 }
 
-Expr Site::operand() const {
+Expr SameDiffOp::operand() const {
   if (count() > 1) return in(1);
   if (node.scalar) return Expr(b, b.constant(node.scalar)).reshape({}).cast(in().dtype());
   return node.reals.empty() ? in(1) : number(real(0), in().dtype());
-}
-
-void Translations::one(std::string_view names, const One& translation) {
-  many(names, [translation](const Site& site) { return std::vector{translation(site)}; });
-}
-
-void Translations::many(std::string_view names, const Many& translation) {
-  for (size_t begin = 0, end = 0; begin < names.size(); begin = end + 1) {
-    end = std::min(names.find(' ', begin), names.size());
-    by_name_.emplace(names.substr(begin, end - begin), translation);
-  }
-}
-
-const Translations::Many* Translations::find(std::string_view name) const {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : &found->second;
 }
 
 Expr as_float(const Expr& x) { return is_float(x.dtype()) ? x : x.cast(DType::Float32); }
@@ -124,11 +103,6 @@ Integers axes_or_all(Integers axes, int rank) {
   for (int64_t& axis : axes) axis = normalize_axis(axis, rank);
   std::ranges::sort(axes);
   return axes;
-}
-
-Expr one_hot(const Expr& positions, const Dim& depth) {
-  return equal(positions.cast(DType::Int64).unsqueeze({-1}),
-               Expr(positions.builder(), ops::iota(positions.builder(), depth)));
 }
 
 }  // namespace axil::nd4j::samediff

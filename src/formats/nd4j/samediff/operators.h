@@ -1,10 +1,9 @@
 // The translations of SameDiff's operators into core operators, one file for each family.
 #pragma once
 
-#include <functional>
-
 #include "formats/nd4j/layers.h"
 #include "formats/nd4j/samediff/network.h"
+#include "ops/registry.h"
 
 namespace axil::nd4j::samediff {
 
@@ -22,14 +21,15 @@ bool uses_tensor_array(const Node& node);
 Expr with_elements(const Expr& array, const Dims& shape, DType dtype);
 
 /// One use of an operator. Asking for an input or argument that is missing throws, unless there is a default.
-class Site {
+class SameDiffOp {
  public:
-  Site(Builder& builder, const Node& from, const Values& inputs) : b(builder), node(from), inputs_(inputs) {}
+  SameDiffOp(Builder& builder, const Node& from, const Values& inputs)
+      : b(builder), node(from), inputs_(inputs) {}
 
   size_t count() const { return inputs_.size(); }
   Expr in(size_t index = 0) const;
   Expr optional(size_t index) const { return index < count() ? in(index) : Expr(); }
-  std::vector<Expr> all() const;
+  Exprs all() const;
 
   int64_t integer(size_t index, std::optional<int64_t> fallback = {}) const;
   /// The integer arguments from `first` on.
@@ -52,7 +52,7 @@ class Site {
   DType result_type() const;
   /// The second operand of a "scalar" operator, wherever it is kept.
   Expr operand() const;
-  Expr number(double value, DType dtype) const { return {b, ops::scalar(b, value, dtype)}; }
+  Expr number(double value, DType dtype) const { return scalar(b, value, dtype); }
 
   Builder& b;
   const Node& node;
@@ -61,20 +61,8 @@ class Site {
   const Values& inputs_;
 };
 
-class Translations {
- public:
-  using One = std::function<Expr(const Site&)>;
-  using Many = std::function<std::vector<Expr>(const Site&)>;
-
-  /// `names` has a space between the names that ND4J has had for the operator.
-  void one(std::string_view names, const One& translation);
-  void many(std::string_view names, const Many& translation);
-  /// Null if there is none.
-  const Many* find(std::string_view name) const;
-
- private:
-  std::map<std::string, Many, std::less<>> by_name_;
-};
+/// By all the names that ND4J has had for an operator.
+using Translations = ops::Registry<const SameDiffOp>;
 
 void add_arithmetic(Translations& t);
 void add_functions(Translations& t);
@@ -95,7 +83,5 @@ Expr as_float(const Expr& x);
 std::pair<Expr, Expr> promoted(const Expr& x, const Expr& y);
 /// ND4J's lists of axes stand for all axes if they are empty, or hold the largest int32.
 Integers axes_or_all(Integers axes, int rank);
-/// Whether each element of `positions` is 0, 1, ... along a new last axis.
-Expr one_hot(const Expr& positions, const Dim& depth);
 
 }  // namespace axil::nd4j::samediff

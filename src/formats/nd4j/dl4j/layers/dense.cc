@@ -2,7 +2,7 @@
 #include <numbers>
 #include <utility>
 
-#include "formats/nd4j/dl4j/site.h"
+#include "formats/nd4j/dl4j/layer.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -12,37 +12,36 @@ using enum UnaryKind;
 Expr plus(const Expr& x, const Expr& bias) { return bias ? x + bias : x; }
 
 /// Early releases could save a network without the preprocessor that flattens its pictures.
-Expr rows_of(const Site& s) {
-  const Expr x = s.in().rank() > 3 ? Expr(s.context.b, ops::flatten(s.context.b, s.in(), 1))
-                                   : s.in().of_rank(2, "the input");
-  require_size(x, 1, s.config.integer("nin"), "features");
+Expr rows_of(const Dl4jLayer& layer) {
+  const Expr x = layer.in().rank() > 3 ? layer.in().flatten(1) : layer.in().of_rank(2, "the input");
+  require_size(x, 1, layer.config.integer("nin"), "features");
   return x;
 }
 
-Expr matrix_of(const Site& s) {
-  return s.weight("W", {s.config.integer("nin"), s.config.integer("nout")}, Order::ColumnMajor);
+Expr matrix_of(const Dl4jLayer& layer) {
+  return layer.weight("W", {layer.config.integer("nin"), layer.config.integer("nout")}, Order::ColumnMajor);
 }
 
-Expr dense(const Site& s) {
-  const int64_t size = s.config.integer("nout");
-  const Expr weights = matrix_of(s);
-  const Expr bias = s.bias(size);
-  Expr y = matmul(rows_of(s), weights);
-  if (s.config.flag("hasLayerNorm", false)) y = standardize(y, {1}) * s.weight("g", {size});
-  return s.activate(plus(y, bias));
+Expr dense(const Dl4jLayer& layer) {
+  const int64_t size = layer.config.integer("nout");
+  const Expr weights = matrix_of(layer);
+  const Expr bias = layer.bias(size);
+  Expr y = matmul(rows_of(layer), weights);
+  if (layer.config.flag("hasLayerNorm", false)) y = standardize(y, {1}) * layer.weight("g", {size});
+  return layer.activate(plus(y, bias));
 }
 
 /// The centres serve only the loss.
-Expr center_loss(const Site& s) {
-  const Expr y = dense(s);
-  s.weight("cL", {s.config.integer("nout"), s.config.integer("nin")});
+Expr center_loss(const Dl4jLayer& layer) {
+  const Expr y = dense(layer);
+  layer.weight("cL", {layer.config.integer("nout"), layer.config.integer("nin")});
   return y;
 }
 
 /// Only the encoder runs.
-Expr auto_encoder(const Site& s) {
-  const Expr y = dense(s);
-  s.weight("vb", {s.config.integer("nin")});
+Expr auto_encoder(const Dl4jLayer& layer) {
+  const Expr y = dense(layer);
+  layer.weight("vb", {layer.config.integer("nin")});
   return y;
 }
 
@@ -56,102 +55,109 @@ int64_t distribution_size(const Config& distribution, int64_t size) {
 }
 
 /// Gives the mean of the latent code. The other parameters serve only training and sampling.
-Expr variational_auto_encoder(const Site& s) {
+Expr variational_auto_encoder(const Dl4jLayer& layer) {
   const auto take = [&](const std::string& name, int64_t from, int64_t to) {
-    const Expr weights = s.weight(name + "W", {from, to}, Order::ColumnMajor);
-    return std::pair(weights, s.weight(name + "b", {to}));
+    const Expr weights = layer.weight(name + "W", {from, to}, Order::ColumnMajor);
+    return std::pair(weights, layer.weight(name + "b", {to}));
   };
-  const int64_t latent = s.config.integer("nout");
-  Expr x = rows_of(s);
-  int64_t width = s.config.integer("nin");
-  for (int index = 0; const int64_t size : s.config.integers("encoderLayerSizes")) {
-    const auto [weights, bias] = take(str("e{}", index++), std::exchange(width, size), size);
-    x = s.activate(matmul(x, weights) + bias);
+  const int64_t latent = layer.config.integer("nout");
+  Integers encoder = layer.config.integers("encoderLayerSizes");
+  Integers decoder = layer.config.integers("decoderLayerSizes");
+  encoder.insert(encoder.begin(), layer.config.integer("nin"));
+  decoder.insert(decoder.begin(), latent);
+  Expr x = rows_of(layer);
+  for (size_t i = 0; i + 1 < encoder.size(); ++i) {
+    const auto [weights, bias] = take(str("e{}", i), encoder[i], encoder[i + 1]);
+    x = layer.activate(matmul(x, weights) + bias);
   }
-  const auto [weights, bias] = take("pZXMean", width, latent);
-  take("pZXLogStd2", std::exchange(width, latent), latent);
-  for (int index = 0; const int64_t size : s.config.integers("decoderLayerSizes"))
-    take(str("d{}", index++), std::exchange(width, size), size);
-  take("pXZ", width, distribution_size(s.config.instance("outputDistribution"), s.config.integer("nin")));
-  return activation_at(s.config, "pzxActivationFn")(matmul(x, weights) + bias);
+  const auto [weights, bias] = take("pZXMean", encoder.back(), latent);
+  take("pZXLogStd2", encoder.back(), latent);
+  for (size_t i = 0; i + 1 < decoder.size(); ++i) take(str("d{}", i), decoder[i], decoder[i + 1]);
+  take("pXZ", decoder.back(), distribution_size(layer.config.instance("outputDistribution"), encoder[0]));
+  return activation_at(layer.config, "pzxActivationFn")(matmul(x, weights) + bias);
 }
 
-Expr scale_elements(const Site& s) {
-  const Expr scaled = rows_of(s) * s.weight("W", {s.config.integer("nin")});
-  return s.activate(scaled + s.weight("b", {s.config.integer("nout")}));
+Expr scale_elements(const Dl4jLayer& layer) {
+  const Expr scaled = rows_of(layer) * layer.weight("W", {layer.config.integer("nin")});
+  return layer.activate(scaled + layer.weight("b", {layer.config.integer("nout")}));
 }
 
 /// Indices come as floats, like any other input.
-Expr look_up(const Site& s, const Expr& indices) {
-  const Expr rows = matrix_of(s).gather(indices.cast(DType::Int64).flat(), 0);
-  return s.activate(plus(rows, s.bias(s.config.integer("nout"))));
+Expr look_up(const Dl4jLayer& layer, const Expr& indices) {
+  const Expr rows = matrix_of(layer).gather(indices.cast(DType::Int64).flat(), 0);
+  return layer.activate(plus(rows, layer.bias(layer.config.integer("nout"))));
 }
 
-Expr embed(const Site& s) { return look_up(s, s.in().rank() == 1 ? s.in() : s.in().squeeze({1})); }
+Expr embed(const Dl4jLayer& layer) {
+  return look_up(layer, layer.in().rank() == 1 ? layer.in() : layer.in().squeeze({1}));
+}
 
-Expr embed_sequence(const Site& s) {
-  const Expr indices = (s.in().rank() == 3 ? s.in().squeeze({1}) : s.in()).of_rank(2, "the input");
-  const Expr y = look_up(s, indices).reshape({indices.dim(0), indices.dim(1), s.config.integer("nout")});
-  return has_channels_last(s.config) ? y : y.swapaxes(1, 2);
+Expr embed_sequence(const Dl4jLayer& layer) {
+  const Expr indices =
+      (layer.in().rank() == 3 ? layer.in().squeeze({1}) : layer.in()).of_rank(2, "the input");
+  const Expr y =
+      look_up(layer, indices).reshape({indices.dim(0), indices.dim(1), layer.config.integer("nout")});
+  return has_channels_last(layer.config) ? y : y.swapaxes(1, 2);
 }
 
 /// For an output layer over series, pictures or volumes, whose activation sees the channels of one position.
-Expr activate_positions(const Site& s) {
-  return has_channels_last(s.config) ? s.activate(s.in())
-                                     : s.activate(s.in().move_axis(1, -1)).move_axis(-1, 1);
+Expr activate_positions(const Dl4jLayer& layer) {
+  return has_channels_last(layer.config) ? layer.activate(layer.in())
+                                         : layer.activate(layer.in().move_axis(1, -1)).move_axis(-1, 1);
 }
 
-Expr series_output(const Site& s) {
-  const bool last = has_channels_last(s.config);
-  const Expr x = channels_first(s.in(), 1, last).swapaxes(1, 2);
+Expr series_output(const Dl4jLayer& layer) {
+  const bool last = has_channels_last(layer.config);
+  const Expr x = channels_first(layer.in(), 1, last).swapaxes(1, 2);
   const Expr rows =
-      dense({s.context, s.config, {x.reshape({x.dim(0) * x.dim(1), x.dim(2)})}, s.weight_prefix});
+      dense({layer.context, layer.config, {x.reshape({x.dim(0) * x.dim(1), x.dim(2)})}, layer.weight_prefix});
   const Expr y = rows.reshape({x.dim(0), x.dim(1), rows.dim(1)});
   return last ? y : y.swapaxes(1, 2);
 }
 
-Expr batch_norm(const Site& s) {
-  Builder& b = s.context.b;
-  const Shape channels{s.config.integer("nout")};
+Expr batch_norm(const Dl4jLayer& layer) {
+  Builder& b = layer.context.b;
+  const Shape channels{layer.config.integer("nout")};
   const auto learnt = [&](const char* name, double fallback) -> Value {
-    if (!s.config.flag("lockGammaBeta", false)) return s.weight(name, channels);
-    return ops::full(b, to_dims(channels), s.config.real(name, fallback), s.in().dtype());
+    if (!layer.config.flag("lockGammaBeta", false)) return layer.weight(name, channels);
+    return ops::full(b, to_dims(channels), layer.config.real(name, fallback), layer.in().dtype());
   };
   const Value gamma = learnt("gamma", 1);
   const Value beta = learnt("beta", 0);
-  const Value mean = s.weight("mean", channels);
+  const Value mean = layer.weight("mean", channels);
   const Value variance =
-      s.config.flag("useLogStd", false)
-          ? (s.weight("log10stdev", channels).widened() * (2 * std::numbers::ln10)).apply(Exp)
-          : s.weight("var", channels);
-  const int axis = s.in().rank() > 2 && has_channels_last(s.config) ? -1 : 1;
-  return {b, ops::batch_norm(b, s.in(), axis, gamma, beta, mean, variance, s.config.real("eps"))};
+      layer.config.flag("useLogStd", false)
+          ? (layer.weight("log10stdev", channels).widened() * (2 * std::numbers::ln10)).apply(Exp)
+          : layer.weight("var", channels);
+  const int axis = layer.in().rank() > 2 && has_channels_last(layer.config) ? -1 : 1;
+  return {b, ops::batch_norm(b, layer.in(), axis, gamma, beta, mean, variance, layer.config.real("eps"))};
 }
 
-Expr parametric_relu(const Site& s) {
-  Shape shape = s.config.integers("inputShape");
-  for (const int64_t axis : s.config.has("sharedAxes") ? s.config.integers("sharedAxes") : Integers()) {
+Expr parametric_relu(const Dl4jLayer& layer) {
+  Shape shape = layer.config.integers("inputShape");
+  for (const int64_t axis :
+       layer.config.has("sharedAxes") ? layer.config.integers("sharedAxes") : Integers()) {
     shape[normalize_axis(axis - 1, static_cast<int>(shape.size()))] = 1;
   }
-  s.in().of_rank(static_cast<int>(shape.size()) + 1, "the input");
+  layer.in().of_rank(static_cast<int>(shape.size()) + 1, "the input");
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (shape[axis] != 1) require_size(s.in(), axis + 1, shape[axis], str("elements on axis {}", axis + 1));
+    if (shape[axis] != 1)
+      require_size(layer.in(), axis + 1, shape[axis], str("elements on axis {}", axis + 1));
   }
-  return Expr::combine(BinaryKind::PRelu, s.in(), s.weight("W", shape, Order::ColumnMajor));
+  return Expr::combine(BinaryKind::PRelu, layer.in(), layer.weight("W", shape, Order::ColumnMajor));
 }
 
 /// For each prior box, the channels are x, y, width, height, confidence and the classes.
-Expr yolo(const Site& s) {
-  if (s.config.holds_text("boundingBoxes"))
-    throw NotSupported("Yolo2OutputLayer with its boxes in an early encoding");
-  const Config stored = s.config.object("boundingBoxes");
-  if (stored.text("orderingField", "c") != "c")
-    throw NotSupported("Yolo2OutputLayer with its boxes by columns");
+Expr yolo(const Dl4jLayer& layer) {
+  if (layer.config.holds_text("boundingBoxes"))
+    ir::refuse("Yolo2OutputLayer with its boxes in an early encoding");
+  const Config stored = layer.config.object("boundingBoxes");
+  if (stored.text("orderingField", "c") != "c") ir::refuse("Yolo2OutputLayer with its boxes by columns");
   const std::vector<double> sides = stored.reals(stored.has("dataBuffer") ? "dataBuffer" : "data");
   const int64_t boxes = std::ssize(sides) / 2;
-  const bool last = has_channels_last(s.config);
-  const Expr x = channels_first(s.in(), 2, last);
-  const Expr priors(s.context.b, s.context.b.constant(Tensor::of({boxes, 2, 1, 1}, sides, x.dtype())));
+  const bool last = has_channels_last(layer.config);
+  const Expr x = channels_first(layer.in(), 2, last);
+  const Expr priors = numbers(x.builder(), sides, x.dtype()).reshape({boxes, 2, 1, 1});
   const Expr parts = x.reshape({x.dim(0), boxes, floor_div(x.dim(1), boxes), x.dim(2), x.dim(3)});
   const Expr y =
       concat({parts.slice(2, 0, 2).apply(Sigmoid), parts.slice(2, 2, 2).apply(Exp) * priors,
@@ -160,36 +166,38 @@ Expr yolo(const Site& s) {
   return restore_channels(y.reshape(x.shape()), last);
 }
 
-Expr unchanged(const Site& s) { return s.in(); }
-Expr activate(const Site& s) { return s.activate(s.in()); }
+Expr unchanged(const Dl4jLayer& layer) { return layer.in(); }
+Expr activate(const Dl4jLayer& layer) { return layer.activate(layer.in()); }
 
 }  // namespace
 
 void add_dense_layers(Layers& layers) {
   using enum Takes;
-  layers.insert({
-      {"activation", {Anything, activate}},
-      {"autoencoder", {Vectors, auto_encoder}},
-      {"batchnormalization", {Anything, batch_norm}},
-      {"centerlossoutput", {Vectors, center_loss}},
-      {"cnn3dloss", {Volumes, activate_positions}},
-      {"cnnloss", {Pictures, activate_positions}},
-      {"dense", {Vectors, dense}},
-      {"dropout", {Anything, unchanged}},
-      {"elementwisemultiplication", {Vectors, scale_elements}},
-      {"embedding", {Vectors, embed}},
-      {"embeddingsequence", {Indices, embed_sequence}},
-      {"frozen", {Anything, [](const Site& s) { return s.run(s.config.instance("layer"), s.in()); }}},
+  layers.add({
+      {"activation", activate, Anything},
+      {"autoencoder", auto_encoder, Vectors},
+      {"batchnormalization", batch_norm, Anything},
+      {"centerlossoutput", center_loss, Vectors},
+      {"cnn3dloss", activate_positions, Volumes},
+      {"cnnloss", activate_positions, Pictures},
+      {"dense", dense, Vectors},
+      {"dropout", unchanged, Anything},
+      {"elementwisemultiplication", scale_elements, Vectors},
+      {"embedding", embed, Vectors},
+      {"embeddingsequence", embed_sequence, Indices},
+      {"frozen", [](const Dl4jLayer& layer) { return layer.run(layer.config.instance("layer"), layer.in()); },
+       Anything},
       {"frozenlayerwithbackprop",
-       {Anything, [](const Site& s) { return s.run(s.config.instance("underlying"), s.in()); }}},
-      {"loss", {Vectors, activate}},
-      {"mask", {Anything, unchanged}},
-      {"output", {Vectors, dense}},
-      {"prelu", {Anything, parametric_relu}},
-      {"rnnloss", {Series, activate_positions}},
-      {"rnnoutput", {Series, series_output}},
-      {"variationalautoencoder", {Vectors, variational_auto_encoder}},
-      {"yolo2output", {Pictures, yolo}},
+       [](const Dl4jLayer& layer) { return layer.run(layer.config.instance("underlying"), layer.in()); },
+       Anything},
+      {"loss", activate, Vectors},
+      {"mask", unchanged, Anything},
+      {"output", dense, Vectors},
+      {"prelu", parametric_relu, Anything},
+      {"rnnloss", activate_positions, Series},
+      {"rnnoutput", series_output, Series},
+      {"variationalautoencoder", variational_auto_encoder, Vectors},
+      {"yolo2output", yolo, Pictures},
   });
 }
 

@@ -44,17 +44,17 @@ Expr floor_divide(const Expr& x, const Expr& y) {
 
 Expr atan2(const Expr& y, const Expr& x) { return Expr::combine(BinaryKind::Atan2, y, x); }
 
-Expr fold(const Site& s, BinaryKind kind) {
-  Expr result = s.in();
-  for (size_t i = 1; i < s.count(); ++i) result = Expr::combine(kind, result, s.in(i));
+Expr fold(const SameDiffOp& op, BinaryKind kind) {
+  Expr result = op.in();
+  for (size_t i = 1; i < op.count(); ++i) result = Expr::combine(kind, result, op.in(i));
   return result;
 }
 
 /// With one input, the positions of what is true.
-Expr choose(const Site& s) {
-  if (s.count() == 1) return s.in().apply(ops::NonZero{}).swapaxes(0, 1);
-  const auto [if_true, if_false] = promoted(s.in(1), s.in(2));
-  Expr condition = s.in().cast(DType::Bool);
+Expr choose(const SameDiffOp& op) {
+  if (op.count() == 1) return op.in().apply(ops::NonZero{}).swapaxes(0, 1);
+  const auto [if_true, if_false] = promoted(op.in(1), op.in(2));
+  Expr condition = op.in().cast(DType::Bool);
   if (condition.rank() == 1 && if_true.rank() > 1) condition = condition.along_axis(0, if_true.rank());
   return where(condition, if_true, if_false);
 }
@@ -63,19 +63,20 @@ Expr choose(const Site& s) {
 
 void add_arithmetic(Translations& t) {
   const auto of_pair = [&](std::string_view names, auto function) {
-    t.one(names, [function](const Site& s) { return std::apply(function, promoted(s.in(), s.operand())); });
+    t.add(names,
+          [function](const SameDiffOp& op) { return std::apply(function, promoted(op.in(), op.operand())); });
   };
-  for (const Pairwise& op : kPairwise) {
-    of_pair(op.names, [op](const Expr& x, const Expr& y) {
-      return Expr::combine(op.kind, op.swapped ? y : x, op.swapped ? x : y);
+  for (const Pairwise& pairwise : kPairwise) {
+    of_pair(pairwise.names, [pairwise](const Expr& x, const Expr& y) {
+      return Expr::combine(pairwise.kind, pairwise.swapped ? y : x, pairwise.swapped ? x : y);
     });
   }
-  for (const Pairwise& op : kLogical) {
-    t.one(op.names, [op](const Site& s) {
-      return Expr::combine(op.kind, s.in().cast(DType::Bool), s.in(1).cast(DType::Bool));
+  for (const Pairwise& pairwise : kLogical) {
+    t.add(pairwise.names, [pairwise](const SameDiffOp& op) {
+      return Expr::combine(pairwise.kind, op.in().cast(DType::Bool), op.in(1).cast(DType::Bool));
     });
   }
-  t.one("bool_not", [](const Site& s) { return ~s.in().cast(DType::Bool); });
+  t.add("bool_not", [](const SameDiffOp& op) { return ~op.in().cast(DType::Bool); });
   of_pair("not_equals notequals_scalar", [](const Expr& x, const Expr& y) { return ~equal(x, y); });
   of_pair("squaredsubtract", [](const Expr& x, const Expr& y) {
     const Expr difference = x - y;
@@ -85,13 +86,14 @@ void add_arithmetic(Translations& t) {
   of_pair("tf_atan2", atan2);
   of_pair("assign set_scalar",
           [](const Expr& x, const Expr& y) { return y.expand(x.builder().broadcast(x.shape(), y.shape())); });
-  t.one("biasadd", [](const Site& s) {
-    return s.in() + s.in(1).cast(s.in().dtype()).along_axis(s.boolean(0) ? 1 : -1, s.in().rank());
+  t.add("biasadd", [](const SameDiffOp& op) {
+    return op.in() + op.in(1).cast(op.in().dtype()).along_axis(op.boolean(0) ? 1 : -1, op.in().rank());
   });
-  t.one("mergeadd", [](const Site& s) { return fold(s, Add); });
-  t.one("mergemax", [](const Site& s) { return fold(s, Max); });
-  t.one("mergeavg", [](const Site& s) { return as_float(fold(s, Add)) / static_cast<double>(s.count()); });
-  t.one("Where", choose);
+  t.add("mergeadd", [](const SameDiffOp& op) { return fold(op, Add); });
+  t.add("mergemax", [](const SameDiffOp& op) { return fold(op, Max); });
+  t.add("mergeavg",
+        [](const SameDiffOp& op) { return as_float(fold(op, Add)) / static_cast<double>(op.count()); });
+  t.add("Where", choose);
 }
 
 }  // namespace axil::nd4j::samediff

@@ -8,10 +8,11 @@ namespace {
 
 using ops::ScatterMode;
 
-Expr slice(const Site& s) {
-  Expr x = s.in();
+Expr slice(const SameDiffOp& op) {
+  Expr x = op.in();
   const int rank = x.rank();
-  const Dims bounds = s.count() > 1 ? joined(s.sizes_in(1), s.sizes_in(2, 0, true)) : to_dims(s.integers());
+  const Dims bounds =
+      op.count() > 1 ? joined(op.sizes_in(1), op.sizes_in(2, 0, true)) : to_dims(op.integers());
   check(std::ssize(bounds) == 2 * rank, "the starts and sizes {} do not fit {}", bounds, x.shape());
   for (int axis = 0; axis < rank; ++axis) {
     const Dim& size = bounds[rank + axis];
@@ -22,105 +23,101 @@ Expr slice(const Site& s) {
 }
 
 /// As TensorFlow's: each mask has one bit for each entry of the lists.
-Expr strided_slice(const Site& s) {
+Expr strided_slice(const SameDiffOp& op) {
   enum Mask : uint8_t { kFromStart, kEllipsis, kToEnd, kNewAxis, kShrink, kMasks };
-  const Dims lists = s.node.integers.size() > kMasks
-                         ? to_dims(s.integers(kMasks))
-                         : joined(joined(s.sizes_in(1, kMasks, true), s.sizes_in(2, kMasks, true)),
-                                  to_dims(s.in(3).integers()));
+  const Dims lists = op.node.integers.size() > kMasks
+                         ? to_dims(op.integers(kMasks))
+                         : joined(joined(op.sizes_in(1, kMasks, true), op.sizes_in(2, kMasks, true)),
+                                  to_dims(op.in(3).integers()));
   const int entries = static_cast<int>(lists.size() / 3);
   check(lists.size() % 3 == 0 && entries <= kMaxRank, "the starts, ends and strides {} do not match", lists);
-  const auto has = [&](Mask mask, int entry) { return (s.integer(mask) >> entry & 1) != 0; };
+  const auto has = [&](Mask mask, int entry) { return (op.integer(mask) >> entry & 1) != 0; };
 
-  Expr x = s.in();
+  Expr x = op.in();
   for (int entry = 0, axis = 0; entry < entries; ++entry) {
     const Dim& begin = lists[entry];
     if (has(kEllipsis, entry)) {
       axis = x.rank();
       for (int later = entry + 1; later < entries; ++later) axis -= has(kNewAxis, later) ? 0 : 1;
     } else if (has(kNewAxis, entry)) {
-      x = x.unsqueeze({axis++});
+      x = x.unsqueeze({axis});
+      ++axis;
     } else if (has(kShrink, entry)) {
       x = x.pick(axis, begin + x.dim(axis) * min(max(-begin, 0), 1));
     } else {
       const int64_t step = lists[2 * entries + entry].value();
       const int64_t far = step > 0 ? INT64_MAX : -INT64_MAX;
-      x = {s.b, ops::clamped_slice(s.b, x, axis++, has(kFromStart, entry) ? -far : begin,
-                                   has(kToEnd, entry) ? far : lists[entries + entry], step)};
+      x = x.clamped_slice(axis, has(kFromStart, entry) ? -far : begin,
+                          has(kToEnd, entry) ? far : lists[entries + entry], step);
+      ++axis;
     }
   }
   return x;
 }
 
-Expr gather(const Site& s) {
+Expr gather(const SameDiffOp& op) {
   const int axis =
-      s.count() > 2 ? normalize_axis(s.in(2).load().item<int64_t>(), s.in().rank()) : s.axis(0, 0);
-  if (s.count() > 1) return s.in().gather(s.in(1).cast(DType::Int64), axis);
-  const Integers indices = s.integers(1);
-  return s.in().gather(
-      s.b.constant(Tensor::of(indices.size() == 1 ? Shape() : Shape{std::ssize(indices)}, indices)), axis);
+      op.count() > 2 ? normalize_axis(op.in(2).load().item<int64_t>(), op.in().rank()) : op.axis(0, 0);
+  if (op.count() > 1) return op.in().gather(op.in(1).cast(DType::Int64), axis);
+  const Integers indices = op.integers(1);
+  return op.in().gather(
+      op.b.constant(Tensor::of(indices.size() == 1 ? Shape() : Shape{std::ssize(indices)}, indices)), axis);
 }
 
-Expr look_up(const Site& s) {
-  check(s.count() == 2, "a table in {} parts is not supported", s.count() - 1);
-  return s.in().gather(s.in(1).cast(DType::Int64), 0);
+Expr look_up(const SameDiffOp& op) {
+  check(op.count() == 2, "a table in {} parts is not supported", op.count() - 1);
+  return op.in().gather(op.in(1).cast(DType::Int64), 0);
 }
 
-Expr scatter_rows(const Site& s, const Expr& updates, ScatterMode mode) {
-  return s.in().apply(ops::ScatterND{mode}, {s.in(1).cast(DType::Int64).unsqueeze({-1}), updates});
+Expr scatter_rows(const SameDiffOp& op, const Expr& updates, ScatterMode mode) {
+  return op.in().apply(ops::ScatterND{mode}, {op.in(1).cast(DType::Int64).unsqueeze({-1}), updates});
 }
 
-Expr reverse_sequence(const Site& s) {
-  const Expr x = s.in();
-  const int time = s.axis(0);
-  const Expr steps = Expr(s.b, ops::iota(s.b, x.dim(time))).along_axis(time, x.rank());
-  const Expr lengths = s.in(1).cast(DType::Int64).along_axis(s.axis(1, 0), x.rank());
-  return x.apply(ops::GatherElements{time},
-                 {where(steps < lengths, lengths - 1.0 - steps, steps).expand(x.shape())});
-}
-
-Expr encode(const Site& s) {
+Expr encode(const SameDiffOp& op) {
   const auto value = [&](size_t input, size_t argument, double fallback) {
-    return input < s.count() ? s.in(input).cast(s.result_type())
-                             : s.number(s.real(argument, fallback), s.result_type());
+    return input < op.count() ? op.in(input).cast(op.result_type())
+                              : op.number(op.real(argument, fallback), op.result_type());
   };
-  const Expr hits = one_hot(s.in(), s.node.integers.size() > 1 ? s.integer(1) : s.in(1).only_dim());
-  const Expr on = value(2, 0, 1);
-  return where(hits.move_axis(-1, normalize_axis(s.integer(0, -1), hits.rank())), on, value(3, 1, 0));
+  const Dim depth = op.node.integers.size() > 1 ? op.integer(1) : op.in(1).only_dim();
+  const int axis = normalize_axis(op.integer(0, -1), op.in().rank() + 1);
+  return where(one_hot(op.in(), depth, axis), value(2, 0, 1), value(3, 1, 0));
 }
 
-Expr sequence_mask(const Site& s) {
-  const Expr lengths = s.in().cast(DType::Int64);
-  const Dim steps = s.count() > 1          ? s.in(1).only_dim()
-                    : s.integer(0, -1) > 0 ? s.integer(0)
-                                           : lengths.flat().reduce(ReduceKind::Max, {0}).only_dim();
-  return Expr(s.b, ops::iota(s.b, steps)) < lengths.unsqueeze({-1});
+Expr sequence_mask(const SameDiffOp& op) {
+  const Expr lengths = op.in().cast(DType::Int64);
+  const Dim steps = op.count() > 1          ? op.in(1).only_dim()
+                    : op.integer(0, -1) > 0 ? op.integer(0)
+                                            : lengths.flat().reduce(ReduceKind::Max, {0}).only_dim();
+  return iota(op.b, steps) < lengths.unsqueeze({-1});
 }
 
 }  // namespace
 
 void add_indexing(Translations& t) {
   const auto scatter = [&](std::string_view names, ScatterMode mode) {
-    t.one(names, [mode](const Site& s) { return scatter_rows(s, s.in(2), mode); });
+    t.add(names, [mode](const SameDiffOp& op) { return scatter_rows(op, op.in(2), mode); });
   };
-  t.one("slice", slice);
-  t.one("strided_slice stridedslice", strided_slice);
-  t.one("gather", gather);
-  t.one("gather_nd",
-        [](const Site& s) { return s.in().apply(ops::GatherND{}, {s.in(1).cast(DType::Int64)}); });
-  t.one("embedding_lookup", look_up);
+  t.add("slice", slice);
+  t.add("strided_slice stridedslice", strided_slice);
+  t.add("gather", gather);
+  t.add("gather_nd",
+        [](const SameDiffOp& op) { return op.in().apply(ops::GatherND{}, {op.in(1).cast(DType::Int64)}); });
+  t.add("embedding_lookup", look_up);
   scatter("scatter_update", ScatterMode::Replace);
   scatter("scatter_add", ScatterMode::Add);
   scatter("scatter_mul", ScatterMode::Mul);
   scatter("scatter_min", ScatterMode::Min);
   scatter("scatter_max", ScatterMode::Max);
-  t.one("scatter_sub", [](const Site& s) { return scatter_rows(s, -s.in(2), ScatterMode::Add); });
-  t.one("scatter_div", [](const Site& s) { return scatter_rows(s, 1.0 / s.in(2), ScatterMode::Mul); });
-  t.one("scatter_nd_update",
-        [](const Site& s) { return s.in().apply(ops::ScatterND{}, {s.in(1).cast(DType::Int64), s.in(2)}); });
-  t.one("reverse_sequence", reverse_sequence);
-  t.one("onehot", encode);
-  t.one("sequence_mask", sequence_mask);
+  t.add("scatter_sub", [](const SameDiffOp& op) { return scatter_rows(op, -op.in(2), ScatterMode::Add); });
+  t.add("scatter_div",
+        [](const SameDiffOp& op) { return scatter_rows(op, 1.0 / op.in(2), ScatterMode::Mul); });
+  t.add("scatter_nd_update", [](const SameDiffOp& op) {
+    return op.in().apply(ops::ScatterND{}, {op.in(1).cast(DType::Int64), op.in(2)});
+  });
+  t.add("reverse_sequence",
+        [](const SameDiffOp& op) { return reverse_sequence(op.in(), op.in(1), op.axis(0), op.axis(1, 0)); });
+  t.add("onehot", encode);
+  t.add("sequence_mask", sequence_mask);
 }
 
 }  // namespace axil::nd4j::samediff

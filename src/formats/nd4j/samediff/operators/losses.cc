@@ -10,15 +10,15 @@ namespace {
 using enum UnaryKind;
 
 /// The loss of each element or row.
-using Formula = Expr (*)(const Site& s, const Expr& predictions, const Expr& labels);
+using Formula = Expr (*)(const SameDiffOp& op, const Expr& predictions, const Expr& labels);
 
 Expr total(const Expr& x) { return x.flat().sum({0}).reshape({}); }
 
-Expr reduced(const Site& s, const Expr& losses) {
+Expr reduced(const SameDiffOp& op, const Expr& losses) {
   enum Reduction : uint8_t { kNone, kSum, kByWeight, kByNonZeroWeights };
-  const int64_t reduction = s.integer(0);
+  const int64_t reduction = op.integer(0);
   check(reduction >= kNone && reduction <= kByNonZeroWeights, "there is no reduction {}", reduction);
-  const Expr given = s.in(1).cast(losses.dtype());
+  const Expr given = op.in(1).cast(losses.dtype());
   const bool is_by_row = given.rank() > 0 && given.rank() + 1 == losses.rank() && losses.dim(-1) == 1;
   const Expr weights = (is_by_row ? given.unsqueeze({-1}) : given).expand(losses.shape());
   if (reduction == kNone) return losses * weights;
@@ -29,46 +29,46 @@ Expr reduced(const Site& s, const Expr& losses) {
   return where(equal(divisor, 0.0), 0.0, sum / divisor);
 }
 
-Expr huber(const Site& s, const Expr& x, const Expr& labels) {
+Expr huber(const SameDiffOp& op, const Expr& x, const Expr& labels) {
   const Expr distance = (x - labels).apply(Abs);
-  const Expr near = minimum(distance, s.real(0));
+  const Expr near = minimum(distance, op.real(0));
   const Expr quadratic = near * near * 0.5;
-  return quadratic + (distance - near) * s.real(0);
+  return quadratic + (distance - near) * op.real(0);
 }
 
-Expr log_loss(const Site& s, const Expr& x, const Expr& labels) {
-  const Expr hits = labels * (x + s.real(0)).apply(Log);
-  return (labels - 1.0) * ((1 + s.real(0)) - x).apply(Log) - hits;
+Expr log_loss(const SameDiffOp& op, const Expr& x, const Expr& labels) {
+  const Expr hits = labels * (x + op.real(0)).apply(Log);
+  return (labels - 1.0) * ((1 + op.real(0)) - x).apply(Log) - hits;
 }
 
-Expr poisson(const Site& s, const Expr& x, const Expr& labels) {
+Expr poisson(const SameDiffOp& op, const Expr& x, const Expr& labels) {
   const Expr loss = x.apply(Exp) - labels * x;
-  if (s.integer(1, 0) == 0) return loss;
+  if (op.integer(1, 0) == 0) return loss;
   const Expr stirling = labels * labels.apply(Log) - labels;
   return loss + stirling + (labels * (2 * std::numbers::pi)).apply(Log) * 0.5;
 }
 
-Expr sigmoid_cross_entropy(const Site& s, const Expr& x, const Expr& labels) {
-  const Expr smoothed = labels * (1 - s.real(0)) + s.real(0) / 2;
+Expr sigmoid_cross_entropy(const SameDiffOp& op, const Expr& x, const Expr& labels) {
+  const Expr smoothed = labels * (1 - op.real(0)) + op.real(0) / 2;
   return x.apply(Softplus) - x * smoothed;
 }
 
 Expr cross_entropy(const Expr& x, const Expr& labels) { return -(labels * softmax(x, -1, true)).sum({-1}); }
 
-Expr softmax_cross_entropy(const Site& s, const Expr& x, const Expr& labels) {
-  const Expr share = s.number(s.real(0), x.dtype()) / labels.dim(1);
-  return cross_entropy(x, labels * (1 - s.real(0)) + share);
+Expr softmax_cross_entropy(const SameDiffOp& op, const Expr& x, const Expr& labels) {
+  const Expr share = op.number(op.real(0), x.dtype()) / labels.dim(1);
+  return cross_entropy(x, labels * (1 - op.real(0)) + share);
 }
 
 constexpr std::pair<std::string_view, Formula> kLosses[] = {
     {"absolute_difference_loss",
-     [](const Site&, const Expr& x, const Expr& labels) { return (x - labels).apply(Abs); }},
+     [](const SameDiffOp&, const Expr& x, const Expr& labels) { return (x - labels).apply(Abs); }},
     {"mean_sqerr_loss",
-     [](const Site&, const Expr& x, const Expr& labels) { return power(x - labels, 2.0); }},
-    {"hinge_loss", [](const Site&, const Expr& x,
+     [](const SameDiffOp&, const Expr& x, const Expr& labels) { return power(x - labels, 2.0); }},
+    {"hinge_loss", [](const SameDiffOp&, const Expr& x,
                       const Expr& labels) { return (1.0 - (labels * 2.0 - 1.0) * x).apply(Relu); }},
-    {"cosine_distance_loss",
-     [](const Site& s, const Expr& x, const Expr& labels) { return 1.0 - (x * labels).sum({s.axis(1)}); }},
+    {"cosine_distance_loss", [](const SameDiffOp& op, const Expr& x,
+                                const Expr& labels) { return 1.0 - (x * labels).sum({op.axis(1)}); }},
     {"huber_loss", huber},
     {"log_loss", log_loss},
     {"log_poisson_loss", poisson},
@@ -89,14 +89,14 @@ std::optional<size_t> prediction_of_loss(const Node& node) {
 
 void add_losses(Translations& t) {
   for (const auto& [name, formula] : kLosses) {
-    t.one(name, [formula = formula](const Site& s) {
-      return reduced(s, formula(s, s.in(), s.in(2).cast(s.in().dtype())));
+    t.add(name, [formula = formula](const SameDiffOp& op) {
+      return reduced(op, formula(op, op.in(), op.in(2).cast(op.in().dtype())));
     });
   }
-  t.one(kSparseLoss, [](const Site& s) {
-    return cross_entropy(s.in(1), one_hot(s.in(), s.in(1).dim(-1)).cast(s.in(1).dtype())).squeeze({-1});
+  t.add(kSparseLoss, [](const SameDiffOp& op) {
+    return cross_entropy(op.in(1), one_hot(op.in(), op.in(1).dim(-1)).cast(op.in(1).dtype())).squeeze({-1});
   });
-  t.one("l2_loss", [](const Site& s) { return total(s.in() * s.in()) * 0.5; });
+  t.add("l2_loss", [](const SameDiffOp& op) { return total(op.in() * op.in()) * 0.5; });
 }
 
 }  // namespace axil::nd4j::samediff

@@ -10,8 +10,8 @@ namespace {
 using enum UnaryKind;
 
 /// The parameters of an activation are the next of the real arguments, if any remain.
-Activation activation_of(const Site& s, int64_t code, size_t& next_real) {
-  const auto parameter = [&] { return s.real(next_real++, 0); };
+Activation activation_of(const SameDiffOp& op, int64_t code, size_t& next_real) {
+  const auto parameter = [&] { return op.real(next_real++, 0); };
   switch (code) {
     case 0: return Activation::usual(Tanh);
     case 1: return Activation::usual(Relu);
@@ -38,112 +38,112 @@ enum Format : uint8_t { kTimeFirst, kBatchFirst, kTimeLast, kWithDirections };
 enum Direction : uint8_t { kForward, kBackward, kSum, kConcat, kExtraAxis };
 
 /// `side` picks one of two directions, if there are two.
-Lstm lstm_of(const Site& s, std::optional<int64_t> side) {
+Lstm lstm_of(const SameDiffOp& op, std::optional<int64_t> side) {
   size_t next_input = 1;
   const auto take = [&](bool is_there, bool has_sides = true) {
-    const Expr input = is_there ? s.in(next_input++) : Expr();
+    const Expr input = is_there ? op.in(next_input++) : Expr();
     return input && side && has_sides ? input.pick(0, *side) : input;
   };
   // ND4J orders the gates input, forget, candidate, output.
   const Axes order{0, 3, 1, 2};
   Lstm lstm{.weights = reorder_gates(take(true), order),
             .recurrent = reorder_gates(take(true), order),
-            .bias = reorder_gates(take(s.boolean(0)), order)};
-  lstm.lengths = take(s.boolean(1), false);
+            .bias = reorder_gates(take(op.boolean(0)), order)};
+  lstm.lengths = take(op.boolean(1), false);
   if (lstm.lengths) lstm.lengths = lstm.lengths.cast(DType::Int32);
-  lstm.h0 = take(s.boolean(2));
-  lstm.c0 = take(s.boolean(3));
-  lstm.peepholes = reorder_gates(take(s.boolean(4)), {0, 2, 1});
+  lstm.h0 = take(op.boolean(2));
+  lstm.c0 = take(op.boolean(3));
+  lstm.peepholes = reorder_gates(take(op.boolean(4)), {0, 2, 1});
   size_t next_real = 1;
-  lstm.gate = activation_of(s, s.integer(2), next_real);
-  lstm.candidate = activation_of(s, s.integer(3), next_real);
-  lstm.output = activation_of(s, s.integer(4), next_real);
-  lstm.cell_clip = s.real(0, 0);
+  lstm.gate = activation_of(op, op.integer(2), next_real);
+  lstm.candidate = activation_of(op, op.integer(3), next_real);
+  lstm.output = activation_of(op, op.integer(4), next_real);
+  lstm.cell_clip = op.real(0, 0);
   lstm.reverse = side == 1;
   return lstm;
 }
 
-std::vector<Expr> lstm_layer(const Site& s) {
-  const int64_t format = s.integer(0);
-  const int64_t direction = s.integer(1);
+Exprs lstm_layer(const SameDiffOp& op) {
+  const int64_t format = op.integer(0);
+  const int64_t direction = op.integer(1);
   check(format >= kTimeFirst && format <= kWithDirections, "there is no data format {}", format);
   check(direction >= kForward && direction <= kExtraAxis, "there is no direction {}", direction);
   const Axes order = format == kBatchFirst ? Axes{1, 0, 2}
                      : format == kTimeLast ? Axes{2, 0, 1}
                                            : Axes{0, 1, 2};
-  const Expr x = s.in().of_rank(3, "the input").transpose(order);
+  const Expr x = op.in().of_rank(3, "the input").transpose(order);
 
   LstmResult result;
   if (direction == kForward) {
-    result = run_lstm(x, lstm_of(s, {}));
+    result = run_lstm(x, lstm_of(op, {}));
   } else if (direction == kBackward) {
     // Alone, the backward direction takes the last steps of a short sequence rather than its first.
-    result = run_lstm(x.reversed(0), lstm_of(s, {}));
+    result = run_lstm(x.reversed(0), lstm_of(op, {}));
     result.y = result.y.reversed(0);
   } else {
-    const LstmResult forward = run_lstm(x, lstm_of(s, 0));
-    const LstmResult backward = run_lstm(x, lstm_of(s, 1));
+    const LstmResult forward = run_lstm(x, lstm_of(op, 0));
+    const LstmResult backward = run_lstm(x, lstm_of(op, 1));
     result = {direction == kSum      ? forward.y + backward.y
               : direction == kConcat ? concat({forward.y, backward.y}, 2)
                                      : stack({forward.y, backward.y}, 1),
               stack({forward.h, backward.h}, 0), stack({forward.c, backward.c}, 0)};
   }
-  std::vector<Expr> outputs;
-  if (s.boolean(5))
+  Exprs outputs;
+  if (op.boolean(5))
     outputs.push_back(direction == kExtraAxis ? result.y : result.y.transpose(inverse(order)));
-  if (s.boolean(6)) outputs.push_back(result.h);
-  if (s.boolean(7)) outputs.push_back(result.c);
+  if (op.boolean(6)) outputs.push_back(result.h);
+  if (op.boolean(7)) outputs.push_back(result.c);
   return outputs;
 }
 
 /// (x, c, h, weights, three peepholes, bias), with the gates ordered input, candidate, forget, output.
-std::vector<Expr> lstm_cell(const Site& s) {
-  const Expr old_c = s.in(1);
+Exprs lstm_cell(const SameDiffOp& op) {
+  const Expr old_c = op.in(1);
   const Dim hidden = old_c.dim(1);
-  const Expr sums = matmul(concat({s.in(), s.in(2)}, 1), s.in(3)) + s.in(7);
+  const Expr sums = matmul(concat({op.in(), op.in(2)}, 1), op.in(3)) + op.in(7);
   const auto gate = [&](int64_t index, const Expr& seen, size_t peephole) {
     const Expr sum = sums.slice(1, hidden * index, hidden);
-    return s.integer(0) != 0 ? sum + seen * s.in(peephole) : sum;
+    return op.integer(0) != 0 ? sum + seen * op.in(peephole) : sum;
   };
   const Expr input = gate(0, old_c, 4).apply(Sigmoid);
-  const Expr forget = (gate(2, old_c, 5) + s.real(0)).apply(Sigmoid);
+  const Expr forget = (gate(2, old_c, 5) + op.real(0)).apply(Sigmoid);
   const Expr candidate = sums.slice(1, hidden, hidden).apply(Tanh);
   const Expr kept = forget * old_c;
   Expr c = kept + input * candidate;
-  if (s.real(1) > 0) c = c.apply(Clip, -s.real(1), s.real(1));
+  if (op.real(1) > 0) c = c.apply(Clip, -op.real(1), op.real(1));
   const Expr output = gate(3, c, 6).apply(Sigmoid);
   const Expr squashed = c.apply(Tanh);
   return {input, c, forget, output, candidate, squashed, squashed * output};
 }
 
 /// (x, h0, weights, recurrent weights, bias), with the gates ordered reset, update, new.
-Expr gru(const Site& s) {
+Expr gru(const SameDiffOp& op) {
   const auto arranged = [&](size_t input) {
-    return reverse_axes(reorder_gates(s.in(input), {1, 0, 2})).unsqueeze({0});
+    return reverse_axes(reorder_gates(op.in(input), {1, 0, 2})).unsqueeze({0});
   };
-  return s.in()
+  return op.in()
       .apply(ops::Rnn{.cell = ops::Rnn::Cell::Gru, .reset_after_product = true},
-             {arranged(2), arranged(3), arranged(4), {}, {}, s.in(1).unsqueeze({0})})
+             {arranged(2), arranged(3), arranged(4), {}, {}, op.in(1).unsqueeze({0})})
       .squeeze({2});
 }
 
 /// (x, h, the gates' weights, the candidate's, the gates' bias, the candidate's)
-std::vector<Expr> gru_cell(const Site& s) {
-  const Expr h = s.in(1);
-  const Expr gates = (matmul(concat({s.in(), h}, 1), s.in(2)) + s.in(4)).apply(Sigmoid);
+Exprs gru_cell(const SameDiffOp& op) {
+  const Expr h = op.in(1);
+  const Expr gates = (matmul(concat({op.in(), h}, 1), op.in(2)) + op.in(4)).apply(Sigmoid);
   const Expr reset = gates.slice(1, 0, h.dim(1));
   const Expr update = gates.slice(1, h.dim(1), h.dim(1));
-  const Expr candidate = (matmul(concat({s.in(), reset * h}, 1), s.in(3)) + s.in(5)).apply(Tanh);
+  const Expr candidate = (matmul(concat({op.in(), reset * h}, 1), op.in(3)) + op.in(5)).apply(Tanh);
   return {reset, update, candidate, candidate + update * (h - candidate)};
 }
 
 }  // namespace
 
 void add_recurrence(Translations& t) {
-  t.many("lstmLayer", lstm_layer);
-  t.many("lstmBlockCell", lstm_cell);
-  t.one("gru", gru);
-  t.many("gruCell", gru_cell);
+  t.add("lstmLayer", lstm_layer);
+  t.add("lstmBlockCell", lstm_cell);
+  t.add("gru", gru);
+  t.add("gruCell", gru_cell);
 }
 
 }  // namespace axil::nd4j::samediff

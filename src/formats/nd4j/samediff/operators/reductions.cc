@@ -37,69 +37,67 @@ Expr variance(const Expr& x, const Integers& axes, bool corrected) {
 }
 
 /// An input of axes wins over the arguments, and if it is empty, nothing is reduced.
-Integers axes_of(const Site& s, size_t input) {
-  const Integers axes = input < s.count()  ? s.in(input).integers()
-                        : s.node.is_legacy ? s.node.dimensions
-                                           : s.integers();
-  return input < s.count() && axes.empty() && s.node.is_legacy ? axes : axes_or_all(axes, s.in().rank());
+Integers axes_of(const SameDiffOp& op, size_t input) {
+  const Integers axes = input < op.count()  ? op.in(input).integers()
+                        : op.node.is_legacy ? op.node.dimensions
+                                            : op.integers();
+  return input < op.count() && axes.empty() && op.node.is_legacy ? axes : axes_or_all(axes, op.in().rank());
 }
 
-Expr finish(const Site& s, const Expr& reduced, const Integers& axes) {
-  const bool keeps_axes = s.boolean(0, s.node.is_legacy ? s.flag("keepDims") : s.real(0, 0) != 0);
+Expr finish(const SameDiffOp& op, const Expr& reduced, const Integers& axes) {
+  const bool keeps_axes = op.boolean(0, op.node.is_legacy ? op.flag("keepDims") : op.real(0, 0) != 0);
   return keeps_axes ? reduced : reduced.squeeze(axes);
 }
 
-Expr spread(const Site& s) {
-  const Integers axes = axes_of(s, 1);
-  return finish(s, variance(as_float(s.in()), axes, s.flag("biasCorrected")), axes);
+Expr spread(const SameDiffOp& op) {
+  const Integers axes = axes_of(op, 1);
+  return finish(op, variance(as_float(op.in()), axes, op.flag("biasCorrected")), axes);
 }
 
 /// Over several axes, the position counts through them in row-major order.
-Expr position_of(const Site& s, bool largest) {
-  const Integers axes = axes_of(s, 1);
-  Expr x = s.in();
+Expr position_of(const SameDiffOp& op, bool largest) {
+  const Integers axes = axes_of(op, 1);
+  Expr x = op.in();
   Dims kept = x.shape();
   for (size_t moved = 0; moved < axes.size(); ++moved) {
     x = x.move_axis(static_cast<int>(axes[moved] - moved), -1);
     kept[axes[moved]] = 1;
   }
-  const Value rows = x.reshape({product(kept), reduced_count(s.in(), axes)});
-  const Expr positions(s.b, s.b.add_multi(ops::TopK{1, 1, largest}, {rows})[1]);
-  return s.count() == 1 && s.node.integers.empty() ? positions.reshape({})
-                                                   : finish(s, positions.reshape(kept), axes);
+  const Expr rows = x.reshape({product(kept), reduced_count(op.in(), axes)});
+  const Expr positions = top_k(rows, 1, 1, largest)[1];
+  return op.count() == 1 && op.node.integers.empty() ? positions.reshape({})
+                                                     : finish(op, positions.reshape(kept), axes);
 }
 
-Expr accumulate(const Site& s, bool is_product) {
-  const Integers axes = s.integers_in(1, 2);
+Expr accumulate(const SameDiffOp& op, bool is_product) {
+  const Integers axes = op.integers_in(1, 2);
   check(axes.size() <= 1, "it runs along {} axes at once, which is not supported", axes.size());
-  const Expr x = axes.empty() ? s.in().flat() : s.in();
+  const Expr x = axes.empty() ? op.in().flat() : op.in();
   const int axis = axes.empty() ? 0 : normalize_axis(axes[0], x.rank());
-  return x.apply(ops::Accumulate{axis, is_product, s.integer(0) != 0, s.integer(1) != 0})
-      .reshape(s.in().shape());
+  return x.apply(ops::Accumulate{axis, is_product, op.integer(0) != 0, op.integer(1) != 0})
+      .reshape(op.in().shape());
 }
 
-std::vector<Expr> top_k(const Site& s) {
+Exprs largest_few(const SameDiffOp& op) {
   // The kernel takes the first integer for k, although Java writes "sorted" there.
-  const Dim k = s.count() > 1 ? s.in(1).only_dim() : s.integer(0, 1);
-  const int axis = normalize_axis(-1, s.in().rank());
-  const Values top = s.b.add_multi(ops::TopK{axis, k}, {s.in()});
-  return {{s.b, top[0]}, {s.b, top[1]}};
+  const Dim k = op.count() > 1 ? op.in(1).only_dim() : op.integer(0, 1);
+  return top_k(op.in(), -1, k);
 }
 
 }  // namespace
 
 void add_reductions(Translations& t) {
   const auto reduction = [&](std::string_view names, Reduction reduce) {
-    t.one(names, [reduce](const Site& s) {
-      const Integers axes = axes_of(s, 1);
-      return finish(s, reduce(s.in(), axes), axes);
+    t.add(names, [reduce](const SameDiffOp& op) {
+      const Integers axes = axes_of(op, 1);
+      return finish(op, reduce(op.in(), axes), axes);
     });
   };
   const auto distance = [&](std::string_view names, Distance measure) {
-    t.one(names, [measure](const Site& s) {
-      const Integers axes = axes_of(s, 2);
-      const auto [x, y] = promoted(as_float(s.in()), s.in(1));
-      return finish(s, measure(x, y, axes), axes);
+    t.add(names, [measure](const SameDiffOp& op) {
+      const Integers axes = axes_of(op, 2);
+      const auto [x, y] = promoted(as_float(op.in()), op.in(1));
+      return finish(op, measure(x, y, axes), axes);
     });
   };
   using Along = const Integers&;
@@ -126,12 +124,12 @@ void add_reductions(Translations& t) {
     const Expr top = highest(x, axes);
     return (x - top).apply(Exp).sum(axes).apply(Log) + top;
   });
-  t.one("var", spread);
-  t.one("std", [](const Site& s) { return spread(s).apply(Sqrt); });
-  t.many("moments", [](const Site& s) {
-    const Integers axes = axes_of(s, 1);
-    const Expr x = as_float(s.in());
-    return std::vector{finish(s, x.mean(axes), axes), finish(s, variance(x, axes, false), axes)};
+  t.add("var", spread);
+  t.add("std", [](const SameDiffOp& op) { return spread(op).apply(Sqrt); });
+  t.add("moments", [](const SameDiffOp& op) {
+    const Integers axes = axes_of(op, 1);
+    const Expr x = as_float(op.in());
+    return std::vector{finish(op, x.mean(axes), axes), finish(op, variance(x, axes, false), axes)};
   });
 
   distance("dot", [](const Expr& x, const Expr& y, Along axes) { return (x * y).sum(axes); });
@@ -149,11 +147,11 @@ void add_reductions(Translations& t) {
     return 1.0 - shared / maximum(x, y).sum(axes);
   });
 
-  t.one("argmax", [](const Site& s) { return position_of(s, true); });
-  t.one("argmin", [](const Site& s) { return position_of(s, false); });
-  t.one("cumsum", [](const Site& s) { return accumulate(s, false); });
-  t.one("cumprod", [](const Site& s) { return accumulate(s, true); });
-  t.many("top_k", top_k);
+  t.add("argmax", [](const SameDiffOp& op) { return position_of(op, true); });
+  t.add("argmin", [](const SameDiffOp& op) { return position_of(op, false); });
+  t.add("cumsum", [](const SameDiffOp& op) { return accumulate(op, false); });
+  t.add("cumprod", [](const SameDiffOp& op) { return accumulate(op, true); });
+  t.add("top_k", largest_few);
 }
 
 }  // namespace axil::nd4j::samediff

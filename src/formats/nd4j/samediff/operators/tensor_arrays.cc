@@ -27,8 +27,8 @@ bool means_all(const Expr& positions) {
   return positions.is_constant() && positions.integers() == Integers{-1};
 }
 
-std::vector<Expr> create(const Site& s) {
-  const Expr array = s.number(0, DType::Float32).expand({s.count() > 0 ? s.in().only_dim() : 0, 0});
+Exprs create(const SameDiffOp& op) {
+  const Expr array = op.number(0, DType::Float32).expand({op.count() > 0 ? op.in().only_dim() : 0, 0});
   return {array, array};
 }
 
@@ -46,12 +46,12 @@ Expr store(const Expr& array, const Expr& positions, const Expr& elements) {
       .apply(ops::ScatterND{}, {rows.unsqueeze({1}), elements});
 }
 
-Expr scatter(const Site& s) {
-  return store(s.in(), means_all(s.in(1)) ? Expr(s.b, ops::iota(s.b, s.in(2).dim(0))) : s.in(1), s.in(2));
+Expr scatter(const SameDiffOp& op) {
+  return store(op.in(), means_all(op.in(1)) ? iota(op.b, op.in(2).dim(0)) : op.in(1), op.in(2));
 }
 
-Expr concatenate(const Site& s) {
-  const Expr array = s.in();
+Expr concatenate(const SameDiffOp& op) {
+  const Expr array = op.in();
   if (array.rank() < 2) return array;
   return array.reshape(joined({array.dim(0) * array.dim(1)}, sizes_between(array.shape(), 2, array.rank())));
 }
@@ -69,22 +69,22 @@ bool uses_tensor_array(const Node& node) {
 
 Expr with_elements(const Expr& array, const Dims& shape, DType dtype) {
   if (array.rank() != 2 || array.dim(1) != 0) return array;
-  return {array.builder(), ops::full(array.builder(), joined({array.dim(0)}, shape), 0, dtype)};
+  return full(array.builder(), joined({array.dim(0)}, shape), 0, dtype);
 }
 
 void add_tensor_arrays(Translations& t) {
-  const auto add = [&](const Names& names, const Translations::One& translation) {
-    for (const std::string_view name : names) t.one(name, translation);
+  const auto add = [&](const Names& names, Expr (*translation)(const SameDiffOp&)) {
+    for (const std::string_view name : names) t.add(name, translation);
   };
-  for (const std::string_view name : kCreate) t.many(name, create);
-  add(kWrite, [](const Site& s) { return store(s.in(), s.in(1), s.in(2).unsqueeze({0})); });
+  for (const std::string_view name : kCreate) t.add(name, create);
+  add(kWrite, [](const SameDiffOp& op) { return store(op.in(), op.in(1), op.in(2).unsqueeze({0})); });
   add(kScatter, scatter);
-  add(kRead, [](const Site& s) { return s.in().gather(s.in(1).cast(DType::Int64).reshape({}), 0); });
-  add(kGather, [](const Site& s) {
-    return means_all(s.in(1)) ? s.in() : s.in().gather(s.in(1).cast(DType::Int64), 0);
+  add(kRead, [](const SameDiffOp& op) { return op.in().gather(op.in(1).cast(DType::Int64).reshape({}), 0); });
+  add(kGather, [](const SameDiffOp& op) {
+    return means_all(op.in(1)) ? op.in() : op.in().gather(op.in(1).cast(DType::Int64), 0);
   });
   add(kConcat, concatenate);
-  add(kSize, [](const Site& s) { return Expr(s.b, ops::size_scalar(s.b, s.in().dim(0), DType::Int32)); });
+  add(kSize, [](const SameDiffOp& op) { return size_scalar(op.b, op.in().dim(0), DType::Int32); });
 }
 
 }  // namespace axil::nd4j::samediff

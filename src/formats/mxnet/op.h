@@ -4,32 +4,33 @@
 #include <span>
 
 #include "formats/mxnet/attributes.h"
-#include "graph/builder.h"
+#include "ops/expr.h"
 
 namespace axil::mxnet {
 
-using ir::Builder;
-using ir::Value;
-using ir::Values;
+using namespace expr;
+using ir::Builder, ir::Value, ir::Values;
 
 struct Symbol;
 using SymbolPtr = std::shared_ptr<const Symbol>;
 
 /// One use of an operator: its parameters, its inputs, and where its core operators go.
-class Site : public Attributes {
+class MxnetOp : public Attributes {
  public:
-  Site(Builder& builder, const nd::Operator& op, const nd::Arguments& arguments, Values inputs,
-       std::span<const SymbolPtr> subgraphs = {});
-  virtual ~Site() = default;
+  MxnetOp(Builder& builder, const nd::Operator& op, const nd::Arguments& arguments, Values inputs,
+          std::span<const SymbolPtr> subgraphs = {});
+  virtual ~MxnetOp() = default;
 
   size_t count() const { return inputs_.size(); }
   /// Throws if the input is missing.
-  Value in(size_t index = 0);
+  Expr in(size_t index = 0);
   /// The same, and throws unless it has this rank.
-  Value in(size_t index, int rank);
-  Values all();
-  Dims shape(size_t index = 0) { return b.shape(in(index)); }
-  int rank(size_t index = 0) { return b.rank(in(index)); }
+  Expr in(size_t index, int rank);
+  /// The same, and throws if it has fewer axes.
+  Expr in_at_least(size_t index, int rank);
+  Exprs all();
+  Dims shape(size_t index = 0) { return in(index).shape(); }
+  int rank(size_t index = 0) { return in(index).rank(); }
   /// The parameter as an axis of the first input.
   int axis(std::string_view name = "axis") { return normalize_axis(integer(name), rank()); }
   const SymbolPtr& subgraph(size_t index) const;
@@ -37,9 +38,9 @@ class Site : public Attributes {
   /// An input whose shape follows from the rest, as a layer's weights do. A size that depends on a symbol is
   /// for the core operator to require. Floats are converted to `dtype`, which is by default the first
   /// input's.
-  Value weight(size_t index, const Dims& expected, DType dtype = DType::Undefined);
+  Expr weight(size_t index, const Dims& expected, DType dtype = DType::Undefined);
   /// Weights with one element for each of `channels`, which they thereby fix.
-  Value per_channel(size_t index, const Dim& channels);
+  Expr per_channel(size_t index, const Dim& channels);
   /// Requires that a value has this shape. `role` is what the message calls it.
   void require_shape(Value value, const Dims& expected, std::string_view role);
 

@@ -7,14 +7,10 @@
 #include "arrays/nd4j_stream.h"
 #include "formats/nd4j/dl4j/config.h"
 #include "formats/nd4j/recurrence.h"
+#include "graph/refusal.h"
+#include "ops/registry.h"
 
 namespace axil::nd4j::dl4j {
-
-/// A class or a setting that has no translation. The message completes a list of such.
-class NotSupported : public ir::NodeError {
- public:
-  using NodeError::NodeError;
-};
 
 [[noreturn]] void refuse(const Config& unknown);
 
@@ -31,10 +27,10 @@ struct Context {
 enum class Order : uint8_t { RowMajor, ColumnMajor };
 
 /// One use of a layer.
-struct Site {
+struct Dl4jLayer {
   Context& context;
   Config config;
-  std::vector<Expr> inputs;
+  Exprs inputs;
   std::string weight_prefix;
 
   const Expr& in() const { return inputs[0]; }
@@ -56,13 +52,8 @@ bool has_channels_last(const Config& config);
 /// What a layer tells of the shape of its input.
 enum class Takes : uint8_t { Anything, Indices, Vectors, Series, Pictures, Volumes };
 
-struct Layer {
-  Takes takes;
-  Expr (*translate)(const Site&);
-};
-
 /// By Config::kind().
-using Layers = std::map<std::string_view, Layer>;
+using Layers = ops::Registry<const Dl4jLayer, Takes>;
 
 void add_convolutions(Layers& layers);
 void add_dense_layers(Layers& layers);
@@ -71,8 +62,8 @@ void add_recurrent_layers(Layers& layers);
 void add_vertices(Layers& layers);
 
 /// Null if there is no translation.
-const Layer* find_layer(const Config& config);
-Expr translate(const Site& site);
+const Layers::Entry* find_layer(const Config& config);
+Expr translate(const Dl4jLayer& layer);
 /// What the axes of the layer's input mean. Undefined if it takes any shape.
 Layout input_layout(const Config& config);
 

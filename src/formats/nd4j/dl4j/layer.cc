@@ -1,4 +1,4 @@
-#include "formats/nd4j/dl4j/site.h"
+#include "formats/nd4j/dl4j/layer.h"
 
 #include <algorithm>
 
@@ -8,11 +8,11 @@
 namespace axil::nd4j::dl4j {
 
 void refuse(const Config& unknown) {
-  if (!unknown.is_users_own()) throw NotSupported(escape(unknown.name()));
-  throw NotSupported(str("the user's own Java class {}, which only Java can run", escape(unknown.name())));
+  if (!unknown.is_users_own()) ir::refuse("{}", escape(unknown.name()));
+  ir::refuse("the user's own Java class {}, which only Java can run", escape(unknown.name()));
 }
 
-Expr Site::weight(const std::string& name, const Shape& shape, Order order) const {
+Expr Dl4jLayer::weight(const std::string& name, const Shape& shape, Order order) const {
   StoredArray part = context.parameters;
   part.count = element_count(shape);
   check(part.count <= context.parameters.count - context.taken,
@@ -32,9 +32,9 @@ Expr Site::weight(const std::string& name, const Shape& shape, Order order) cons
   return {context.b, value};
 }
 
-Expr Site::activate(const Expr& x) const { return activation_at(config, "activationFn")(x); }
+Expr Dl4jLayer::activate(const Expr& x) const { return activation_at(config, "activationFn")(x); }
 
-Expr Site::run(const Config& inner, const Expr& x, const std::string& prefix) const {
+Expr Dl4jLayer::run(const Config& inner, const Expr& x, const std::string& prefix) const {
   return translate({context, inner, {x}, weight_prefix + prefix});
 }
 
@@ -47,29 +47,23 @@ bool has_channels_last(const Config& config) {
   return !config.flag("ncdhw", true);
 }
 
-const Layer* find_layer(const Config& config) {
-  static const auto table = [] {
-    Layers all;
-    for (const auto add :
-         {add_convolutions, add_dense_layers, add_preprocessors, add_recurrent_layers, add_vertices})
-      add(all);
-    return all;
-  }();
-  const auto found = table.find(config.kind());
-  return found == table.end() ? nullptr : &found->second;
+const Layers::Entry* find_layer(const Config& config) {
+  static const Layers kAll{add_convolutions, add_dense_layers, add_preprocessors, add_recurrent_layers,
+                           add_vertices};
+  return kAll.find(config.kind());
 }
 
-Expr translate(const Site& site) {
-  const Layer* layer = find_layer(site.config);
-  if (layer == nullptr) refuse(site.config);
-  refuse_if_ambiguous(site);
-  return layer->translate(site);
+Expr translate(const Dl4jLayer& layer) {
+  const Layers::Entry* entry = find_layer(layer.config);
+  if (entry == nullptr) refuse(layer.config);
+  refuse_if_ambiguous(layer);
+  return {layer.context.b, entry->translate(layer)[0]};
 }
 
 Layout input_layout(const Config& config) {
-  const Layer* layer = find_layer(config);
+  const Layers::Entry* entry = find_layer(config);
   const bool last = has_channels_last(config);
-  switch (layer == nullptr ? Takes::Anything : layer->takes) {
+  switch (entry == nullptr ? Takes::Anything : entry->traits) {
     case Takes::Vectors: return Layout("NC");
     case Takes::Indices: return Layout("NT");
     case Takes::Series: return Layout(last ? "NTC" : "NCT");
@@ -86,7 +80,7 @@ Layout input_layout(const Config& config) {
   }
   // A wrapper takes what the first thing in it does.
   for (const char* key : {"layer", "underlying", "fwd"}) {
-    if (layer != nullptr && config.has(key)) return input_layout(config.instance(key));
+    if (entry != nullptr && config.has(key)) return input_layout(config.instance(key));
   }
   const std::vector<Config> steps =
       config.has("inputPreProcessors") ? config.instances("inputPreProcessors") : std::vector<Config>();
