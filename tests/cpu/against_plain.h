@@ -7,6 +7,8 @@
 
 namespace axil::cpu {
 
+using ir::Value;
+
 struct Expectation {
   int cases;
   /// Text from the name or the description of the kernel under test, which every case must run.

@@ -57,7 +57,7 @@ struct Walk {
         check(++parts <= kMostParts, "{} has more nodes, attributes and tensors than the limit of {}", label,
               kMostParts);
       }
-      if (inner < Kind::Elements) {
+      if (inner != Kind::Elements && inner != Kind::Part && inner != Kind::Other) {
         visit(content, inner, depth + (kind == Kind::Attribute && inner == Kind::Graph ? 1 : 0));
       } else if (inner != Kind::Elements || content.size() <= kLongestListRead) {
         fetch(content);
