@@ -56,8 +56,7 @@ Answer along_one_axis(const Question& q) {
   if (const auto* concat = op.as<Concat>()) return q.unless_it_is(concat->axis);
   if (const auto* scatter = op.as<ScatterElements>()) return q.unless_it_is(scatter->axis);
   if (const auto* slice = op.as<Slice>()) {
-    const bool takes_all = slice->start == 0 && slice->step == 1 && slice->count == q.shape(0)[slice->axis];
-    return takes_all ? q.axis : q.unless_it_is(slice->axis);
+    return slice->start == 0 && slice->step == 1 ? q.axis : q.unless_it_is(slice->axis);
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 
 #include "base/watch.h"
 #include "graph/analysis.h"
+#include "graph/folding.h"
 #include "graph/inference.h"
 #include "ops/alignment.h"
 #include "ops/control.h"
@@ -50,9 +51,11 @@ struct Symbols {
   SymbolSet aliases;  ///< Other inputs' names for the batch size.
   SymbolSet mixed;    ///< Sizes that the data of the whole batch decides.
 
+  /// Bounded, since exporters write "to the end of the axis" as a slice up to 1e9.
+  Dim batch_size() const { return min(Dim::symbol(batch), 1 << 29); }
   Dim unified(const Dim& size) const {
     return replace_symbols(size, [&](const Dim& symbol) {
-      return aliases.contains(*symbol.as_symbol()) ? Dim::symbol(batch) : symbol;
+      return *symbol.as_symbol() == batch || aliases.contains(*symbol.as_symbol()) ? batch_size() : symbol;
     });
   }
   Dim alone(const Dim& size) const { return unified(size).substitute({{batch, 1}}); }
@@ -66,7 +69,7 @@ struct Symbols {
   }
   /// Whether a size is the batch size times a shared one.
   bool grows_with_batch(const Dim& size) const {
-    return !is_shared(size) && is_shared(alone(size)) && unified(size) == Dim::symbol(batch) * alone(size);
+    return !is_shared(size) && is_shared(alone(size)) && unified(size) == batch_size() * alone(size);
   }
 };
 
@@ -269,8 +272,12 @@ class Prover {
     return in.content(0) == Dims{0} && in.content(1) == Dims{1};
   }
 
-  /// Whether all elements come from a range 0, 1, ... that ends by `limit`.
+  /// Whether all elements are in [0, limit): as constants, or since they come from such a range.
   bool counts_below(Value value, const Dim& limit) const {
+    if (const std::optional<Dims> known = ir::content_of(graph_[value])) {
+      return std::ranges::all_of(
+          *known, [&](const Dim& i) { return provably_at_most(0, i) && provably_at_most(i + 1, limit); });
+    }
     for (const Node* node = graph_.producer(value); node != nullptr;) {
       if (const auto* range = node->op.as<Range>())
         return counts_from_zero(*node) && provably_at_most(range->count, limit);

@@ -87,6 +87,7 @@ def reference(model, inputs):
     """The outputs of ONNX Runtime with its optimiser off."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
     options.intra_op_num_threads = 1  # Its quantised LSTM gives other results with more.
     return onnxruntime.InferenceSession(model, options).run(None, inputs)
 

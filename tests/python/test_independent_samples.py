@@ -17,6 +17,7 @@ CONSTANTS = {
     "rows": np.int64([-1, 4]),
     "back": np.int64([-1, 3, 4]),
     "swapped": np.int64([3, -1, 4]),
+    "far": np.int64([10**9]),
     "start": np.int64([-1000]),
 }
 SIZES = "s = Shape(x) n = Gather(s, zero) t = Gather(s, one) i = Range(zero, n, one) "
@@ -35,6 +36,7 @@ INDEPENDENT = {
     "attention": "t = Transpose<perm=[0,2,1]>(x) s = MatMul(x, t) p = Softmax(s) y = MatMul(p, x)",
     "class token": "s = Shape(x) z = ConstantOfShape(s) y = Concat<axis=1>(z, x)",
     "own rows": FLAT_LOOKUP.format("p = Add(m, j)"),
+    "slice to 1e9": "y = Slice(x, first, far, first)",
     "loop": LOOP.format(2),
 }
 MIXING = {
