@@ -7,6 +7,7 @@ option(AXIL_PYTHON "Build the Python package" OFF)
 option(AXIL_TESTS "Build the C++ tests and examples" ${PROJECT_IS_TOP_LEVEL})
 set(AXIL_SANITIZE "" CACHE STRING "Clang's sanitizers to build with, as in address,undefined")
 option(AXIL_UNITY "Compile sources in batches, which is quicker from clean" ON)
+option(AXIL_STATIC_TIFF "Link libtiff into the command, without its rare compressions" OFF)
 option(AXIL_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)

@@ -3,14 +3,24 @@
 find_package(CLI11 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
-pkg_check_modules(libexif REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libexif libwebp libwebpdemux)
+pkg_check_modules(libtiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(axil_cli ${sources})
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
-target_link_libraries(axil_cli PRIVATE axil_api axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::libexif
-                                       nlohmann_json::nlohmann_json)
+target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
+target_link_libraries(axil_cli PRIVATE axil_api axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs
+                                       "${CSV_LIBRARY}" nlohmann_json::nlohmann_json)
+if(AXIL_STATIC_TIFF)
+  target_link_libraries(axil_cli PRIVATE -l:libtiff.a deflate webp JPEG::JPEG ZLIB::ZLIB)
+  target_include_directories(axil_cli SYSTEM PRIVATE ${libtiff_INCLUDE_DIRS})
+else()
+  target_link_libraries(axil_cli PRIVATE PkgConfig::libtiff)
+endif()
 set_target_properties(axil_cli PROPERTIES OUTPUT_NAME axil RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 if(SKBUILD)

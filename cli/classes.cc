@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/source.h"
+#include "streams.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -38,8 +38,9 @@ void print_ranking(std::span<const double> scores, int64_t count, const std::vec
 }  // namespace
 
 std::vector<std::string> read_labels(const std::string& path) {
-  const SourcePtr source = Source::open(path);
-  std::vector<std::string> labels = labels_of(source->head(source->size()), source->label());
+  const SourcePtr source = open_input(path);
+  std::vector<std::string> labels =
+      labels_of(decode_text(source->head(source->size()), source->label()), source->label());
   check(!labels.empty(), "{} has no labels", source->label());
   return labels;
 }

@@ -6,6 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "axil/interrupt.h"
+#include "base/watch.h"
+
 namespace axil::cli {
 
 enum class Status { Done = 0, Failed = 1, BadUsage = 2 };
@@ -41,6 +44,10 @@ class Command {
   virtual void declare(Arguments& arguments) = 0;
   /// An Error that it throws is reported as a failure.
   virtual Status execute() = 0;
+  /// `timeout` is that of --timeout. By default, it bounds the whole command.
+  virtual Status execute_within(const Interrupt& timeout) {
+    return watched(timeout, [this] { return execute(); });
+  }
 
  private:
   const char* name_;

@@ -2,9 +2,10 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include "axil/error.h"
+#include "base/error.h"
 #include "command.h"
 #include "terminal.h"
+#include "text.h"
 
 namespace axil::cli {
 namespace {
@@ -69,8 +70,13 @@ Status dispatch(const std::vector<CommandPtr>& commands, int argc, char** argv) 
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.get_formatter()->label("Positionals", "Arguments");
   app.get_formatter()->label("REQUIRED", "");
+  Interrupt timeout;
   for (const CommandPtr& command : commands) {
     Cli11Arguments arguments(*app.add_subcommand(command->name(), command->summary())->group("Commands"));
+    arguments.option("--timeout", "S", "Give up after this many seconds", [&](const std::string& text) {
+      timeout.timeout.emplace(parse_real(text));
+      check(timeout.timeout->count() > 0, "{} is not a time above 0", quote(text));
+    });
     command->declare(arguments);
   }
 
@@ -86,7 +92,7 @@ Status dispatch(const std::vector<CommandPtr>& commands, int argc, char** argv) 
     return Status::BadUsage;
   }
   for (const CommandPtr& command : commands) {
-    if (app.got_subcommand(command->name())) return command->execute();
+    if (app.got_subcommand(command->name())) return command->execute_within(timeout);
   }
   std::fputs(app.help().c_str(), stderr);
   return Status::BadUsage;

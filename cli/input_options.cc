@@ -6,8 +6,13 @@
 #include "api/state.h"
 #include "axil/arrays.h"
 #include "base/error.h"
+#include "element_types.h"
 #include "file_list.h"
+#include "picture/picture.h"
 #include "report/samples.h"
+#include "streams.h"
+#include "table/columns.h"
+#include "table/rows.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -42,18 +47,28 @@ Request parse_request(const Graph& graph, const std::string& text) {
 struct Item {
   const Value* input;
   std::string label;
-  std::variant<Datum, Picture> content;
+  std::variant<Datum, Picture, SourcePtr> content;  ///< The last is a table that is yet to be parsed.
 };
 
+std::vector<NamedArray> arrays_in(const Source& source) {
+  if (!source.path().empty()) return read_arrays(source.path());
+  const std::string bytes = source.head(source.size());
+  return read_arrays(std::as_bytes(std::span(bytes)), source.label());
+}
+
 void read_items(const Graph& graph, const Request& request, std::vector<Item>& items) {
-  const SourcePtr source = Source::open(request.path);
+  const SourcePtr source = open_input(request.path);
   const std::string& label = source->label();
-  if (std::optional<Picture> picture = read_picture(*source)) {
-    items.push_back({request.input, label, std::move(*picture)});
+  if (is_picture(*source)) {
+    items.push_back({request.input, label, read_picture(*source)});
+    return;
+  }
+  if (is_text(*source)) {
+    items.push_back({request.input, label, source});
     return;
   }
 
-  const std::vector<NamedArray> arrays = read_arrays(request.path);
+  const std::vector<NamedArray> arrays = arrays_in(*source);
   if (request.input && request.input->sequence) {
     Sequence sequence;
     for (const NamedArray& array : arrays) sequence.push_back(array.tensor);
@@ -77,19 +92,61 @@ void read_items(const Graph& graph, const Request& request, std::vector<Item>& i
   }
 }
 
-/// Items that name no input take those that are left, in order.
-void assign_by_position(const Graph& graph, std::vector<Item>& items, std::vector<std::string>& notes) {
-  const auto is_free = [&](const Value& input) {
-    return std::ranges::count(items, &input, &Item::input) == 0;
-  };
-  for (Item& item : items) {
-    if (item.input) continue;
-    const auto free = std::ranges::find_if(graph.inputs(), is_free);
-    check(free != graph.inputs().end(), "no input is left for {}; the model's inputs are {}", item.label,
-          names_text(graph.inputs()));
-    item.input = &*free;
-    if (graph.inputs().size() > 1) notes.push_back(str("Input {} is {}.", quote(free->name), item.label));
+/// The inputs that no item names and no table has filled.
+std::vector<const Value*> free_inputs(const Graph& graph, const std::vector<Item>& items,
+                                      const Gathered& gathered, const Item& claimant) {
+  std::vector<const Value*> free;
+  for (const Value& input : graph.inputs()) {
+    if (std::ranges::count(items, &input, &Item::input) == 0 && !gathered.rows.contains(input.name))
+      free.push_back(&input);
   }
+  check(!free.empty(), "no input is left for {}; the model's inputs are {}", claimant.label,
+        names_text(graph.inputs()));
+  return free;
+}
+
+/// Items that name no input take those that are left, in order. Tables are read on the way, as their headers
+/// say how many they take.
+void assign_by_position(const Graph& graph, std::vector<Item>& items, Gathered& gathered) {
+  for (Item& item : items) {
+    const auto candidates = item.input ? std::vector{item.input} : free_inputs(graph, items, gathered, item);
+    if (const SourcePtr* table = std::get_if<SourcePtr>(&item.content)) {
+      for (const auto& [input, runs] : read_columns(**table, candidates, gathered.notes)) {
+        check(gathered.rows.emplace(input->name, runs).second, "input {} is given twice", quote(input->name));
+      }
+    } else if (!item.input) {
+      item.input = candidates.front();
+      if (graph.inputs().size() > 1)
+        gathered.notes.push_back(str("Input {} is {}.", quote(item.input->name), item.label));
+    }
+  }
+}
+
+Tensor from_picture(const Graph& graph, const Item& item, const PixelOptions& options, Gathered& gathered) {
+  const auto& picture = std::get<Picture>(item.content);
+  auto [tensor, steps] = prepare_pixels(graph, item.input->name, upright(picture), options, gathered.inputs);
+  if (picture.orientation != 1) steps.insert(steps.begin(), "turned upright");
+  const Layout& layout = tensor.layout();
+  gathered.notes.push_back(str("{}: {}×{} {} → {} → {} {} {}.", item.label, picture.pixels.dim(1),
+                               picture.pixels.dim(0), picture.kind, join(steps, " → "), tensor.dtype(),
+                               shape_text(tensor.shape()), layout));
+  return tensor.with_layout({});
+}
+
+Datum from_arrays(const Item& item, Gathered& gathered) {
+  const auto convert = [&](const Tensor& array) {
+    Tensor converted = converted_for(*item.input, array, item.label);
+    if (converted.dtype() != array.dtype()) {
+      gathered.conversions.push_back(str("Input {} is converted from {} to {}.", quote(item.input->name),
+                                         array.dtype(), converted.dtype()));
+    }
+    return converted;
+  };
+  const auto& datum = std::get<Datum>(item.content);
+  if (datum.is_tensor()) return convert(datum.tensor());
+  Sequence sequence;
+  for (const Tensor& array : datum.sequence()) sequence.push_back(convert(array));
+  return sequence;
 }
 
 void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inputs,
@@ -115,35 +172,32 @@ void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inpu
   }
 }
 
-Gathered assemble(const Graph& graph, std::vector<Item> items, const PictureOptions& options, bool random) {
+Gathered assemble(const Graph& graph, std::vector<Item> items, const PixelOptions& options, bool random) {
   Gathered gathered;
   Inputs& inputs = gathered.inputs;
-  std::vector<std::string>& notes = gathered.notes;
-  assign_by_position(graph, items, notes);
+  assign_by_position(graph, items, gathered);
   bool has_picture = false;
-  for (const auto& [input, label, content] : items) {
-    check(!inputs.contains(input->name), "input {} is given twice", quote(input->name));
-    if (const Picture* picture = std::get_if<Picture>(&content)) {
-      const Prepared prepared =
-          prepare(*picture, *input, graph, report::sizes_of(graph.inputs(), inputs), options);
-      notes.push_back(str("{}: {}.", label, join(prepared.steps, " → ")));
-      inputs.emplace(input->name, prepared.tensor);
-      has_picture = true;
-    } else {
-      inputs.emplace(input->name, std::get<Datum>(content));
-    }
+  for (const Item& item : items) {
+    if (std::holds_alternative<SourcePtr>(item.content)) continue;
+    const std::string& name = item.input->name;
+    check(!inputs.contains(name) && !gathered.rows.contains(name), "input {} is given twice", quote(name));
+    const bool is_picture = std::holds_alternative<Picture>(item.content);
+    inputs.emplace(name,
+                   is_picture ? from_picture(graph, item, options, gathered) : from_arrays(item, gathered));
+    has_picture |= is_picture;
   }
-  check(has_picture || options == PictureOptions(),
+  check(has_picture || options == PixelOptions(),
         "--scale, --mean, --std and --bgr apply to pictures, but no input is a picture");
 
   std::vector<Value> missing;
   for (const Value& input : graph.inputs()) {
-    if (!input.optional && !inputs.contains(input.name)) missing.push_back(input);
+    if (!input.optional && !inputs.contains(input.name) && !gathered.rows.contains(input.name))
+      missing.push_back(input);
   }
   if (missing.empty()) return gathered;
-  check(random, "missing {} {}; use -i NAME=FILE, or --random", missing.size() == 1 ? "input" : "inputs",
-        names_text(missing));
-  make_up(graph, missing, inputs, notes);
+  check(random, "missing {} {}; {}use -i NAME=FILE, or --random", missing.size() == 1 ? "input" : "inputs",
+        names_text(missing), gathered.rows.empty() ? "" : "add a column of that name, ");
+  make_up(graph, missing, inputs, gathered.notes);
   return gathered;
 }
 
@@ -162,25 +216,34 @@ std::vector<double> parse_reals(const std::string& text) {
 
 void InputOptions::declare(Arguments& arguments) {
   arguments.group("Inputs");
-  arguments.repeated("-i,--input", "[NAME=]FILE", "An .npy, .npz, ONNX tensor, PNG or JPEG file",
+  arguments.repeated("-i,--input", "[NAME=]FILE", "Arrays, a picture or CSV rows; - is standard input",
                      [this](const std::string& text) { files_.push_back(text); });
   arguments.option("--scale", "X", "Multiply a picture's 0..255 by this (default: 1/255 for floats)",
                    [this](const std::string& text) { picture_.scale = parse_real(text); });
   arguments.option("--mean", "R,G,B", "Then subtract this: one number, or one for each channel",
                    [this](const std::string& text) { picture_.mean = parse_reals(text); });
   arguments.option("--std", "R,G,B", "Then divide by this", [this](const std::string& text) {
-    picture_.deviation = parse_reals(text);
-    check(std::ranges::count(picture_.deviation, 0) == 0, "cannot divide by 0");
+    picture_.std = parse_reals(text);
+    check(std::ranges::count(picture_.std, 0) == 0, "cannot divide by 0");
   });
   arguments.flag("--bgr", "Order the channels blue, green, red; so too --mean and --std", picture_.bgr);
 }
 
 Inputs InputOptions::gather(const Graph& graph, bool random) const {
+  Gathered gathered = gather_with_rows(graph, random);
+  for (const auto& [name, runs] : gathered.rows) {
+    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
+  }
+  return gathered.inputs;
+}
+
+Gathered InputOptions::gather_with_rows(const Graph& graph, bool random) const {
   std::vector<Item> items;
   for (const std::string& text : files_) read_items(graph, parse_request(graph, text), items);
-  const Gathered gathered = assemble(graph, std::move(items), picture_, random);
+  Gathered gathered = assemble(graph, std::move(items), picture_, random);
   std::ranges::for_each(gathered.notes, print_note);
-  return gathered.inputs;
+  std::ranges::for_each(gathered.conversions, print_note);
+  return gathered;
 }
 
 bool InputOptions::has_folder(const Graph& graph) const {
@@ -206,7 +269,13 @@ ManyFiles InputOptions::many(const Graph& graph, std::vector<std::string> paths,
     items.insert(items.end(), shared.begin(), shared.end());
     return assemble(graph, std::move(items), picture_, random);
   };
-  return {expand_folders(paths), gather};
+  const bool with_tables =
+      folder && folder->input ? takes_rows(*folder->input) : std::ranges::all_of(graph.inputs(), takes_rows);
+  const auto [files, strays] = expand_folders(paths, with_tables);
+  if (strays.size() == 1) print_note(str("Skipped 1 file that is no input: {}.", quote(strays[0])));
+  if (strays.size() > 1)
+    print_note(str("Skipped {} files that are no inputs, such as {}.", strays.size(), quote(strays[0])));
+  return {files, gather};
 }
 
 std::vector<std::string> InputOptions::paths(const Graph& graph) const {

@@ -5,14 +5,16 @@
 #include <vector>
 
 #include "axil/graph.h"
+#include "axil/pixels.h"
 #include "command.h"
-#include "picture/prepare.h"
 
 namespace axil::cli {
 
 struct Gathered {
   Inputs inputs;
-  std::vector<std::string> notes;  ///< What was done beyond reading the files.
+  std::vector<std::string> notes;        ///< What was done beyond reading the files.
+  Inputs rows;                           ///< More inputs, from tables, for run_rows().
+  std::vector<std::string> conversions;  ///< Notes on element types. They name no file.
 };
 
 struct ManyFiles {
@@ -29,6 +31,8 @@ class InputOptions {
   /// Reads the files, and says on stderr what it did beyond that. Inputs that have no file are made up if
   /// `random`, and are an error otherwise.
   Inputs gather(const Graph& graph, bool random) const;
+  /// The same, with the rows of tables apart.
+  Gathered gather_with_rows(const Graph& graph, bool random) const;
   /// The paths of the files that `gather` reads.
   std::vector<std::string> paths(const Graph& graph) const;
 
@@ -39,7 +43,7 @@ class InputOptions {
 
  private:
   std::vector<std::string> files_;
-  PictureOptions picture_;
+  PixelOptions picture_;
 };
 
 }  // namespace axil::cli

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "batcher.h"
 #include "json.h"
+#include "table/rows.h"
 #include "terminal.h"
 
 namespace axil::cli {
@@ -31,20 +32,22 @@ struct Job {
   bool is_done() const { return line || error; }
 };
 
-/// Finishes the first job, and those of the others that can share its run.
-void run_group(const Model& model, Batcher& batcher, std::span<Job> jobs, const Describe& describe) {
-  std::vector<Job*> group;
-  std::vector<Inputs> sets;
+/// Leaves the jobs unfinished if they take too long together.
+void run_together(const Batcher& batcher, std::span<Job> jobs, const Interrupt& timeout,
+                  const Describe& describe) try {
+  std::vector<Job*> ready;
+  std::vector<Inputs> requests;
   for (Job& job : jobs) {
-    if (job.is_done() || (!sets.empty() && !batcher.fit_together(sets[0], job.gathered.inputs))) continue;
-    group.push_back(&job);
-    sets.push_back(job.gathered.inputs);
+    if (job.is_done() || !job.gathered.rows.empty()) continue;
+    ready.push_back(&job);
+    requests.push_back(job.gathered.inputs);
   }
-  const auto together = sets.size() > 1 ? batcher.run(sets) : std::nullopt;
-  for (size_t i = 0; i < group.size(); ++i) {
-    Job& job = *group[i];
-    job.attempt([&] { job.line = describe(job.file, together ? (*together)[i] : model.run(sets[i])); });
+  std::vector<std::future<Outputs>> results = batcher.run_each(requests, timeout);
+  for (size_t i = 0; i < ready.size(); ++i) {
+    Job& job = *ready[i];
+    job.attempt([&] { job.line = describe(job.file, results[i].get()); });
   }
+} catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): each then gets the time for itself
 }
 
 void report(const Job& job) {
@@ -56,26 +59,36 @@ void report(const Job& job) {
 
 }  // namespace
 
-Status run_files(const Model& model, const ManyFiles& many, size_t batch, const Describe& describe) {
-  Batcher batcher(model);
+Outputs run_gathered(const Batcher& batcher, const Gathered& gathered) {
+  return gathered.rows.empty() ? batcher.model().run(gathered.inputs)
+                               : run_rows(batcher, gathered.rows, gathered.inputs);
+}
+
+Status run_files(const Batcher& batcher, const ManyFiles& many, size_t batch, const Interrupt& timeout,
+                 const Describe& describe) {
   const Progress progress(many.files.size());
   size_t failures = 0;
   bool explained = false;
+  std::set<std::string> conversions;
   for (size_t start = 0; start < many.files.size(); start += batch) {
     progress.show(start);
     std::vector<Job> jobs(std::min(batch, many.files.size() - start));
-    parallel_for(std::ssize(jobs), model.threads(), [&](int64_t i) {
+    parallel_for(std::ssize(jobs), batcher.model().threads(), [&](int64_t i) {
       Job& job = jobs[i];
       job.file = many.files[start + i];
       job.attempt([&] { job.gathered = many.gather(job.file); });
     });
-    for (size_t i = 0; i < jobs.size(); ++i) {
-      if (!jobs[i].is_done()) run_group(model, batcher, std::span(jobs).subspan(i), describe);
-    }
-    for (const Job& job : jobs) {
+    if (jobs.size() > 1 && batcher.model().independent_samples())
+      run_together(batcher, jobs, timeout, describe);
+    for (Job& job : jobs) {
+      const auto run_alone = [&] { return run_gathered(batcher, job.gathered); };
+      if (!job.is_done()) job.attempt([&] { job.line = describe(job.file, watched(timeout, run_alone)); });
       // What was done to the first file stands for the rest.
       if (!job.error && !std::exchange(explained, true))
         std::ranges::for_each(job.gathered.notes, print_note);
+      for (const std::string& note : job.gathered.conversions) {
+        if (conversions.insert(note).second) print_note(note);
+      }
       report(job);
       failures += job.error ? 1 : 0;
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "axil/model.h"
+#include "axil/batcher.h"
 #include "command.h"
 #include "input_options.h"
 
@@ -12,8 +12,12 @@ namespace axil::cli {
 
 using Describe = std::function<std::string(const std::string& file, const Outputs& outputs)>;
 
+/// One run, or one for each row of the tables.
+Outputs run_gathered(const Batcher& batcher, const Gathered& gathered);
+
 /// Runs the model on each file, up to `batch` at a time, and prints a line for each in their order. A file
-/// that fails costs no other its result.
-Status run_files(const Model& model, const ManyFiles& many, size_t batch, const Describe& describe);
+/// that fails, or that passes the `timeout`, costs no other its result.
+Status run_files(const Batcher& batcher, const ManyFiles& many, size_t batch, const Interrupt& timeout,
+                 const Describe& describe);
 
 }  // namespace axil::cli

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "api/outputs.h"
 #include "axil/arrays.h"
 #include "base/error.h"
 #include "classes.h"
@@ -12,6 +11,7 @@
 #include "json.h"
 #include "many_files.h"
 #include "model_options.h"
+#include "streams.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -20,11 +20,11 @@ namespace {
 
 constexpr int64_t kShownElements = 8;
 constexpr int64_t kDefaultTop = 5;
-constexpr size_t kDefaultBatch = 16;
+constexpr int64_t kDefaultBatch = 16;
 
 /// A model may list one output twice.
 std::vector<NamedArray> distinct_arrays(const Outputs& outputs) {
-  std::vector<NamedArray> arrays = api::flatten(outputs);
+  std::vector<NamedArray> arrays = to_arrays(outputs);
   std::unordered_set<std::string> seen;
   std::erase_if(arrays, [&](const NamedArray& array) { return !seen.insert(array.name).second; });
   return arrays;
@@ -69,13 +69,13 @@ void print_summary(const NamedArray& output) {
 
 class Run : public Command {
  public:
-  Run() : Command("run", "Run a model on arrays or pictures") {}
+  Run() : Command("run", "Run a model on arrays, pictures or rows") {}
 
   void declare(Arguments& arguments) override {
     inputs_.declare(arguments);
     arguments.flag("--random", "Make up the inputs that have no file", random_);
     arguments.group("Results");
-    arguments.option("-o,--out", "OUT.npz", "Save the outputs",
+    arguments.option("-o,--out", "OUT.npz", "Save the outputs; - is standard output",
                      [this](const std::string& path) { out_ = path; });
     arguments.option("--top", "K", "Show the K best classes",
                      [this](const std::string& count) { top_ = parse_integer(count, 1); });
@@ -86,25 +86,48 @@ class Run : public Command {
     arguments.rest("PATH", "Files and folders: prints one line of JSON for each file", paths_);
     arguments.option("--list", "FILE", "More of those, one on each line; - is standard input",
                      [this](const std::string& path) { list_ = path; });
-    arguments.option("--batch", "N", "How many files share a run (default: 16)",
+    arguments.option("--batch", "N", "The most samples that share a run (default: 16)",
                      [this](const std::string& count) { batch_ = parse_integer(count, 1); });
   }
 
-  Status execute() override {
-    const Graph graph = model_.read();
-    const Model model = graph.compile(model_.compile_options());
-    const std::vector<std::string> labels = labels_ ? read_labels(*labels_) : graph.labels();
-    if (!paths_.empty() || list_ || inputs_.has_folder(graph)) return run_many(graph, model, labels);
-    if (out_) {
+  Status execute() override { return execute_within({}); }
+
+  /// With many files, the timeout is for the loading, and then for each file.
+  Status execute_within(const Interrupt& timeout) override {
+    std::optional<Graph> graph;
+    std::optional<Batcher> batcher;
+    std::optional<Status> status;
+    watched(timeout, [&] {
+      graph = model_.read();
+      batcher.emplace(graph->compile(model_.compile_options()), BatchOptions{.max_batch = batch_});
+      classes_ = labels_ ? read_labels(*labels_) : graph->labels();
+      if (paths_.empty() && !list_ && !inputs_.has_folder(*graph)) status = run_once(*graph, *batcher);
+    });
+    return status ? *status : run_many(*graph, *batcher, timeout);
+  }
+
+ private:
+  Status run_once(const Graph& graph, const Batcher& batcher) const {
+    const bool is_piped = out_ && is_standard_output(*out_);
+    if (is_piped && (top_ || labels_)) {
+      print_error("-o - fills standard output with the arrays, so it cannot show classes too");
+      return Status::BadUsage;
+    }
+    if (out_ && !is_piped) {
       model_.check_spared_by(*out_);
       check_spares(*out_, {labels_.value_or("")});
       check_spares(*out_, inputs_.paths(graph));
     }
 
-    const std::vector<NamedArray> outputs = distinct_arrays(model.run(inputs_.gather(graph, random_)));
+    const std::vector<NamedArray> outputs =
+        distinct_arrays(run_gathered(batcher, inputs_.gather_with_rows(graph, random_)));
+    if (is_piped) {
+      write_binary_to_standard_output(to_npz(outputs));
+      return Status::Done;
+    }
     if (out_) write_npz(*out_, outputs);
     if (top_ || labels_) {
-      print_classes(outputs, top_.value_or(kDefaultTop), labels);
+      print_classes(outputs, top_.value_or(kDefaultTop), classes_);
     } else {
       std::ranges::for_each(outputs, print_summary);
     }
@@ -112,9 +135,8 @@ class Run : public Command {
     return Status::Done;
   }
 
- private:
-  Status run_many(const Graph& graph, const Model& model, const std::vector<std::string>& labels) const {
-    if (out_) {
+  Status run_many(const Graph& graph, const Batcher& batcher, const Interrupt& timeout) const {
+    if (out_ && !is_standard_output(*out_)) {
       print_error("-o saves one run. For many files, send the lines to a file with >");
       return Status::BadUsage;
     }
@@ -122,9 +144,9 @@ class Run : public Command {
     if (list_) std::ranges::copy(read_paths(*list_), std::back_inserter(paths));
     const ManyFiles many = inputs_.many(graph, paths, random_);
     check(!many.files.empty(), "there are no files to run on");
-    return run_files(model, many, batch_, [&](const std::string& file, const Outputs& outputs) {
+    return run_files(batcher, many, batch_, timeout, [&](const std::string& file, const Outputs& outputs) {
       return top_ || labels_
-                 ? classes_json(file, distinct_arrays(outputs), top_.value_or(kDefaultTop), labels)
+                 ? classes_json(file, distinct_arrays(outputs), top_.value_or(kDefaultTop), classes_)
                  : outputs_json(file, distinct_arrays(outputs));
     });
   }
@@ -135,9 +157,10 @@ class Run : public Command {
   std::optional<std::string> out_;
   std::optional<int64_t> top_;
   std::optional<std::string> labels_;
+  std::vector<std::string> classes_;  ///< The labels of --labels, or else the model's own.
   std::vector<std::string> paths_;
   std::optional<std::string> list_;
-  size_t batch_ = kDefaultBatch;
+  int64_t batch_ = kDefaultBatch;
 };
 
 }  // namespace

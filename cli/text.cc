@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
 
 namespace axil::cli {
 namespace {
-
-template <class T>
-bool parse(std::string_view text, T& value) {
-  text = trim(text);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size();
-}
 
 /// Three significant digits, in the largest unit that keeps the number at 1 or more.
 std::string with_unit(double number, std::span<const char* const> prefixes, std::string_view unit) {
@@ -47,7 +39,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 
 int64_t parse_integer(std::string_view text, int64_t least, int64_t most) {
   int64_t value = 0;
-  check(parse(text, value) && value >= least && value <= most, "{} is not a whole number from {} to {}",
+  check(parse_whole(text, value) && value >= least && value <= most, "{} is not a whole number from {} to {}",
         quote(text), least, most);
   return value;
 }
@@ -55,8 +47,8 @@ int64_t parse_integer(std::string_view text, int64_t least, int64_t most) {
 double parse_real(std::string_view text) {
   const size_t slash = text.find('/');
   double value = 0, divisor = 1;
-  const bool parsed =
-      parse(text.substr(0, slash), value) && (slash == text.npos || parse(text.substr(slash + 1), divisor));
+  const bool parsed = parse_whole(text.substr(0, slash), value) &&
+                      (slash == text.npos || parse_whole(text.substr(slash + 1), divisor));
   check(parsed && std::isfinite(value / divisor), "{} is not a number", quote(text));
   return value / divisor;
 }

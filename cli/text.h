@@ -1,6 +1,7 @@
 // Values as people read and type them.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,6 +15,14 @@ namespace axil::cli {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::vector<std::string> split(std::string_view text, char separator);
+
+/// Whether all of the text is a number of that type.
+template <class T>
+bool parse_whole(std::string_view text, T& value) {
+  text = trim(text);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
 
 /// These take the whole text, or throw.
 int64_t parse_integer(std::string_view text, int64_t least, int64_t most = INT32_MAX);

@@ -10,8 +10,14 @@ namespace axil::cli {
 
 Picture decode_png(std::string_view bytes, const std::string& label);
 Picture decode_jpeg(std::string_view bytes, const std::string& label);
+Picture decode_webp(std::string_view bytes, const std::string& label);
+Picture decode_tiff(std::string_view bytes, const std::string& label);
+Picture decode_bmp_or_gif(std::string_view bytes, const std::string& label);
 
-/// Refuses a picture that is too large.
+/// Leaves out an alpha that is opaque everywhere.
+Tensor copy_rgba(uint8_t* rgba, int64_t height, int64_t width);
+
+/// Refuses a picture that is too large, or empty.
 void check_size(int64_t height, int64_t width, const std::string& label);
 
 /// Opens a block of EXIF data in a JPEG file.

@@ -2,6 +2,7 @@
 
 #include <libexif/exif-data.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -10,19 +11,40 @@
 namespace axil::cli {
 namespace {
 
-struct Signature {
-  size_t offset;
-  std::string_view bytes;
-  const char* format;
+using namespace std::string_view_literals;
+
+struct Format {
+  std::string_view signature;  ///< A question mark stands for any byte.
+  Picture (*decode)(std::string_view bytes, const std::string& label);
 };
 
-constexpr std::array<Signature, 7> kOtherFormats = {{{0, "GIF8", "GIF"},
-                                                     {8, "WEBPVP8", "WebP"},
-                                                     {4, "ftypheic", "HEIC"},
-                                                     {4, "ftypavif", "AVIF"},
-                                                     {0, {"II*\0", 4}, "TIFF"},
-                                                     {0, {"MM\0*", 4}, "TIFF"},
-                                                     {0, "BM", "BMP"}}};
+Picture refuse_heif(std::string_view /*bytes*/, const std::string& label) {
+  fail("{} is a picture in HEIC or AVIF format; save it as PNG or JPEG", label);
+}
+
+constexpr std::array<Format, 13> kFormats = {{{"\x89PNG", decode_png},
+                                              {"\xFF\xD8\xFF", decode_jpeg},
+                                              {"RIFF????WEBP", decode_webp},
+                                              {"II*\0"sv, decode_tiff},
+                                              {"MM\0*"sv, decode_tiff},
+                                              {"II+\0"sv, decode_tiff},
+                                              {"MM\0+"sv, decode_tiff},
+                                              {"GIF87a", decode_bmp_or_gif},
+                                              {"GIF89a", decode_bmp_or_gif},
+                                              {"BM?????????????\0\0\0"sv, decode_bmp_or_gif},
+                                              {"????ftyphei", refuse_heif},
+                                              {"????ftypmif1", refuse_heif},
+                                              {"????ftypavif", refuse_heif}}};
+
+const Format* format_of(const Source& source) {
+  const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
+  const std::string head = source.head(32);
+  for (const Format& format : kFormats) {
+    if (std::ranges::equal(format.signature, head.substr(0, format.signature.size()), matches))
+      return &format;
+  }
+  return nullptr;
+}
 
 Tensor flipped(const Tensor& tensor, int axis) {
   return tensor.slice(axis, tensor.dim(axis) - 1, tensor.dim(axis), -1);
@@ -30,16 +52,10 @@ Tensor flipped(const Tensor& tensor, int axis) {
 
 }  // namespace
 
-std::optional<Picture> read_picture(const Source& source) {
-  std::string head = source.head(16);
-  if (head.starts_with("\x89PNG")) return decode_png(source.head(source.size()), source.label());
-  if (head.starts_with("\xFF\xD8\xFF")) return decode_jpeg(source.head(source.size()), source.label());
-  head.resize(16);
-  for (const auto& [offset, bytes, format] : kOtherFormats) {
-    check(head.compare(offset, bytes.size(), bytes) != 0,
-          "{} is a picture in {} format; save it as PNG or JPEG", source.label(), format);
-  }
-  return std::nullopt;
+bool is_picture(const Source& source) { return format_of(source) != nullptr; }
+
+Picture read_picture(const Source& source) {
+  return format_of(source)->decode(source.head(source.size()), source.label());
 }
 
 Tensor upright(const Picture& picture) {
@@ -50,9 +66,17 @@ Tensor upright(const Picture& picture) {
   return pixels;
 }
 
+Tensor copy_rgba(uint8_t* rgba, int64_t height, int64_t width) {
+  const Tensor pixels(DType::UInt8, Geometry::dense({height, width, 4}), rgba);
+  const std::vector<uint8_t> alpha = pixels.slice(2, 3, 1).to_vector<uint8_t>();
+  const bool is_opaque = std::ranges::count(alpha, 255) == height * width;
+  return pixels.slice(2, 0, is_opaque ? 3 : 4).clone();
+}
+
 void check_size(int64_t height, int64_t width, const std::string& label) {
   constexpr int64_t kMostPixels = 250'000'000;
-  check(height * width <= kMostPixels, "{} is {}×{}, but a picture may have at most {} megapixels", label,
+  check(height > 0 && width > 0, "{} is a picture with no pixels", label);
+  check(height <= kMostPixels / width, "{} is {}×{}, but a picture may have at most {} megapixels", label,
         width, height, kMostPixels / 1'000'000);
 }
 

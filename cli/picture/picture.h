@@ -9,8 +9,7 @@
 namespace axil::cli {
 
 struct Picture {
-  /// [height, width, channels], in uint16 with white at 65535. The channels are grey or red, green and blue,
-  /// and then alpha if their number is even.
+  /// [height, width, channels], as prepare_pixels() takes them.
   Tensor pixels;
   /// What the file holds, as in "16-bit grey PNG".
   std::string kind;
@@ -18,8 +17,10 @@ struct Picture {
   int orientation = 1;
 };
 
-/// Nothing if the file is not a picture. Throws if it is a damaged one, or neither PNG nor JPEG.
-std::optional<Picture> read_picture(const Source& source);
+/// Whether it starts as a picture does.
+bool is_picture(const Source& source);
+/// Throws if the picture is damaged, or in a format that has no decoder.
+Picture read_picture(const Source& source);
 
 /// A view of the pixels as a viewer shows them.
 Tensor upright(const Picture& picture);

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import _pickle, nd  # noqa: F401
 from ._axil import (
+    Batcher,
     Cancelled,
     Constraint,
     DataDesc,
@@ -27,6 +28,7 @@ from ._axil import (
     Value,
     __version__,
     from_tensor_proto,
+    prepare_pixels,
     read,
     read_ui_log,
     simd_target,
@@ -38,6 +40,7 @@ from ._ndarray import NDArray
 from ._page import Page
 
 __all__ = [
+    "Batcher",
     "Cancelled",
     "Constraint",
     "DataDesc",
@@ -60,6 +63,7 @@ __all__ = [
     "from_tensor_proto",
     "load",
     "nd",
+    "prepare_pixels",
     "read",
     "read_ui_log",
     "simd_target",

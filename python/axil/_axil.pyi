@@ -143,6 +143,27 @@ class Model:
         cancel: Event | None = None,
     ) -> dict[str, Any]: ...
     def profile(self, inputs: Mapping[str, ArrayLike | None] | None = None) -> list[StepTiming]: ...
+    @property
+    def batch_axes(self) -> dict[str, int]: ...
+
+class Batcher:
+    def __init__(
+        self, model: Model, max_batch: int = 32, max_wait: float = 0.001, max_bytes: int = ...
+    ) -> None: ...
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike | None] | None = None,
+        *,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> dict[str, Any]: ...
+    def run_each(
+        self,
+        requests: Iterable[Mapping[str, ArrayLike | None]],
+        *,
+        timeout: float | None = None,
+        cancel: Event | None = None,
+    ) -> list[dict[str, Any] | Error]: ...
 
 class UiOp:
     @property
@@ -283,6 +304,16 @@ def read(
 def view(
     path: str | PathLike[str], *, weights: str | PathLike[str] | None = None, profile: bool = False
 ) -> Page: ...
+def prepare_pixels(
+    graph: Graph,
+    pixels: ArrayLike,
+    input: str | None = None,
+    *,
+    scale: float | None = None,
+    mean: ArrayLike | None = None,
+    std: ArrayLike | None = None,
+    bgr: bool = False,
+) -> NDArray[Any]: ...
 def read_ui_log(path: str | PathLike[str]) -> UiLog: ...
 def from_tensor_proto(data: bytes | bytearray | memoryview) -> tuple[str, NDArray[Any]]: ...
 def to_tensor_proto(array: ArrayLike, name: str = "", *, nd4j: bool = False) -> bytes: ...

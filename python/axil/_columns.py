@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ._axil import Dim, Error, Graph, Model, Value
+from ._axil import Batcher, Dim, Error, Graph, Model, Value
 
 Array = np.ndarray[Any, Any]
 
@@ -137,18 +137,19 @@ class Scorer:
         batch = first.shape[first.layout.batch_axis or 0] if first.shape else None
         self.inputs = [Port.of(value, batch) for value in sources]
         self.outputs = [Port.of(_named(model.outputs, name, "output"), batch) for name in outputs]
-        self._is_fixed = isinstance(batch, int)
-        self._batch_size = batch if isinstance(batch, int) else batch_size
+        self._batch_size = batch_size
+        # A model whose batch size is fixed gets each row that many times.
+        self._copies = batch if isinstance(batch, int) else 1
 
     def score(self, model: Model, columns: Sequence[pa.Array]) -> list[pa.Array]:
         """A column for each output, from one for each input."""
         samples = [_Samples(column, port) for column, port in zip(columns, self.inputs, strict=True)]
         parts = [[pa.array([], port.arrow_type)] for port in self.outputs]
         places, done = np.full(len(columns[0]), -1), 0
-        for rows in self._batches(samples):
-            # A model with a fixed batch size gets the last rows again to fill it.
-            fed = np.resize(rows, self._batch_size) if self._is_fixed else rows
-            results = model.run({p.name: x.batch(fed) for p, x in zip(self.inputs, samples, strict=True)})
+        batcher = Batcher(model, self._batch_size, max_wait=0)
+        for rows in self._requests(samples, self._batch_size if self._has_independent_rows(model) else 1):
+            fed = np.repeat(rows, self._copies)
+            results = batcher.run({p.name: x.batch(fed) for p, x in zip(self.inputs, samples, strict=True)})
             for port, part in zip(self.outputs, parts, strict=True):
                 part.append(_to_column(results[port.name], port, len(fed))[: len(rows)])
             places[rows] = np.arange(done, done + len(rows))
@@ -156,15 +157,20 @@ class Scorer:
         order = pa.array(places, mask=places < 0)
         return [pa.concat_arrays(part).take(order) for part in parts]
 
-    def _batches(self, samples: list[_Samples]) -> Iterator[Array]:
+    def _has_independent_rows(self, model: Model) -> bool:
+        axes = model.batch_axes
+        return all(axes.get(port.name) == port.axis for port in [*self.inputs, *self.outputs])
+
+    @staticmethod
+    def _requests(samples: list[_Samples], most_rows: int) -> Iterator[Array]:
         """The numbers of rows that have the same shapes, so that none needs padding."""
         present = np.flatnonzero(np.logical_and.reduce([x.present for x in samples]))
         shapes = np.hstack([x.shapes for x in samples])[present]
         order = np.lexsort([present, *shapes.T])
         starts = np.flatnonzero(np.diff(shapes[order], axis=0).any(axis=1)) + 1
         for rows in np.split(present[order], starts):
-            for start in range(0, len(rows), self._batch_size):
-                yield rows[start : start + self._batch_size]
+            for start in range(0, len(rows), most_rows):
+                yield rows[start : start + most_rows]
 
 
 def _named(values: list[Value], name: str, role: str) -> Value:

@@ -5,7 +5,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import TypeAlias
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
@@ -114,7 +114,7 @@ def _names(
 def _column(df: DataFrame, source: Source, port: Port) -> Column:
     """Numbers, strings, or arrays of them."""
     if not isinstance(source, str | Column):
-        return functions.array(*(_column(df, part, port) for part in source))
+        return _features(df, [_column(df, part, port) for part in source], port)
     if isinstance(source, str):
         if source.split(".")[0].strip("`").lower() not in (name.split(".")[0].lower() for name in df.columns):
             raise Error(f"there is no column {source!r} for input {port.name!r}; there are {df.columns}")
@@ -123,15 +123,45 @@ def _column(df: DataFrame, source: Source, port: Port) -> Column:
     whole = df.select(source).schema[0].dataType
     if isinstance(whole, VectorUDT):
         return functions.when(source.isNotNull(), vector_to_array(source))
-    element: Any = whole
-    depth = 0
-    while isinstance(element, types.ArrayType):
-        element, depth = element.elementType, depth + 1
+    element, depth = _nesting(whole)
     if not isinstance(
         element, types.StringType if port.dtype == object else types.NumericType | types.BooleanType
     ):
         raise Error(f"input {port.name!r} cannot take a column of {whole.simpleString()}")
     if isinstance(element, types.DecimalType):
         plain = "bigint" if element.scale == 0 and element.precision < 19 else "double"
-        return source.cast("array<" * depth + plain + ">" * depth)
+        return _cast(source, plain, depth)
     return source
+
+
+def _features(df: DataFrame, parts: list[Column], port: Port) -> Column:
+    """One row from several columns: stacked if they are the input's slices, and otherwise end to end."""
+    if not parts:
+        raise Error(f"the list of columns for input {port.name!r} is empty")
+    elements, depths = zip(*(_nesting(field.dataType) for field in df.select(*parts).schema), strict=True)
+    # Spark finds a common type for any numbers, but not for numbers and booleans.
+    parts = [
+        _cast(part, "tinyint", depth) if isinstance(element, types.BooleanType) else part
+        for part, element, depth in zip(parts, elements, depths, strict=True)
+    ]
+    if len(set(depths)) == 1 and (port.sample is None or len(port.sample) > depths[0]):
+        return functions.array(*parts)
+    return functions.concat(*(_flat(part, depth) for part, depth in zip(parts, depths, strict=True)))
+
+
+def _nesting(kind: types.DataType) -> tuple[types.DataType, int]:
+    """The type of the elements, and how many arrays lie around them."""
+    depth = 0
+    while isinstance(kind, types.ArrayType):
+        kind, depth = kind.elementType, depth + 1
+    return kind, depth
+
+
+def _cast(column: Column, element: str, depth: int) -> Column:
+    return column.cast("array<" * depth + element + ">" * depth)
+
+
+def _flat(column: Column, depth: int) -> Column:
+    for _ in range(1, depth):
+        column = functions.flatten(column)
+    return column if depth else functions.array(column)

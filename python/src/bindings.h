@@ -29,6 +29,8 @@ void bind_tensor_type(nb::module_& module);
 void bind_data_desc(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_graph(nb::module_& module);
+void bind_batcher(nb::module_& module);
+void bind_pixels(nb::module_& module);
 void bind_nd(nb::module_& module);
 void bind_view(nb::module_& module);
 void bind_arrays(nb::module_& module);

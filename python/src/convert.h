@@ -59,5 +59,7 @@ nb::list to_list(const Tensor& tensor);
 nb::list from_maps(const Tensor& keys, const Tensor& rows);
 /// A mapping of arrays by name, or None.
 Inputs to_inputs(const std::vector<Value>& expected, nb::handle given);
+/// A dict by name, in the order of `declared`.
+nb::dict from_outputs(const std::vector<Value>& declared, const Outputs& outputs);
 
 }  // namespace axil::python

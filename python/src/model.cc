@@ -11,14 +11,20 @@ namespace {
 
 nb::dict run(const Model& model, nb::handle given, std::optional<double> timeout, nb::handle cancel) {
   const Inputs inputs = to_inputs(model.inputs(), given);
-  nb::dict results;
-  for (size_t i = 0;
-       const auto& [name, datum] : without_gil([&] { return model.run(inputs); }, timeout, cancel)) {
-    const Tensor& keys = model.outputs()[i++].keys;
-    results[to_str(name)] =
-        keys.defined() && datum.tensor().rank() == 2 ? from_maps(keys, datum.tensor()) : from_datum(datum);
-  }
-  return results;
+  return from_outputs(model.outputs(), without_gil([&] { return model.run(inputs); }, timeout, cancel));
+}
+
+nb::dict batch_axes(const Model& model) {
+  nb::dict axes;
+  if (!model.batch_axes()) return axes;
+  const auto add = [&](const std::vector<Value>& values, const std::vector<int>& positions) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (positions[i] >= 0) axes[to_str(values[i].name)] = positions[i];
+    }
+  };
+  add(model.inputs(), model.batch_axes()->inputs);
+  add(model.outputs(), model.batch_axes()->outputs);
+  return axes;
 }
 
 nb::list profile(const Model& model, nb::handle given) {
@@ -68,6 +74,16 @@ Inputs to_inputs(const std::vector<Value>& expected, nb::handle given) {
   return inputs;
 }
 
+nb::dict from_outputs(const std::vector<Value>& declared, const Outputs& outputs) {
+  nb::dict results;
+  for (size_t i = 0; const auto& [name, datum] : outputs) {
+    const Tensor& keys = declared[i++].keys;
+    results[to_str(name)] =
+        keys.defined() && datum.tensor().rank() == 2 ? from_maps(keys, datum.tensor()) : from_datum(datum);
+  }
+  return results;
+}
+
 void bind_model(nb::module_& module) {
   bind_step(module);
   nb::class_<Model>(module, "Model", "A graph that is ready to run. Any number of threads may share it.",
@@ -81,6 +97,8 @@ void bind_model(nb::module_& module) {
            "Takes arrays by name and returns arrays by name, in output order. Releases the GIL. Raises "
            "Cancelled "
            "after `timeout` seconds, or once the threading.Event `cancel` is set.")
+      .def_prop_ro("batch_axes", batch_axes,
+                   "Where the samples lie in each input and output. Empty unless they are independent.")
       .def("profile", profile, nb::arg("inputs") = nb::none(), "Runs once, and tells where the time went.")
       .def("__repr__", [](const Model& self) { return signature("Model", self.inputs(), self.outputs()); });
 

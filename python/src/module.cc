@@ -23,6 +23,8 @@ NB_MODULE(_axil, module) {
   bind_data_desc(module);
   bind_model(module);
   bind_graph(module);
+  bind_batcher(module);
+  bind_pixels(module);
   bind_nd(module);
   bind_view(module);
   bind_arrays(module);

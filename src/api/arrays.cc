@@ -4,13 +4,14 @@
 #include "arrays/nd4j_stream.h"
 #include "arrays/npy.h"
 #include "arrays/zip.h"
+#include "axil/model.h"
 #include "base/error.h"
 #include "formats/onnx/onnx.h"
 
 namespace axil {
+namespace {
 
-std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
-  const SourcePtr source = Source::open(path);
+std::vector<NamedArray> arrays_in(const SourcePtr& source) {
   if (npy::is_npy(*source)) return {{"", npy::read(*source)}};
   if (is_zip(*source)) return npy::read_archive(source);
   if (mxnet::is_list(*source)) return mxnet::read_list(source);
@@ -26,6 +27,29 @@ std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
          error.what());
   }
 }
+
+}  // namespace
+
+std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
+  return arrays_in(Source::open(path));
+}
+
+std::vector<NamedArray> read_arrays(std::span<const std::byte> bytes, const std::string& name) {
+  return arrays_in(Source::from_memory({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name));
+}
+
+std::vector<NamedArray> to_arrays(const Outputs& outputs) {
+  std::vector<NamedArray> arrays;
+  for (const auto& [name, datum] : outputs) {
+    if (datum.is_tensor()) arrays.push_back({name, datum.tensor().dense()});
+    for (size_t i = 0; datum.is_sequence() && i < datum.sequence().size(); ++i) {
+      arrays.push_back({str("{}/{}", name, i), datum.sequence()[i].dense()});
+    }
+  }
+  return arrays;
+}
+
+std::string to_npz(const std::vector<NamedArray>& arrays) { return npy::encode_archive(arrays); }
 
 void write_npz(const std::filesystem::path& path, const std::vector<NamedArray>& arrays) {
   npy::write_archive(path, arrays);

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <new>
 
-#include "api/outputs.h"
 #include "axil/graph.h"
 #include "axil/ndarray.h"
 #include "base/error.h"
@@ -341,7 +340,7 @@ axil_error* axil_model_run_until(const axil_model* model, const char* const* nam
     if (seconds != INFINITY) interrupt.timeout.emplace(seconds);
     if (cancelled) interrupt.cancelled = [=] { return cancelled(context) != 0; };
     const Model& loaded = given(model, "model")->model;
-    return api::flatten(loaded.run(
+    return to_arrays(loaded.run(
         to_inputs(loaded, given(names, count, "names"), given(inputs, count, "inputs")), interrupt));
   });
 }

@@ -147,6 +147,13 @@ std::string encode_strings(const Tensor& tensor) try {
   fail("a string that is not UTF-8 cannot be saved for NumPy");
 }
 
+std::vector<ZipMember> members_for(const std::vector<NamedArray>& arrays) {
+  std::vector<ZipMember> members;
+  for (const auto& [name, tensor] : arrays)
+    members.push_back({str("{}{}", name, kSuffix), npy::encode(tensor)});
+  return members;
+}
+
 }  // namespace
 
 bool is_npy(const Source& source) { return source.head(kMagic.size()) == kMagic; }
@@ -186,10 +193,14 @@ std::vector<NamedArray> read_archive(const SourcePtr& source) {
   return arrays;
 }
 
+std::string encode_archive(const std::vector<NamedArray>& arrays) {
+  std::string bytes;
+  write_zip([&](std::string_view chunk) { bytes += chunk; }, "the archive", members_for(arrays));
+  return bytes;
+}
+
 void write_archive(const std::filesystem::path& path, const std::vector<NamedArray>& arrays) {
-  std::vector<ZipMember> members;
-  for (const auto& [name, tensor] : arrays) members.push_back({str("{}{}", name, kSuffix), encode(tensor)});
-  write_zip(path, members);
+  write_zip(path, members_for(arrays));
 }
 
 }  // namespace axil::npy

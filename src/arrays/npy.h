@@ -17,6 +17,7 @@ Tensor read(const Source& source);
 std::string encode(const Tensor& tensor);
 
 std::vector<NamedArray> read_archive(const SourcePtr& source);
+std::string encode_archive(const std::vector<NamedArray>& arrays);
 void write_archive(const std::filesystem::path& path, const std::vector<NamedArray>& arrays);
 
 }  // namespace axil::npy

@@ -140,8 +140,14 @@ SourcePtr ZipReader::extract(const Entry& entry) const {
 }
 
 void write_zip(const std::filesystem::path& path, std::span<const ZipMember> members) {
-  check(!members.empty(), "there is nothing to write to {}", quote(path.string()));
   OutputFile file(path);
+  write_zip([&](std::string_view chunk) { file.write(chunk); }, quote(path.string()), members);
+  file.commit();
+}
+
+void write_zip(FunctionRef<void(std::string_view)> write, const std::string& label,
+               std::span<const ZipMember> members) {
+  check(!members.empty(), "there is nothing to write to {}", label);
 
   // The archive is put together in memory, since libzip must seek and the file may be a pipe.
   const ZipSource memory(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
@@ -155,7 +161,7 @@ void write_zip(const std::filesystem::path& path, std::span<const ZipMember> mem
                           zip_source_free);
     const bool nameable = name.find('\0') == std::string::npos;
     const zip_int64_t index = nameable ? zip_file_add(archive.get(), name.c_str(), bytes.get(), 0) : -1;
-    check(index >= 0, "cannot write {} to {}: {}", quote(name), quote(path.string()),
+    check(index >= 0, "cannot write {} to {}: {}", quote(name), label,
           nameable ? zip_strerror(archive.get()) : "not a file name");
     zip_source_keep(bytes.get());
     zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0);
@@ -163,16 +169,15 @@ void write_zip(const std::filesystem::path& path, std::span<const ZipMember> mem
   zip* closing = archive.release();
   if (zip_close(closing) != 0) {
     archive.reset(closing);
-    fail("cannot write {}: {}", quote(path.string()), zip_strerror(closing));
+    fail("cannot write {}: {}", label, zip_strerror(closing));
   }
 
   zip_source_open(memory.get());
   std::string chunk(kChunk, '\0');
   while (const zip_int64_t count = zip_source_read(memory.get(), chunk.data(), chunk.size())) {
     if (count < 0) throw std::bad_alloc();
-    file.write({chunk.data(), static_cast<size_t>(count)});
+    write({chunk.data(), static_cast<size_t>(count)});
   }
-  file.commit();
 }
 
 }  // namespace axil

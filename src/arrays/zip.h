@@ -54,5 +54,8 @@ struct ZipMember {
 
 /// Writes an uncompressed archive, whole or not at all.
 void write_zip(const std::filesystem::path& path, std::span<const ZipMember> members);
+/// The same in chunks, to anywhere. `label` names that place in errors.
+void write_zip(FunctionRef<void(std::string_view)> write, const std::string& label,
+               std::span<const ZipMember> members);
 
 }  // namespace axil

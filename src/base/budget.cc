@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/memory_meter.h"
 
 namespace axil {
 
@@ -41,6 +42,7 @@ void Budget::take(size_t bytes) {
   do {
     check_room(bytes, used);
   } while (!used_.compare_exchange_weak(used, used + bytes, std::memory_order_relaxed));
+  if (this == BudgetScope::current().get()) MemoryMeter::record(used + bytes);
 }
 
 Budget& Budget::of_process() {

@@ -4,6 +4,7 @@
 #include <latch>
 #include <thread>
 
+#include "axil/batcher.h"
 #include "base/error.h"
 #include "support/models.h"
 
@@ -35,6 +36,23 @@ TEST(SharedModel, GivesEightThreadsAtDifferingShapesTheBitsOfOne) {
     for (int i = 0; i < kShapes; ++i) {
       const int seed = (thread * 7 + i) % kShapes;
       EXPECT_TRUE(bits_of(shared.run(varied_inputs(seed))) == expected[seed]) << "with seed " << seed;
+    }
+  });
+}
+
+TEST(SharedBatcher, GivesEachThreadItsOwnRowsWhileOthersGiveUp) {
+  Sketch s;
+  const ir::Value x = s.b.input("x", {DType::Float32, Dims{Dim::symbol("N"), 2}});
+  s.output(ops::add(s.b, x, x));
+  const Batcher batcher(read_bytes(onnx::export_bytes(s.graph)).compile(), {.max_batch = 5});
+  ASSERT_TRUE(batcher.model().independent_samples());
+  on_threads([&](int thread) {
+    for (int i = 0; i < 50; ++i) {
+      const int rows = 1 + (thread + i) % 7;
+      const auto number = static_cast<float>(100 * thread + i);
+      const Inputs inputs = {{"x", Tensor::scalar(number).broadcast_to({rows, 2})}};
+      EXPECT_THROW(batcher.run(inputs, {.cancelled = [] { return true; }}), Cancelled);
+      EXPECT_EQ(batcher.run(inputs)[0].to_vector<float>(), std::vector<float>(2 * rows, 2 * number));
     }
   });
 }

@@ -1,10 +1,13 @@
 """Files of arrays, through `axil run`: NumPy and onnx write them, and NumPy reads the result."""
 
+import io
+import subprocess
+
 import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from support import identity, value
+from support import BUILD, identity, value
 
 A = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 B = -A
@@ -74,7 +77,7 @@ def test_files_without_names_take_the_inputs_that_are_left(cli):
         (lambda file: (np.save(file, A), file.truncate(150)), "truncated"),
         (lambda file: (np.savez(file, a=A), file.truncate(150)), "truncated"),
         (lambda file: np.savez(file, a=A, typo=B), '"typo"'),
-        (lambda file: file.write(b"1,2,3\n4,5,6\n"), "is not an .npy"),
+        (lambda file: file.write(b"\7\0\1"), "is not an .npy"),
         (lambda file: None, "empty"),
     ],
 )
@@ -84,3 +87,38 @@ def test_bad_files(cli, save, cause):
     message = cli.error("run", cli.write("model.onnx", PAIR), "-i", "given")
     assert '"given"' in message
     assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype"),
+    [(A / np.float64(7), "float32"), (A, "float16"), (A.astype("i8"), "int32"), (A.astype("i4"), "float32")],
+)
+def test_numbers_take_the_type_of_the_input(cli, given, dtype):
+    np.save(cli.folder / "x.npy", given)
+    got = cli.outputs(identity(value("x", A.shape, dtype)), "-i", "x.npy")["x_out"]
+    np.testing.assert_array_equal(got, given.astype(dtype), strict=True)
+    assert f"converted from {given.dtype} to {dtype}" in cli.notes
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype"),
+    [
+        ([1e300], "float32"),
+        ([0.5], "int64"),
+        ([2**31], "int32"),
+        ([-1], "uint64"),
+        (np.uint8([9]), "float32"),
+    ],
+)
+def test_values_are_not_lost_in_conversion(cli, given, dtype):
+    np.save(cli.folder / "x.npy", given)
+    assert dtype in cli.error("run", cli.write("m.onnx", identity(value("x", [1], dtype))), "-i", "x.npy")
+
+
+@pytest.mark.parametrize(("source", "target"), [("-", "-"), ("/dev/stdin", "/dev/stdout")])
+def test_pipes(cli, source, target):
+    np.savez(given := io.BytesIO(), A, B)
+    command = [BUILD / "axil", "run", cli.write("m.onnx", PAIR), "-i", source, "-o", target]
+    piped = subprocess.check_output(command, input=given.getvalue(), cwd=cli.folder)
+    assert_pair(dict(np.load(io.BytesIO(piped))))
+    assert [path.name for path in cli.folder.iterdir()] == ["m.onnx"]

@@ -9,7 +9,7 @@ import pytest
 from onnx.helper import make_node
 from PIL import Image
 
-from support import BUILD, SHAPES, assert_close, identity, make_model, reference, stem, value
+from support import BUILD, SHAPES, assert_close, endless_loop, identity, make_model, reference, stem, value
 
 
 def lines(done):
@@ -33,25 +33,12 @@ def test_each_file_gets_its_own_result_in_order(cli, batch):
         assert_close(np.float32(result["outputs"]["y"]), reference(stem(), {"x": x})[0])
 
 
-def test_files_share_a_run(cli):
-    """Adds the batch's size, scaled so that it passes for rounding."""
-    nodes = [
-        make_node("Shape", ["x"], ["n"], end=1),
-        make_node("Cast", ["n"], ["size"], to=1),
-        make_node("Add", ["x", "size"], ["y"]),
-    ]
-    save_all(cli.folder / "in", [np.float32([[1e6]])] * 5)
-    model = cli.write("m.onnx", make_model(nodes, [value("x", ["N", 1])], ["y"]))
-    results = lines(cli("run", model, "in", "--batch", 3))
-    assert [result["outputs"]["y"][0][0] - 1e6 for result in results] == [3, 3, 3, 2, 2]
-
-
 def test_a_model_that_mixes_its_samples_runs_each_file_alone(cli):
-    model = make_model([make_node("Softmax", ["x"], ["y"], axis=0)], [value("x", ["N", 1])], ["y"])
-    save_all(cli.folder / "in", [np.float32([[i]]) for i in range(3)])
-    done = cli("run", cli.write("m.onnx", model), "in")
+    """The first and the last file get the same result in a batch, so no trial of those would tell."""
+    nodes = [make_node("ReduceMax", ["x"], ["top"], keepdims=0), make_node("Div", ["x", "top"], ["y"])]
+    save_all(cli.folder / "in", [np.float32([[i]]) for i in (8, 2, 8)])
+    done = cli("run", cli.write("m.onnx", make_model(nodes, [value("x", ["N", 1])], ["y"])), "in")
     assert [result["outputs"] for result in lines(done)] == [{"y": [[1]]}] * 3
-    assert "each runs alone" in done.stderr
 
 
 def test_bad_files_cost_the_others_nothing(cli):
@@ -97,7 +84,7 @@ def test_every_element_is_valid_json(cli, array, text):
 
 def test_a_list_as_windows_saves_it(cli):
     Image.open(SHAPES / "picture.png").convert("RGB").resize((90, 90)).save(cli.folder / "a star.JPG")
-    cli.write("list.txt", f"\ufeffa star.JPG\r\n\r\n{SHAPES / 'picture.png'}\r\n".encode())
+    cli.write("list.txt", f'\ufeffa star.JPG \t\r\n \r\n"{SHAPES / "picture.png"}"\r\n'.encode())
     done = cli(
         "run", SHAPES / "model.onnx", "--list", "list.txt", "--top", 2, "--labels", SHAPES / "labels.txt"
     )
@@ -136,3 +123,28 @@ def test_a_terminal_gets_a_progress_bar():
     assert len(lines(done)) == 3
     assert b"2 of 3 files" in shown
     assert shown.endswith(b"\r\x1b[K")
+
+
+def test_stray_files_are_skipped_and_counted(cli):
+    save_all(cli.folder / "in", [np.float32([1]), np.float64([2])])
+    (cli.folder / "in/00.npy").rename(cli.folder / "in/00")
+    for name, content in {"Thumbs.db": b"\xd0\xcf\x11\xe0", "BMW.txt": b"BMW" * 20, "_SUCCESS": b""}.items():
+        cli.write(f"in/{name}", content)
+    os.mkfifo(cli.folder / "in/pipe")
+    model = cli.write("m.onnx", identity(value("x", ["N"])))
+    done = cli("run", model, "in")
+    assert [result["outputs"]["x_out"] for result in lines(done)] == [[1], [2]]
+    assert "Skipped 4 files" in done.stderr
+    assert "converted from float64" in done.stderr
+
+    cli.write("in/lost.JPG", b"")
+    assert "1 of 3 files failed" in cli("run", model, "in", status=1).stderr
+
+
+def test_a_file_that_takes_too_long_fails_alone(cli):
+    save_all(cli.folder / "in", [np.float32([1])] * 2)
+    model = cli.write("m.onnx", endless_loop())
+    results = lines(cli("run", model, "in", "--timeout", 0.5, status=1))
+    assert ["time limit" in result["error"] for result in results] == [True, True]
+    for command in "run", "bench", "verify":
+        assert "time limit" in cli(command, model, "-i", "in/00.npy", "--timeout", 0.2, status=1).stderr

@@ -9,6 +9,7 @@ import pytest
 from onnx import helper
 from PIL import Image, ImageOps
 
+import axil
 from support import identity, make_model, stem, value
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (21, 34, 4), np.uint8)
@@ -37,6 +38,15 @@ def on_white(image):
         ("P", "PNG", {"transparency": 3}),
         *((mode, "JPEG", {}) for mode in ("L", "RGB", "CMYK")),
         ("RGB", "JPEG", {"progressive": True, "subsampling": 0}),
+        *((mode, "BMP", {}) for mode in ("1", "L", "P", "RGB")),
+        *((mode, "TIFF", {}) for mode in ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK")),
+        *(("RGB", "TIFF", {"compression": how, "strip_size": 900}) for how in ("tiff_lzw", "jpeg")),
+        *((mode, "WEBP", {"lossless": lossless}) for mode in ("RGB", "RGBA") for lossless in (False, True)),
+        ("P", "GIF", {"transparency": 3}),
+        *(
+            ("RGB", kind, {"save_all": True, "append_images": [RGB.rotate(9)]})
+            for kind in ("GIF", "TIFF", "WEBP")
+        ),
     ],
 )
 def test_every_kind_of_pixel(cli, mode, kind, options):
@@ -48,9 +58,10 @@ def test_every_kind_of_pixel(cli, mode, kind, options):
     np.testing.assert_allclose(grey[0, 0], np.asarray(want.convert("F")), atol=1)
 
 
-def test_16_bits_keep_their_precision(cli):
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_16_bits_keep_their_precision(cli, kind):
     deep = np.random.default_rng(0).integers(0, 65536, (5, 6), np.uint16)
-    got = feed(cli, encoded(Image.fromarray(deep)), [1, 1, 5, 6])
+    got = feed(cli, encoded(Image.fromarray(deep), kind), [1, 1, 5, 6])
     np.testing.assert_allclose(got[0, 0], deep / 65535, atol=1e-6)
 
 
@@ -58,7 +69,7 @@ def test_four_channels_keep_alpha(cli):
     np.testing.assert_array_equal(feed(cli, encoded(RGBA), ["H", "W", 4], dtype="uint8"), PIXELS, strict=True)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_rotation(cli, kind, orientation):
     exif = Image.Exif()
@@ -119,6 +130,14 @@ def test_an_open_size_moves_to_one_that_the_model_accepts(cli):
     assert cli.outputs(source, "-i", cli.write("picture", encoded(RGB)))["y"].shape == (1, 6, 24, 32)
 
 
+@pytest.mark.parametrize("mode", ["RGB", "P"])
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, -1), (8, 1)])
+def test_the_orientation_of_a_tiff(cli, mode, orientation, turns):
+    content = encoded(RGB.convert(mode), "TIFF", tiffinfo={0x0112: orientation})
+    want = np.rot90(RGB.convert(mode).convert("RGB"), turns)
+    np.testing.assert_array_equal(feed(cli, content, ["H", "W", 3], dtype="uint8"), want)
+
+
 def enormous_png():
     content = bytearray(encoded(RGB))
     content[16:24] = struct.pack(">II", 100_000, 100_000)
@@ -132,7 +151,14 @@ def enormous_png():
         (encoded(RGB)[:900], value("x", [3, 8, 8]), "", "truncated PNG"),
         (encoded(RGB, "JPEG")[:900], value("x", [3, 8, 8]), "", "truncated JPEG"),
         (encoded(RGB)[:90] + encoded(RGB)[90:][::-1], value("x", [3, 8, 8]), "", "damaged PNG"),
-        (encoded(RGB, "GIF"), value("x", [3, 8, 8]), "", "GIF format"),
+        *(
+            (encoded(RGB, kind)[:400], value("x", [3, 8, 8]), "", f"truncated {kind}")
+            for kind in ("GIF", "BMP")
+        ),
+        (encoded(RGB, "WEBP")[:400], value("x", [3, 8, 8]), "", "truncated WebP"),
+        (encoded(RGB, "TIFF")[:900], value("x", [3, 8, 8]), "", "cannot decode the TIFF"),
+        (encoded(RGB.convert("F"), "TIFF"), value("x", [3, 8, 8]), "", "no fixed white"),
+        (b"\0\0\0\x18ftypheic", value("x", [3, 8, 8]), "", "HEIC"),
         (enormous_png(), value("x", [3, 8, 8]), "", "at most 250 megapixels"),
         (encoded(RGB), value("x", [1, 3, 8, 3]), "", "--layout"),
         (encoded(RGB), value("x", [1, 100]), "", "--layout"),
@@ -151,3 +177,18 @@ def test_a_layout_cannot_move_the_channels_that_a_convolution_reads(cli):
     run = ["run", cli.write("stem.onnx", stem()), "-i", cli.write("picture.png", encoded(RGB)), "--layout"]
     assert "cannot be NHWC, since the model reads it as NCHW" in cli.error(*run, "x=NHWC")
     assert "NCWH" in cli(*run, "x=NCWH").stderr
+
+
+@pytest.mark.parametrize("picture", [RGB, RGBA, RGB.convert("P"), RGB.convert("CMYK"), PIXELS[..., 0]])
+def test_python_prepares_pixels_as_the_command_does(cli, picture):
+    shape, image = ["N", 3, 9, 12], Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    want = feed(cli, encoded(image, "TIFF"), shape, "--mean", "0.1,0.2,0.3", "--std", 0.5, "--bgr")
+    graph = axil.read(identity(value("x", shape)))
+    got = axil.prepare_pixels(graph, picture, mean=[0.1, 0.2, 0.3], std=0.5, bgr=True)
+    np.testing.assert_allclose(got, want, atol=0.01, strict=True)
+
+
+@pytest.mark.parametrize("pixels", [PIXELS / 255, PIXELS.transpose(2, 0, 1), PIXELS[:0]])
+def test_python_refuses_what_is_no_picture(pixels):
+    with pytest.raises(axil.Error, match="a picture is uint8 or uint16"):
+        axil.prepare_pixels(axil.read(stem()), pixels)

@@ -78,3 +78,10 @@ def test_a_classifier_of_scikit_learn():
 def test_refusals(shape, dtype, rows, message):
     with pytest.raises(axil.Error, match=message):
         score(identity(value("x", shape, dtype)), rows)
+
+
+@pytest.mark.parametrize("batch", ["N", 3])
+def test_rows_do_not_mix(batch):
+    nodes = [make_node("ReduceMax", ["x"], ["top"], keepdims=0), make_node("Div", ["x", "top"], ["y"])]
+    model = make_model(nodes, [value("x", [batch, 2])], ["y"])
+    assert score(model, [[100, 50], [1, 4], [8, 8]], batch_size=8) == [[[1, 0.5], [0.25, 1], [1, 1]]]

@@ -82,6 +82,18 @@ def test_vectors_and_lists_of_columns_are_features(spark):
     assert [tuple(row) for row in df.collect()] == [a + b for a, b in zip(rows, added, strict=True)]
 
 
+def test_a_list_may_mix_numbers_booleans_vectors_and_arrays(spark):
+    graph = axil.read(identity(value("x", ["N", "F"])))
+    rows = [(0.5, True, Vectors.dense(1, 2), [[3], [4]]), (1.5, False, None, [[5], [6]])]
+    df = spark.createDataFrame(rows, ["number", "flag", "vector", "nested"]).coalesce(1)
+    for name, columns in {"all": df.columns, "scalars": df.columns[:2], "vectors": ["vector"] * 2}.items():
+        df = axil.spark.predict(df, graph, columns, {"x_out": name})
+    assert [row[4:] for row in df.collect()] == [
+        ([0.5, 1, 1, 2, 3, 4], [0.5, 1], [1, 2, 1, 2]),
+        (None, [1.5, 0], None),
+    ]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

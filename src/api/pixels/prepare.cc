@@ -1,15 +1,15 @@
-#include "picture/prepare.h"
+#include "axil/pixels.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "api/pixels/resample.h"
 #include "api/state.h"
 #include "base/error.h"
-#include "picture/resample.h"
 #include "report/pixels.h"
-#include "text.h"
+#include "report/samples.h"
 
-namespace axil::cli {
+namespace axil {
 namespace {
 
 bool is_channel_count(const Dim& size) { return size == 1 || size == 3 || size == 4; }
@@ -17,8 +17,8 @@ bool is_channel_count(const Dim& size) { return size == 1 || size == 3 || size =
 /// The input's layout or, if that has no height and width, the one that its shape leaves no doubt about.
 Layout picture_layout(const Value& input) {
   check(!input.sequence && input.shape && (is_float(input.dtype) || is_integer(input.dtype)),
-        "input {} is {} {}, which a picture cannot fill", quote(input.name), type_text(input),
-        shape_text(input));
+        "input {} is {}, which a picture cannot fill", quote(input.name),
+        Type{input.dtype, input.shape, input.sequence, input.optional});
   if (input.layout.axis('H') && input.layout.axis('W')) return input.layout;
 
   const Dims& shape = *input.shape;
@@ -27,8 +27,10 @@ Layout picture_layout(const Value& input) {
     const bool first = is_channel_count(shape[rank - 3]), last = is_channel_count(shape.back());
     if (first != last) return Layout(std::string(first ? "NCHW" : "NHWC").substr(4 - rank));
   }
-  fail("cannot tell how a picture fits input {}, which is {}; name its axes with --layout, as in NAME=NCHW",
-       quote(input.name), shape_text(input));
+  fail(
+      "cannot tell how a picture fits input {}, which is {}; name its axes with a layout, such as NCHW "
+      "(--layout, or layouts=)",
+      quote(input.name), escape(str("{}", shape)));
 }
 
 /// The input's shape, with open sizes chosen for a picture of [height, width, channels].
@@ -57,8 +59,8 @@ Shape choose_shape(const Value& input, const Layout& layout, const Shape& own, c
       if (first_refusal.empty()) first_refusal = error.what();
     }
   }
-  fail("found no size near {}×{} that input {} accepts; give one with --dim ({})", own[1], own[0],
-       quote(input.name), first_refusal);
+  fail("found no size near {}×{} that input {} accepts; give the input a shape (--dim, or shapes=): {}",
+       own[1], own[0], quote(input.name), first_refusal);
 }
 
 /// `numbers`, one for each channel.
@@ -71,33 +73,34 @@ std::vector<double> per_channel(std::vector<double> numbers, int64_t channels, d
 }
 
 std::string numbers_text(const std::vector<double>& numbers) {
-  std::vector<std::string> parts;
-  for (const double number : numbers) parts.push_back(str("{:g}", number));
-  return join(parts, ",");
+  std::string text;
+  for (const double number : numbers) text += str("{}{:g}", text.empty() ? "" : ",", number);
+  return text;
 }
 
 /// A mean or deviation above 1 can only be meant for pixels of 0..255.
-double default_scale(const Value& input, const Graph& graph, const PictureOptions& options) {
+double default_scale(const Value& input, const Graph& graph, const PixelOptions& options) {
   const auto large = [](double number) { return std::abs(number) > 1; };
   const bool whole = is_integer(input.dtype) || std::ranges::any_of(options.mean, large) ||
-                     std::ranges::any_of(options.deviation, large) ||
+                     std::ranges::any_of(options.std, large) ||
                      report::scales_pixels(graph.state().graph, input.name);
   return whole ? 1 : 1.0 / 255;
 }
 
 /// Works in place on dense [height, width, channels].
-void normalize(const Tensor& pixels, DType dtype, double scale, const PictureOptions& options,
+void normalize(const Tensor& pixels, DType dtype, double scale, const PixelOptions& options,
                std::vector<std::string>& steps) {
   const int64_t channels = pixels.dim(2), count = pixels.size();
 
-  const std::vector<double> mean = per_channel(options.mean, channels, 0, "--mean");
-  const std::vector<double> deviation = per_channel(options.deviation, channels, 1, "--std");
+  const std::vector<double> mean = per_channel(options.mean, channels, 0, "the mean");
+  const std::vector<double> deviation = per_channel(options.std, channels, 1, "the std");
+  check(std::ranges::count(deviation, 0) == 0, "the std cannot be 0");
   const bool swap = options.bgr && channels >= 3;
 
   if (swap) steps.emplace_back("BGR");
   steps.push_back(str("values 0..{:g}", 255 * scale));
   if (!options.mean.empty()) steps.push_back("minus " + numbers_text(options.mean));
-  if (!options.deviation.empty()) steps.push_back("divided by " + numbers_text(options.deviation));
+  if (!options.std.empty()) steps.push_back("divided by " + numbers_text(options.std));
 
   auto* values = pixels.data<float>();
   for (int64_t at = 0; at < count; at += channels) {
@@ -114,7 +117,7 @@ void check_range(const Tensor& pixels, const Value& input) {
   const auto [least, most] = std::ranges::minmax(std::span(pixels.data<float>(), pixels.size()));
   const double range = std::exp2(bits_of(input.dtype)), lowest = is_signed(input.dtype) ? -range / 2 : 0;
   check(least >= lowest && most < lowest + range,
-        "the picture's values run from {} to {}, which does not fit input {} of {}; use --mean or --scale",
+        "the picture's values run from {} to {}, which does not fit input {} of {}; give a mean or a scale",
         least, most, quote(input.name), input.dtype);
 }
 
@@ -128,27 +131,40 @@ Tensor arrange(const Tensor& pixels, const Layout& layout, const Shape& shape) {
   return pixels.view(geometry).clone();
 }
 
+/// As [height, width, channels].
+Tensor checked_picture(const Tensor& pixels) {
+  const bool has_picture_type = pixels.dtype() == DType::UInt8 || pixels.dtype() == DType::UInt16;
+  const bool has_picture_shape = pixels.rank() == 2 || (pixels.rank() == 3 && pixels.dim(2) <= 4);
+  check(
+      has_picture_type && has_picture_shape && pixels.size() > 0,
+      "a picture is uint8 or uint16, and [height,width] or [height,width,1 to 4 channels], but this is {}{}",
+      pixels.dtype(), pixels.shape());
+  return pixels.rank() == 3 ? pixels : pixels.reshape({pixels.dim(0), pixels.dim(1), 1});
+}
+
 }  // namespace
 
-Prepared prepare(const Picture& picture, const Value& input, const Graph& graph, const Bindings& known,
-                 const PictureOptions& options) {
-  const Tensor source = upright(picture);
+PreparedPixels prepare_pixels(const Graph& graph, std::string_view name, const Tensor& picture,
+                              const PixelOptions& options, const Inputs& other) {
+  const auto named = std::ranges::find(graph.inputs(), name, &Value::name);
+  check(named != graph.inputs().end(), "the model has no input {}", quote(name));
+  const Value& input = *named;
+  const Tensor source = checked_picture(picture);
   const Layout layout = picture_layout(input);
-  const Shape shape = choose_shape(input, layout, source.shape(), graph, known);
+  const Shape shape =
+      choose_shape(input, layout, source.shape(), graph, report::sizes_of(graph.inputs(), other));
   const auto size = [&](char letter) { return layout.axis(letter) ? shape[*layout.axis(letter)] : 1; };
   const int64_t height = size('H'), width = size('W'), channels = size('C'), stored = source.dim(2);
   check(is_channel_count(channels) && element_count(shape) > 0,
         "input {} is {} in layout {}, but a picture has 1, 3 or 4 channels and some pixels",
-        quote(input.name), shape_text(shape), layout);
+        quote(input.name), shape, layout);
 
-  std::vector<std::string> steps = {
-      str("{}×{} {}", picture.pixels.dim(1), picture.pixels.dim(0), picture.kind)};
-  if (picture.orientation != 1) steps.emplace_back("turned upright");
+  std::vector<std::string> steps;
   if (stored % 2 == 0 && channels != 4) steps.emplace_back("laid on white");
   if ((stored >= 3) != (channels >= 3)) steps.emplace_back(channels == 1 ? "grey" : "RGB");
   if (height != source.dim(0) || width != source.dim(1))
     steps.push_back(str("resized to {}×{}", width, height));
-  const Tensor pixels = resample(source, height, width, channels);
+  const Tensor pixels = api::resample(source, height, width, channels);
   normalize(pixels, input.dtype, options.scale.value_or(default_scale(input, graph, options)), options,
             steps);
   check_range(pixels, input);
@@ -156,8 +172,7 @@ Prepared prepare(const Picture& picture, const Value& input, const Graph& graph,
   if (const int64_t copies = element_count(shape) / pixels.size(); copies > 1) {
     steps.push_back(str("repeated {} times", copies));
   }
-  steps.push_back(str("{} {} {}", input.dtype, shape_text(shape), layout));
-  return {arrange(pixels, layout, shape).cast(input.dtype), std::move(steps)};
+  return {arrange(pixels, layout, shape).cast(input.dtype).with_layout(layout), std::move(steps)};
 }
 
-}  // namespace axil::cli
+}  // namespace axil

@@ -1,12 +1,13 @@
-#include "picture/resample.h"
+#include "api/pixels/resample.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/watch.h"
 
-namespace axil::cli {
+namespace axil::api {
 namespace {
 
 constexpr float kWhite = 255;
@@ -36,10 +37,11 @@ std::vector<Taps> taps_for(int64_t from, int64_t to) {
 
 /// Row `y` of the pixels, in the wanted channels.
 void convert_row(const Tensor& pixels, int64_t y, int64_t channels, float* out) {
-  const int64_t width = pixels.dim(1), stored = pixels.dim(2), step = pixels.strides()[1];
-  const uint16_t* row = pixels.data<uint16_t>() + y * pixels.strides()[0];
+  const int64_t width = pixels.dim(1), stored = pixels.dim(2);
+  const std::vector<float> row = pixels.slice(0, y, 1).to_vector<float>();
+  const float unit = pixels.dtype() == DType::UInt16 ? 65535 / kWhite : 1;
   for (int64_t x = 0; x < width; ++x) {
-    const auto sample = [&](int64_t channel) { return static_cast<float>(row[x * step + channel]) / 257; };
+    const auto sample = [&](int64_t channel) { return row[x * stored + channel] / unit; };
     const float alpha = stored % 2 == 0 ? sample(stored - 1) : kWhite;
     const float opacity = channels == 4 ? 1 : alpha / kWhite;
     std::array<float, 4> colour{0, 0, 0, alpha};
@@ -69,6 +71,7 @@ Tensor resample(const Tensor& pixels, int64_t height, int64_t width, int64_t cha
   const std::vector<Taps> across = taps_for(pixels.dim(1), width);
   std::vector<float> row(pixels.dim(1) * channels);
   for (int64_t y = 0; y < pixels.dim(0); ++y) {
+    checkpoint();
     convert_row(pixels, y, channels, row.data());
     float* out = narrowed.data<float>() + y * width * channels;
     for (int64_t x = 0; x < width; ++x) blend(across[x], row.data(), channels, out + x * channels);
@@ -82,4 +85,4 @@ Tensor resample(const Tensor& pixels, int64_t height, int64_t width, int64_t cha
   return result;
 }
 
-}  // namespace axil::cli
+}  // namespace axil::api
