@@ -13,7 +13,7 @@ add_executable(axil_cli ${sources})
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
-target_link_libraries(axil_cli PRIVATE axil_api axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs
+target_link_libraries(axil_cli PRIVATE axil_for_front_ends axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs
                                        "${CSV_LIBRARY}" nlohmann_json::nlohmann_json)
 if(AXIL_STATIC_TIFF)
   target_link_libraries(axil_cli PRIVATE -l:libtiff.a deflate webp JPEG::JPEG ZLIB::ZLIB)

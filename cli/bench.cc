@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "axil/samples.h"
+#include "axil/timing.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "commands.h"
 #include "input_options.h"
 #include "json.h"
 #include "model_options.h"
-#include "report/samples.h"
-#include "report/timing.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -28,7 +28,7 @@ std::string origins_text(const std::vector<std::string>& origins) {
   return str("{} +{}", origins.front(), origins.size() - 1);
 }
 
-void print_profile(const report::Profile& profile, double peak) {
+void print_profile(const timing::Profile& profile, double peak) {
   double total = 0;
   for (const StepTiming& step : profile) total += step.seconds;
   const Table::Column time{.right = true, .title = "time"}, share{.right = true, .title = "share"},
@@ -59,7 +59,7 @@ void print_profile(const report::Profile& profile, double peak) {
                  {Style::Accent, false, "kernel"},
                  {.right = true, .title = "steps"},
                  {Style::Accent}});
-  for (const report::KernelTotal& kernel : report::totals_by_kernel(profile)) {
+  for (const timing::KernelTotal& kernel : timing::totals_by_kernel(profile)) {
     kernels.add({duration(kernel.seconds), percent(kernel.seconds / total),
                  speed_text(kernel.flops, kernel.seconds),
                  peak_share_text(kernel.flops, kernel.seconds, peak), kernel.op, grouped(kernel.steps),
@@ -88,7 +88,7 @@ class Bench : public Command {
   Status execute() override {
     std::optional<Graph> graph;
     std::optional<Model> model;
-    const double load = report::time_once([&] {
+    const double load = timing::time_once([&] {
       graph = model_.read();
       model = graph->compile(model_.compile_options());
     });
@@ -98,14 +98,14 @@ class Bench : public Command {
     }
     const Inputs inputs = inputs_.gather(*graph, true);
     const auto run = [&] { model->run(inputs); };
-    const double first = report::time_once(run);
-    const report::Latency latency = report::measure(seconds_, run);
+    const double first = timing::time_once(run);
+    const timing::Latency latency = timing::measure(seconds_, run);
 
     model_.print_title(*graph);
     if (profile_ || trace_) explain(*model, inputs, latency.runs);
     print_heading("Latency", str("{} runs, {} thread{}, {}", grouped(static_cast<int64_t>(latency.runs)),
                                  model->threads(), model->threads() == 1 ? "" : "s", simd_target()));
-    const Dim flops = graph->flops().substitute(report::sizes_of(graph->inputs(), inputs));
+    const Dim flops = graph->flops().substitute(sizes_of(graph->inputs(), inputs));
     const std::string speed =
         flops.is_constant() ? speed_text(static_cast<double>(flops.value()), latency.median) : "";
     Table table({{Style::Faint}, {.right = true}, {Style::Faint}});
@@ -128,10 +128,10 @@ class Bench : public Command {
   /// Profiles apart from the timed runs, since reading the clock at every step slows a run down.
   void explain(const Model& model, const Inputs& inputs, size_t affordable_runs) const {
     constexpr size_t kEnoughRuns = 25;
-    std::vector<report::Profile> runs(std::min(affordable_runs, kEnoughRuns));
-    for (report::Profile& run : runs) run = model.profile(inputs);
+    std::vector<timing::Profile> runs(std::min(affordable_runs, kEnoughRuns));
+    for (timing::Profile& run : runs) run = model.profile(inputs);
     if (trace_) write_file(*trace_, trace_json(runs.back()));
-    if (profile_) print_profile(report::median_profile(runs), report::peak_flops(model.threads()));
+    if (profile_) print_profile(timing::median_profile(runs), timing::peak_flops(model.threads()));
   }
 
   ModelOptions model_;

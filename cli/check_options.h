@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "axil/graph.h"
+#include "axil/verify.h"
 #include "command.h"
-#include "report/comparison.h"
 
 namespace axil::cli {
 
@@ -13,14 +12,15 @@ class CheckOptions {
  public:
   void declare(Arguments& arguments);
 
-  /// That of --tolerance, or else the usual one for this graph.
-  double tolerance(const Graph& graph) const;
+  std::optional<double> tolerance() const { return tolerance_; }
 
  private:
   std::optional<double> tolerance_;
 };
 
 /// One row for each tensor: how far it is off, or how it differs.
-void print_comparisons(const std::vector<report::Comparison>& comparisons);
+void print_comparisons(const std::vector<Comparison>& comparisons);
+/// The inputs that were tried, and what none of them reached.
+void print_coverage(const Verification& found);
 
 }  // namespace axil::cli

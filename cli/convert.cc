@@ -1,11 +1,9 @@
-#include "api/state.h"
 #include "axil/ui_log.h"
 #include "base/error.h"
 #include "check_options.h"
 #include "commands.h"
 #include "input_options.h"
 #include "model_options.h"
-#include "report/verification.h"
 #include "signals.h"
 #include "terminal.h"
 #include "text.h"
@@ -30,7 +28,7 @@ class Convert : public Command {
     arguments.option("--opset", "N", "From 13 on (default: 17, or newer if the model needs that)",
                      [this](const std::string& text) { save_.opset = parse_integer(text, 1); });
     arguments.flag("--no-simplify", "Make no rewrites", no_simplify_);
-    arguments.flag("--no-check", "Do not run the result", no_check_);
+    arguments.flag("--no-check", "Do not run the result, unless it replaces the model", no_check_);
     check_.declare(arguments);
     inputs_.declare(arguments);
   }
@@ -42,25 +40,25 @@ class Convert : public Command {
     check_spares(out_, inputs_.paths(graph));
 
     std::string format;
-    std::vector<report::Comparison> outputs;
     save_.simplify = !no_simplify_;
-    save_.approve = [&](const Graph& saved) {
-      format = saved.format();
-      if (no_check_) return;
-      outputs = compare(graph, saved);
-      if (const report::Comparison* wrong = report::first_difference(outputs)) {
-        fail("nothing was written, since output {} of the result differs from the original's: {}",
-             quote(wrong->name), wrong->difference);
-      }
-    };
-    unwinding_on_signals([&] { graph.save(out_, save_); });
+    save_.approve = [&](const Graph& saved) { format = saved.format(); };
+    save_.check = !no_check_;
+    save_.verify = {inputs_.given(graph), check_.tolerance(), model_.threads()};
+    std::optional<Verification> found;
+    unwinding_on_signals([&] { found = graph.save(out_, save_); });
 
     if (std::error_code missing; !std::filesystem::is_regular_file(out_, missing)) return Status::Done;
     print_heading(escape(out_),
                   str("{}, {}", format, scaled(static_cast<double>(std::filesystem::file_size(out_)), "B")));
-    print_comparisons(outputs);
-    print_line(no_check_ ? "Converted, but not checked."
-                         : "Converted. The result gives the same outputs as the original.");
+    if (!found) {
+      print_line("Converted, but not checked.");
+      return Status::Done;
+    }
+    print_comparisons(found->outputs);
+    print_coverage(*found);
+    print_heading(str("Converted. The result gives the same outputs as the original{}.",
+                      found->never_ran.empty() ? "" : " in the parts that ran"),
+                  "", Style::Plain);
     return Status::Done;
   }
 
@@ -71,19 +69,6 @@ class Convert : public Command {
     write_ui_log(out_, log);
     print_note(str("Saved a UI log of {} ops to {}. It holds no weights.", log.ops.size(), quote(out_)));
     return Status::Done;
-  }
-
-  std::vector<report::Comparison> compare(const Graph& graph, const Graph& saved) const {
-    saved.check_supported();
-    try {
-      return report::verify_conversion(graph.state().graph, saved.state().graph, inputs_.gather(graph, true),
-                                       model_.threads(), check_.tolerance(graph));
-    } catch (const Error& error) {
-      fail(
-          "nothing was written, since the result could not be checked: {}\nGive inputs that the model takes "
-          "with -i, or use --no-check.",
-          error.what());
-    }
   }
 
   ModelOptions model_;

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <variant>
 
-#include "api/state.h"
 #include "axil/arrays.h"
+#include "axil/samples.h"
 #include "base/error.h"
 #include "element_types.h"
 #include "file_list.h"
 #include "picture/picture.h"
-#include "report/samples.h"
 #include "streams.h"
 #include "table/columns.h"
 #include "table/rows.h"
@@ -151,20 +150,9 @@ Datum from_arrays(const Item& item, Gathered& gathered) {
 
 void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inputs,
              std::vector<std::string>& notes) {
-  const auto check_sizes = [&](const Bindings& sizes) {
-    try {
-      report::check_sample_sizes(graph.state().graph, sizes);
-    } catch (const Error& error) {
-      fail("{}; give them with --dim", error.what());
-    }
-  };
-  const Bindings known =
-      report::forced_sizes(graph.state().graph.constraints, report::sizes_of(graph.inputs(), inputs));
-  const Bindings sizes = report::complete_sizes(missing, known, check_sizes);
+  const Inputs samples = sample_inputs(graph, inputs);
   for (const Value& input : missing) {
-    check(input.shape.has_value(), "the rank of input {} is unknown; give it with --shape",
-          quote(input.name));
-    const Datum datum = report::random_input(input, sizes, static_cast<uint32_t>(inputs.size()));
+    const Datum& datum = samples.at(input.name);
     const Tensor& sample = input.sequence ? datum.sequence().front() : datum.tensor();
     notes.push_back(
         str("Input {} is random: {} {}.", quote(input.name), type_text(input), shape_text(sample.shape())));
@@ -172,7 +160,12 @@ void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inpu
   }
 }
 
-Gathered assemble(const Graph& graph, std::vector<Item> items, const PixelOptions& options, bool random) {
+/// What to do about an input that has no file.
+enum class Missing : uint8_t { Refuse, MakeUp, Leave };
+
+Missing made_up_if(bool random) { return random ? Missing::MakeUp : Missing::Refuse; }
+
+Gathered assemble(const Graph& graph, std::vector<Item> items, const PixelOptions& options, Missing policy) {
   Gathered gathered;
   Inputs& inputs = gathered.inputs;
   assign_by_position(graph, items, gathered);
@@ -194,11 +187,29 @@ Gathered assemble(const Graph& graph, std::vector<Item> items, const PixelOption
     if (!input.optional && !inputs.contains(input.name) && !gathered.rows.contains(input.name))
       missing.push_back(input);
   }
-  if (missing.empty()) return gathered;
-  check(random, "missing {} {}; {}use -i NAME=FILE, or --random", missing.size() == 1 ? "input" : "inputs",
-        names_text(missing), gathered.rows.empty() ? "" : "add a column of that name, ");
+  if (missing.empty() || policy == Missing::Leave) return gathered;
+  check(policy == Missing::MakeUp, "missing {} {}; {}use -i NAME=FILE, or --random",
+        missing.size() == 1 ? "input" : "inputs", names_text(missing),
+        gathered.rows.empty() ? "" : "add a column of that name, ");
   make_up(graph, missing, inputs, gathered.notes);
   return gathered;
+}
+
+Gathered read_files(const Graph& graph, const std::vector<std::string>& files, const PixelOptions& options,
+                    Missing policy) {
+  std::vector<Item> items;
+  for (const std::string& text : files) read_items(graph, parse_request(graph, text), items);
+  Gathered gathered = assemble(graph, std::move(items), options, policy);
+  std::ranges::for_each(gathered.notes, print_note);
+  std::ranges::for_each(gathered.conversions, print_note);
+  return gathered;
+}
+
+Inputs for_one_run(const Graph& graph, Gathered gathered) {
+  for (const auto& [name, runs] : gathered.rows) {
+    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
+  }
+  return gathered.inputs;
 }
 
 bool is_folder(const std::string& path) {
@@ -230,20 +241,15 @@ void InputOptions::declare(Arguments& arguments) {
 }
 
 Inputs InputOptions::gather(const Graph& graph, bool random) const {
-  Gathered gathered = gather_with_rows(graph, random);
-  for (const auto& [name, runs] : gathered.rows) {
-    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
-  }
-  return gathered.inputs;
+  return for_one_run(graph, gather_with_rows(graph, random));
 }
 
 Gathered InputOptions::gather_with_rows(const Graph& graph, bool random) const {
-  std::vector<Item> items;
-  for (const std::string& text : files_) read_items(graph, parse_request(graph, text), items);
-  Gathered gathered = assemble(graph, std::move(items), picture_, random);
-  std::ranges::for_each(gathered.notes, print_note);
-  std::ranges::for_each(gathered.conversions, print_note);
-  return gathered;
+  return read_files(graph, files_, picture_, made_up_if(random));
+}
+
+Inputs InputOptions::given(const Graph& graph) const {
+  return for_one_run(graph, read_files(graph, files_, picture_, Missing::Leave));
 }
 
 bool InputOptions::has_folder(const Graph& graph) const {
@@ -267,7 +273,7 @@ ManyFiles InputOptions::many(const Graph& graph, std::vector<std::string> paths,
     std::vector<Item> items;
     read_items(graph, {folder ? folder->input : nullptr, file}, items);
     items.insert(items.end(), shared.begin(), shared.end());
-    return assemble(graph, std::move(items), picture_, random);
+    return assemble(graph, std::move(items), picture_, made_up_if(random));
   };
   const bool with_tables =
       folder && folder->input ? takes_rows(*folder->input) : std::ranges::all_of(graph.inputs(), takes_rows);

@@ -49,7 +49,7 @@ void ModelOptions::declare(Arguments& arguments) {
   });
   arguments.repeated("--dim", "N=1", "The size that a symbol stands for", [this](const std::string& text) {
     const auto [symbol, size] = parse_pair(text);
-    dims_.set(symbol, parse_integer(size, 0));
+    read_.sizes.set(symbol, parse_integer(size, 0));
   });
   arguments.repeated("--output", "NAME", "Any tensor, as an output in place of the model's own",
                      [this](const std::string& name) { read_.outputs.push_back(name); });
@@ -63,25 +63,6 @@ void ModelOptions::declare(Arguments& arguments) {
 }
 
 int ModelOptions::threads() const { return compile_.threads.value_or(available_threads()); }
-
-Graph ModelOptions::read(Bindings sizes) const {
-  Graph graph = axil::read(path_, read_);
-  for (const auto& [symbol, size] : dims_) sizes.set(symbol, size);
-  if (sizes.begin() == sizes.end()) return graph;
-
-  const std::vector<std::string> symbols = input_symbols(graph);
-  for (const auto& [symbol, size] : dims_) {
-    check(std::ranges::count(symbols, symbol) > 0, "--dim names {}, but the inputs' symbols are: {}",
-          quote(symbol), symbols.empty() ? "none" : escape(join(symbols)));
-  }
-  ReadOptions fixed = read_;
-  for (const Value& input : graph.inputs()) {
-    Dims shape = input.shape.value_or(Dims());
-    for (Dim& dim : shape) dim = dim.substitute(sizes);
-    if (input.shape && shape != *input.shape) fixed.shapes[input.name] = shape;
-  }
-  return axil::read(path_, fixed);
-}
 
 void ModelOptions::check_spared_by(const std::string& output) const {
   if (std::error_code missing; !std::filesystem::is_regular_file(output, missing)) return;

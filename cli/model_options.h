@@ -18,10 +18,7 @@ class ModelOptions {
   const CompileOptions& compile_options() const { return compile_; }
   int threads() const;
 
-  /// The graph, with the sizes of --dim fixed in it.
-  Graph read() const { return read({}); }
-  /// The same with more symbols fixed, where --dim leaves them open.
-  Graph read(Bindings sizes) const;
+  Graph read() const { return axil::read(path_, read_); }
 
   /// Throws if writing to `output` would replace any of the model's files, such as its weights.
   void check_spared_by(const std::string& output) const;
@@ -33,7 +30,6 @@ class ModelOptions {
   std::string path_;
   ReadOptions read_;
   CompileOptions compile_;
-  Bindings dims_;
 };
 
 /// The symbols in the shapes of the inputs, in order of appearance.

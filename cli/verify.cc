@@ -1,12 +1,11 @@
 #include <algorithm>
+#include <cmath>
 
-#include "api/state.h"
 #include "base/error.h"
 #include "check_options.h"
 #include "commands.h"
 #include "input_options.h"
 #include "model_options.h"
-#include "report/verification.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -15,24 +14,34 @@ namespace {
 
 constexpr size_t kShownTensors = 10;
 
-void print_culprit(const report::Culprit& culprit) {
+void print_culprit(const Culprit& culprit) {
   print_heading("First difference", "", Style::Alert);
   Table table({{Style::Faint}, {}});
-  table.add({"Tensor", str("{}: {}", escape(culprit.tensor.name), culprit.tensor.difference)});
+  table.add({"Tensor", str("{}: {}", escape(culprit.tensor.name), culprit.tensor.mismatch)});
   table.add({"Made by", culprit.node});
   table.add(
       {"Changed by", culprit.rewrite.empty() ? "no rewrite: it differs from run to run" : culprit.rewrite});
   table.print();
 }
 
-void print_tensors(std::vector<report::Comparison> tensors) {
+void print_tensors(std::vector<Comparison> tensors) {
   const size_t count = tensors.size();
-  std::erase_if(tensors, [](const report::Comparison& tensor) { return tensor.agrees(); });
+  std::erase_if(tensors, [](const Comparison& tensor) { return tensor.agrees(); });
   print_heading("Tensors of the same name", str("{} compared, {} differ", count, tensors.size()));
   const size_t hidden = tensors.size() - std::min(tensors.size(), kShownTensors);
   tensors.resize(tensors.size() - hidden);
   print_comparisons(tensors);
   if (hidden > 0) print_line(str("  and {} later ones", hidden), Style::Faint);
+}
+
+const char* verdict(const Verification& found) {
+  if (found.agree())
+    return found.never_ran.empty() ? "The outputs agree." : "The outputs agree in the parts that ran.";
+  const auto differs = [](const Comparison& output) {
+    return !output.agrees() && !std::isnan(output.difference);
+  };
+  return std::ranges::any_of(found.outputs, differs) ? "The outputs differ."
+                                                     : "The outputs could not be compared.";
 }
 
 class Verify : public Command {
@@ -50,43 +59,27 @@ class Verify : public Command {
   Status execute() override {
     const Graph graph = model_.read();
     graph.check_supported();
-    return (other_.empty() ? against_plain(graph) : against_other(graph)) ? Status::Done : Status::Failed;
+    const VerifyOptions options{inputs_.given(graph), check_.tolerance(), model_.threads()};
+    Verification found;
+    if (other_.empty()) {
+      found = verify(graph, options);
+      model_.print_title(graph);
+      print_heading("Optimised against plain");
+    } else {
+      const ReadOptions& first = model_.read_options();
+      found =
+          verify(graph, read(other_, {.outputs = first.outputs, .normalizer = first.normalizer}), options);
+      print_heading(str("{} against {}", escape(other_), escape(model_.path())));
+    }
+    print_comparisons(found.outputs);
+    if (found.culprit) print_culprit(*found.culprit);
+    if (!found.tensors.empty()) print_tensors(found.tensors);
+    print_coverage(found);
+    print_heading(verdict(found), "", found.agree() ? Style::Strong : Style::Alert);
+    return found.agree() ? Status::Done : Status::Failed;
   }
 
  private:
-  bool against_plain(const Graph& graph) const {
-    const double tolerance = check_.tolerance(graph);
-    const auto found = report::verify_optimizer(graph.state().named(), inputs_.gather(graph, true),
-                                                model_.threads(), tolerance);
-    model_.print_title(graph);
-    print_heading("Optimised against plain", str("{} rewrites, tolerance {:g}", found.rewrites, tolerance));
-    print_comparisons(found.outputs);
-    if (found.culprit) print_culprit(*found.culprit);
-    return conclude(found.outputs);
-  }
-
-  bool against_other(const Graph& open) const {
-    const Graph other = read(
-        other_, {.outputs = model_.read_options().outputs, .normalizer = model_.read_options().normalizer});
-    other.check_supported();
-    const Graph graph = model_.read(report::sizes_fixed_by(other.state().graph, open.state().graph));
-    const double tolerance = std::max(check_.tolerance(graph), check_.tolerance(other));
-    const auto found = report::verify_pair(graph.state().named(), other.state().named(),
-                                           inputs_.gather(graph, true), model_.threads(), tolerance);
-    print_heading(str("{} against {}", escape(other_), escape(model_.path())),
-                  str("tolerance {:g}", tolerance));
-    print_comparisons(found.outputs);
-    if (!found.tensors.empty()) print_tensors(found.tensors);
-    return conclude(found.outputs);
-  }
-
-  static bool conclude(const std::vector<report::Comparison>& outputs) {
-    const bool agree = report::first_difference(outputs) == nullptr;
-    print_heading(agree ? "The outputs agree." : "The outputs differ.", "",
-                  agree ? Style::Strong : Style::Alert);
-    return agree;
-  }
-
   ModelOptions model_;
   InputOptions inputs_;
   CheckOptions check_;

@@ -5,7 +5,6 @@
 #include "base/output_file.h"
 #include "browser.h"
 #include "commands.h"
-#include "graph/builder.h"
 #include "input_options.h"
 #include "model_options.h"
 #include "page.h"
@@ -41,25 +40,33 @@ class View : public Command {
  private:
   std::string data() {
     options_.compile = model_.compile_options();
-    const std::optional<Graph> graph = read();
-    if (graph && out_) check_spares(*out_, inputs_.paths(*graph));
-    if (options_.profile && graph && graph->unsupported().empty()) {
-      options_.inputs = inputs_.gather(*graph, true);
-    } else if (options_.profile) {
-      print_note("There are no times to show, since this file cannot be run.");
+    if (is_ui_log(model_.path())) return draw_file();
+    std::optional<Graph> graph;
+    try {
+      graph = model_.read();
+    } catch (const Error& error) {
+      std::string drawn = draw_file();  // This throws too, unless the fault lies in one node.
+      print_note(str("The model cannot run: {}", error.what()));
+      return drawn;
     }
-    return graph ? view_data(*graph, options_) : view_data(model_.path(), model_.read_options(), options_);
+    if (out_) check_spares(*out_, inputs_.paths(*graph));
+    if (!graph->unsupported().empty()) {
+      note_lack_of_times();
+    } else if (options_.profile) {
+      options_.inputs = inputs_.gather(*graph, true);
+    }
+    return view_data(*graph, options_);
   }
 
-  /// Nothing for a file that can be drawn although it gives no graph.
-  std::optional<Graph> read() const {
-    if (is_ui_log(model_.path())) return std::nullopt;
-    try {
-      return model_.read();
-    } catch (const ir::NodeError& error) {
-      print_note(str("The model cannot run: {}", error.what()));
-      return std::nullopt;
-    }
+  /// For a file that can be drawn although it gives no graph.
+  std::string draw_file() const {
+    std::string drawn = view_data(model_.path(), model_.read_options(), options_);
+    note_lack_of_times();
+    return drawn;
+  }
+
+  void note_lack_of_times() const {
+    if (options_.profile) print_note("There are no times to show, since this file cannot be run.");
   }
 
   ModelOptions model_;

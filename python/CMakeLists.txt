@@ -18,7 +18,7 @@ nanobind_add_module(axil_python NB_DOMAIN axil NB_SUPPRESS_WARNINGS NOMINSIZE ${
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(axil_python PRIVATE AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_python SYSTEM PRIVATE "${links}/numpy")
-target_link_libraries(axil_python PRIVATE axil_api axil_page)
+target_link_libraries(axil_python PRIVATE axil_for_front_ends axil_page)
 target_link_options(axil_python PRIVATE LINKER:--exclude-libs,ALL)
 
 set(package "${CMAKE_CURRENT_BINARY_DIR}/axil")

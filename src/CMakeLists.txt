@@ -16,6 +16,10 @@ axil_module(formats/nd4j SEPARATE USES ops arrays LINKS nlohmann_json::nlohmann_
 axil_module(report SEPARATE USES cpu LINKS nlohmann_json::nlohmann_json)
 axil_module(api SEPARATE USES arrays cpu formats/mxnet formats/nd4j formats/onnx report)
 
+# The whole library, with only the public headers and those of base in sight.
+add_library(axil_for_front_ends INTERFACE)
+target_link_libraries(axil_for_front_ends INTERFACE axil_base $<LINK_ONLY:axil_api>)
+
 set_source_files_properties(api/c_api.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

@@ -58,6 +58,16 @@ const char* axil_version(void);
 
 /// Names the file, node or input, what came and what was expected.
 const char* axil_error_message(const axil_error* error);
+/// One of the constants below, which stand for the classes of axil/error.h.
+int32_t axil_error_kind(const axil_error* error);
+enum {
+  AXIL_ERROR_OTHER,
+  AXIL_ERROR_INPUT,
+  AXIL_ERROR_MODEL,
+  AXIL_ERROR_UNSUPPORTED,
+  AXIL_ERROR_MEMORY_LIMIT,
+  AXIL_ERROR_CANCELLED
+};
 /// Whether the cause was a timeout or a cancellation.
 int axil_error_is_cancelled(const axil_error* error);
 void axil_error_free(axil_error* error);

@@ -13,6 +13,7 @@
 #include "axil/data_desc.h"
 #include "axil/model.h"
 #include "axil/value.h"
+#include "axil/verify.h"
 
 #pragma GCC visibility push(default)
 namespace axil {
@@ -30,12 +31,12 @@ struct ReadOptions {
   std::map<std::string, DType> dtypes;
   /// False leaves out the normaliser that a DL4J model stores, so that the caller scales the data.
   bool normalizer = true;
+  /// Numbers for symbols in the inputs' shapes, as in {{"N", 1}}.
+  Bindings sizes;
 
   /// Sets an input's shape, type and layout at once.
   ReadOptions& describe(const DataDesc& input);
 };
-
-class Graph;
 
 struct SaveOptions {
   /// From 13 on. By default 17, or the oldest after it that can hold the graph.
@@ -44,6 +45,10 @@ struct SaveOptions {
   bool simplify = true;
   /// Sees the result, read back, before that takes the place of any file. It may throw to prevent that.
   std::function<void(const Graph& saved)> approve;
+  /// Whether to compare the result with the original, and write it only if they agree. One that would replace
+  /// the original is always checked.
+  bool check = false;
+  VerifyOptions verify;  ///< For that check.
 };
 
 /// Something that the inputs' sizes must satisfy.
@@ -72,6 +77,8 @@ class Graph {
   void check_supported() const;
   /// The names of the classes, if they come with the model, as in MXNet's synset.txt.
   std::vector<std::string> labels() const;
+  /// ONNX's `metadata_props`.
+  Metadata metadata() const;
 
   /// Whether the batch size is free, and the graph proves that no sample of a batch changes another's result.
   bool independent_samples() const;
@@ -88,8 +95,10 @@ class Graph {
   Model compile(const CompileOptions& options = {}, const Interrupt& interrupt = {}) const;
 
   /// Writes an ONNX model of standard operators, whole or not at all. The weights of one that would pass 2 GB
-  /// go to a second file beside it.
-  void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
+  /// go to a second file beside it. Refuses to replace a file that was read if that would lose anything.
+  /// Returns what the check has found, if there was one.
+  std::optional<Verification> save(const std::filesystem::path& path, const SaveOptions& options = {},
+                                   const Interrupt& interrupt = {}) const;
 
   /// For the library's own layers.
   const State& state() const { return *state_; }

@@ -17,10 +17,5 @@ struct Interrupt {
   std::function<bool()> cancelled;
 };
 
-class Cancelled : public Error {
- public:
-  using Error::Error;
-};
-
 }  // namespace axil
 #pragma GCC visibility pop

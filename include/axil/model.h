@@ -26,6 +26,8 @@ struct CompileOptions {
 };
 
 using Inputs = std::map<std::string, Datum, std::less<>>;
+/// The texts that a model's author has stored with it, by key.
+using Metadata = std::map<std::string, std::string>;
 
 /// The results of a run, in the model's order. They share no memory with the model or the inputs.
 class Outputs {
@@ -72,6 +74,7 @@ class Model {
 
   const std::vector<Value>& inputs() const;
   const std::vector<Value>& outputs() const;
+  const Metadata& metadata() const;
   int threads() const;
   /// See Graph::independent_samples().
   bool independent_samples() const { return batch_axes().has_value(); }

@@ -13,6 +13,7 @@ def load(
     layouts: Mapping[str, Layout | str] | None = None,
     outputs: Iterable[str] | None = None,
     normalizer: bool = True,
+    sizes: Mapping[str, int] | None = None,
     threads: int | None = None,
     optimize: bool = True,
     memory_limit: int | None = None,
@@ -20,7 +21,9 @@ def load(
 ) -> Model:
     """Reads a model and compiles it, as `read` and `Graph.compile` do. `timeout` is for both together."""
     start = time.monotonic()
-    graph = read(source, weights, shapes, layouts, outputs, normalizer=normalizer, timeout=timeout)
+    graph = read(
+        source, weights, shapes, layouts, outputs, normalizer=normalizer, sizes=sizes, timeout=timeout
+    )
     left = None if timeout is None else max(timeout - (time.monotonic() - start), 0)
     try:
         return graph.compile(threads, optimize, memory_limit, timeout=left)

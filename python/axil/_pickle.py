@@ -78,6 +78,11 @@ def load_parcel(parcel: Parcel, options: dict[str, Any]) -> Model:
     return read_parcel(parcel).compile(**options)
 
 
+def graph_of(model: Model) -> Graph:
+    """A model keeps no graph, so this reads it again from the files as they were."""
+    return read_parcel(vars(model)["_origin"].pack())
+
+
 def reduce_graph(graph: Graph) -> tuple[Callable[..., Graph], tuple[Parcel]]:
     return read_parcel, (vars(graph)["_origin"].pack(),)
 

@@ -16,6 +16,7 @@ namespace axil::python {
 /// Bytes that are not UTF-8 become surrogates, as in file names, so any text survives the round trip.
 nb::str to_str(std::string_view text);
 nb::list to_strs(const std::vector<std::string>& texts);
+nb::dict from_metadata(const Metadata& metadata);
 /// Takes str or bytes.
 std::string to_text(nb::handle text);
 std::string type_name_of(nb::handle object);

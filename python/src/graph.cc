@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 
+#include "axil/samples.h"
 #include "base/error.h"
 #include "base/source_log.h"
 #include "convert.h"
@@ -42,8 +43,9 @@ Graph read_source(nb::handle source, const ReadOptions& options, std::optional<d
 }
 
 nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle shapes, nb::handle layouts,
-                      nb::handle outputs, bool normalizer, std::optional<double> timeout) {
-  ReadOptions options{.weights = std::move(weights), .normalizer = normalizer};
+                      nb::handle outputs, bool normalizer, nb::handle sizes,
+                      std::optional<double> timeout) try {
+  ReadOptions options{.weights = std::move(weights), .normalizer = normalizer, .sizes = to_bindings(sizes)};
   describe_inputs(shapes, options);
   for (const auto [name, layout] : to_dict(layouts, "layouts")) {
     options.layouts[to_text(name)] = to_layout(layout);
@@ -58,6 +60,8 @@ nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle
   nb::object graph = nb::cast(read_source(fixed, options, timeout));
   graph.attr("_origin") = make_origin(fixed, options, log.sources());
   return graph;
+} catch (const Error& error) {
+  rethrow_as(ErrorKind::Input, error);
 }
 
 /// Kept on the object, since `graph.values[name]` is the natural thing to write in a loop.
@@ -92,8 +96,21 @@ nb::object compile(nb::pointer_and_handle<Graph> graph, std::optional<int> threa
   return model;
 }
 
-void save(const Graph& graph, const Path& path, std::optional<int> opset, bool simplify) {
-  without_gil([&] { graph.save(path, {.opset = opset, .simplify = simplify}); });
+std::optional<Verification> save(const Graph& graph, const Path& path, std::optional<int> opset,
+                                 bool simplify, bool check, nb::handle inputs,
+                                 std::optional<double> tolerance) {
+  const SaveOptions options{.opset = opset,
+                            .simplify = simplify,
+                            .check = check || !inputs.is_none() || tolerance.has_value(),
+                            .verify = {to_inputs(graph.inputs(), inputs), tolerance}};
+  return without_gil([&] { return graph.save(path, options); });
+}
+
+nb::dict samples_of(const Graph& graph, nb::handle given) {
+  nb::dict arrays;
+  for (const auto& [name, datum] : sample_inputs(graph, to_inputs(graph.inputs(), given)))
+    arrays[to_str(name)] = from_datum(datum);
+  return arrays;
 }
 
 void bind_constraint(nb::module_& module) {
@@ -126,6 +143,9 @@ void bind_graph(nb::module_& module) {
           "The names of the classes, if they come with the model.")
       .def_prop_ro("independent_samples", &Graph::independent_samples,
                    "Whether the batch size is free, and no sample of a batch can change another's result.")
+      .def_prop_ro(
+          "metadata", [](const Graph& self) { return from_metadata(self.metadata()); },
+          "The texts that the model's author has stored with it, by key.")
       .def_prop_ro("parameter_count", &Graph::parameter_count, "The number of elements in the weights.")
       .def_prop_ro(
           "flops", [](const Graph& self) { return from_dim(self.flops()); },
@@ -139,12 +159,18 @@ void bind_graph(nb::module_& module) {
            nb::arg("memory_limit") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),
            "Reads the weights and prepares to run. With optimize=False: plain kernels and no rewrites.")
       .def("save", save, nb::arg("path"), nb::arg("opset") = nb::none(), nb::arg("simplify") = true,
-           "Writes an ONNX model of standard operators, whole or not at all.")
+           nb::kw_only(), nb::arg("check") = false, nb::arg("inputs") = nb::none(),
+           nb::arg("tolerance") = nb::none(),
+           "Writes an ONNX model of standard operators, whole or not at all. With `check`, `inputs` or "
+           "`tolerance`, and always in place of the original, it writes only a result that agrees with it.")
+      .def("sample_inputs", samples_of, nb::arg("given") = nb::none(),
+           "`given`, and random arrays for the other inputs.")
       .def("__repr__", [](const Graph& self) { return signature("Graph", self.inputs(), self.outputs()); });
 
   module.def("read", read_graph, nb::arg("source"), nb::arg("weights") = nb::none(),
              nb::arg("shapes") = nb::none(), nb::arg("layouts") = nb::none(), nb::arg("outputs") = nb::none(),
-             nb::kw_only(), nb::arg("normalizer") = true, nb::arg("timeout") = nb::none(),
+             nb::kw_only(), nb::arg("normalizer") = true, nb::arg("sizes") = nb::none(),
+             nb::arg("timeout") = nb::none(),
              "Reads a model from a path or from bytes. Its format is told from its content.");
 }
 

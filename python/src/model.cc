@@ -58,9 +58,15 @@ void bind_step(nb::module_& module) {
 
 }  // namespace
 
+nb::dict from_metadata(const Metadata& metadata) {
+  nb::dict texts;
+  for (const auto& [key, text] : metadata) texts[to_str(key)] = to_str(text);
+  return texts;
+}
+
 Inputs to_inputs(const std::vector<Value>& expected, nb::handle given) {
   Inputs inputs;
-  for (const auto [key, object] : to_dict(given, "inputs")) {
+  for (const auto [key, object] : classified(ErrorKind::Input, [&] { return to_dict(given, "inputs"); })) {
     std::string name = to_text(key);
     const auto declared = std::ranges::find(expected, name, &Value::name);
     try {
@@ -68,7 +74,8 @@ Inputs to_inputs(const std::vector<Value>& expected, nb::handle given) {
       Datum datum = declared == expected.end() ? Datum() : to_datum(object, *declared);
       inputs.emplace(std::move(name), std::move(datum));
     } catch (const Error& error) {
-      fail("input {}: {}", quote(declared->name), error.what());
+      rethrow_as(ErrorKind::Input,
+                 Error(str("input {}: {}", quote(declared->name), error.what()), error.kind()));
     }
   }
   return inputs;
@@ -90,6 +97,9 @@ void bind_model(nb::module_& module) {
                     nb::dynamic_attr(), nb::is_weak_referenceable())
       .def_prop_ro("inputs", [](const Model& self) { return from_values(self.inputs()); })
       .def_prop_ro("outputs", [](const Model& self) { return from_values(self.outputs()); })
+      .def_prop_ro(
+          "metadata", [](const Model& self) { return from_metadata(self.metadata()); },
+          "The texts that the model's author has stored with it, by key.")
       .def_prop_ro("threads", &Model::threads)
       .def_prop_ro("independent_samples", &Model::independent_samples, "See Graph.independent_samples.")
       .def("run", run, nb::arg("inputs") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),

@@ -12,7 +12,14 @@ NB_MODULE(_axil, module) {
   module.attr("__version__") = AXIL_VERSION;
   const nb::exception<axil::Error> error(module, "Error");
   error.doc() = "Every refusal. The message names the file, node or input, what came and what was expected.";
-
+  nb::exception<axil::InputError>(module, "InputError", error).doc() =
+      "The inputs or the options do not fit the model.";
+  nb::exception<axil::ModelError>(module, "ModelError", error).doc() =
+      "The model's files are missing, damaged or inconsistent.";
+  nb::exception<axil::UnsupportedError>(module, "UnsupportedError", error).doc() =
+      "The model needs something that Axil cannot run or write.";
+  nb::exception<axil::MemoryLimitError>(module, "MemoryLimitError", error).doc() =
+      "The work needs more memory than its limit allows, or than there is.";
   nb::exception<axil::Cancelled>(module, "Cancelled", error).doc() =
       "A call has reached its timeout, or has been cancelled.";
   import_numpy();
@@ -22,6 +29,7 @@ NB_MODULE(_axil, module) {
   bind_tensor_type(module);
   bind_data_desc(module);
   bind_model(module);
+  bind_verify(module);
   bind_graph(module);
   bind_batcher(module);
   bind_pixels(module);

@@ -22,12 +22,14 @@ nb::list plain_sizes(const Dims& shape) {
 
 /// The keywords for `axil.read`, but for `weights`. Element types come only with a list of DataDesc.
 nb::dict keywords(const ReadOptions& options) {
-  nb::dict shapes, layouts, all;
+  nb::dict shapes, layouts, sizes, all;
   nb::list described;
   for (const auto& [name, shape] : options.shapes) shapes[to_str(name)] = plain_sizes(shape);
   for (const auto& [name, dtype] : options.dtypes)
     described.append(DataDesc(name, options.shapes.at(name), dtype));
   for (const auto& [name, layout] : options.layouts) layouts[to_str(name)] = to_str(layout.letters());
+  for (const auto& [symbol, size] : options.sizes) sizes[to_str(symbol)] = size;
+  all["sizes"] = sizes;
   all["shapes"] = options.dtypes.empty() ? nb::object(shapes) : described;
   all["layouts"] = layouts;
   all["outputs"] = to_strs(options.outputs);

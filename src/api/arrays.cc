@@ -31,11 +31,13 @@ std::vector<NamedArray> arrays_in(const SourcePtr& source) {
 }  // namespace
 
 std::vector<NamedArray> read_arrays(const std::filesystem::path& path) {
-  return arrays_in(Source::open(path));
+  return classified(ErrorKind::Input, [&] { return arrays_in(Source::open(path)); });
 }
 
 std::vector<NamedArray> read_arrays(std::span<const std::byte> bytes, const std::string& name) {
-  return arrays_in(Source::from_memory({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name));
+  const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return classified(ErrorKind::Input,
+                    [&] { return arrays_in(Source::from_memory(std::string(content), name)); });
 }
 
 std::vector<NamedArray> to_arrays(const Outputs& outputs) {

@@ -13,7 +13,7 @@ using namespace axil;
 
 struct axil_error {
   std::string message;
-  bool cancelled = false;
+  ErrorKind kind = ErrorKind::Other;
 };
 struct axil_tensor {
   Tensor tensor;
@@ -39,11 +39,16 @@ struct axil_model {
 static_assert(AXIL_INT8 == static_cast<int>(DType::Int8) && AXIL_UINT8 == static_cast<int>(DType::UInt8) &&
               AXIL_FLOAT32 == static_cast<int>(DType::Float32) &&
               AXIL_STRING == static_cast<int>(DType::String));
+static_assert(AXIL_ERROR_INPUT == static_cast<int>(ErrorKind::Input) &&
+              AXIL_ERROR_MODEL == static_cast<int>(ErrorKind::Model) &&
+              AXIL_ERROR_UNSUPPORTED == static_cast<int>(ErrorKind::Unsupported) &&
+              AXIL_ERROR_MEMORY_LIMIT == static_cast<int>(ErrorKind::MemoryLimit) &&
+              AXIL_ERROR_CANCELLED == static_cast<int>(ErrorKind::Cancelled));
 
 namespace {
 
 /// Made in advance, as there may be no room for it when it is needed.
-axil_error out_of_memory{"out of memory"};
+axil_error out_of_memory{"out of memory", ErrorKind::MemoryLimit};
 
 /// No exception may cross into C.
 template <class Work>
@@ -53,8 +58,10 @@ axil_error* guarded(const Work& work) noexcept try {
     return nullptr;
   } catch (const std::bad_alloc&) {
     throw;
+  } catch (const Error& error) {
+    return new axil_error{error.what(), error.kind()};
   } catch (const std::exception& error) {
-    return new axil_error{error.what(), dynamic_cast<const Cancelled*>(&error) != nullptr};
+    return new axil_error{error.what()};
   }
 } catch (const std::bad_alloc&) {
   return &out_of_memory;
@@ -150,7 +157,13 @@ const char* axil_version() { return AXIL_VERSION; }
 
 const char* axil_error_message(const axil_error* error) { return error ? error->message.c_str() : ""; }
 
-int axil_error_is_cancelled(const axil_error* error) { return error && error->cancelled; }
+int32_t axil_error_kind(const axil_error* error) {
+  return static_cast<int32_t>(error ? error->kind : ErrorKind::Other);
+}
+
+int axil_error_is_cancelled(const axil_error* error) {
+  return axil_error_kind(error) == AXIL_ERROR_CANCELLED;
+}
 
 void axil_error_free(axil_error* error) {
   if (error != &out_of_memory) delete error;

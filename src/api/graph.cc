@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "api/input_sizes.h"
+#include "api/inputs.h"
 #include "api/state.h"
 #include "base/checked.h"
 #include "base/machine.h"
@@ -78,17 +79,22 @@ void Graph::check_supported() const {
   const std::vector<std::string> missing = unsupported();
   if (missing.empty()) return;
   const bool lacks_weights = std::ranges::any_of(state_->graph.nodes, is_absent_weight);
-  check(missing.size() > 1 || !lacks_weights, "the model cannot run without {}", missing[0]);
+  if (missing.size() == 1 && lacks_weights)
+    throw ModelError(str("the model cannot run without {}", missing[0]));
   std::string list;
   for (const std::string& line : missing) list += "\n  " + line;
-  fail("the model {}has operators that Axil does not support:{}",
-       lacks_weights ? "lacks its weights, and " : "", list);
+  throw UnsupportedError(str("the model {}has operators that Axil does not support:{}",
+                             lacks_weights ? "lacks its weights, and " : "", list));
 }
 
 std::vector<std::string> Graph::labels() const { return state_->importer->labels(); }
 
 bool Graph::independent_samples() const {
   return ops::prove_independent_samples(state_->graph, state_->layouts).has_value();
+}
+
+Metadata Graph::metadata() const {
+  return classified(ErrorKind::Model, [&] { return state_->importer->metadata(); });
 }
 
 int64_t Graph::parameter_count() const {
@@ -115,24 +121,26 @@ int64_t Graph::parameter_count() const {
 Dim Graph::flops() const { return ir::count_flops(state_->graph); }
 
 std::optional<size_t> Graph::peak_memory(const Bindings& sizes) const {
-  return cpu::Program::peak_memory(state_->graph, sizes);
+  return classified(ErrorKind::Input, [&] { return cpu::Program::peak_memory(state_->graph, sizes); });
 }
 
 Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) const {
-  check(options.threads.value_or(1) >= 1, "threads must be at least 1, not {}", options.threads.value_or(1));
   check_supported();
 
   auto model = std::make_shared<Model::State>();
   model->inputs = state_->inputs;
   model->outputs = state_->outputs;
   model->batch_axes = ops::prove_independent_samples(state_->graph, state_->layouts);
-  model->options = {options.threads.value_or(available_threads()), options.optimize};
+  model->options = {api::thread_count(options.threads), options.optimize};
   model->memory_limit = options.memory_limit.value_or(available_memory());
-  const bool may_compile_again =
-      !state_->guessed.empty() || !api::without_shared_symbols(state_->inputs).empty();
+  model->metadata = metadata();
+  model->unshared_shapes = api::without_shared_symbols(state_->inputs);
+  const bool may_compile_again = !state_->guessed.empty() || !model->unshared_shapes.empty();
   cpu::Options first = model->options;
   if (may_compile_again) first.weights = &model->weights;
-  model->program = watched(interrupt, [&] { return cpu::Program::compile(state_->graph, first); });
+  model->program = watched(interrupt, [&] {
+    return classified(ErrorKind::Model, [&] { return cpu::Program::compile(state_->graph, first); });
+  });
   // An importer holds a model in memory whole, which is too much to keep just for better messages.
   if (!state_->from_memory || may_compile_again) {
     model->importer = state_->importer;

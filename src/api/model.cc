@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "api/input_sizes.h"
+#include "api/inputs.h"
 #include "api/state.h"
 #include "base/brief_lock.h"
 #include "base/budget.h"
@@ -13,49 +13,6 @@
 namespace axil {
 namespace {
 
-std::vector<std::string> quoted_names(const std::vector<Value>& values) {
-  std::vector<std::string> names;
-  names.reserve(values.size());
-  for (const Value& value : values) names.push_back(quote(value.name));
-  return names;
-}
-
-Datum arranged_for(const Value& input, const Datum& datum) {
-  if (datum.is_sequence()) {
-    for (const Tensor& item : datum.sequence()) {
-      const DType first = datum.sequence()[0].dtype();
-      check(item.dtype() == first, "input {} is a sequence of both {} and {}", quote(input.name), first,
-            item.dtype());
-    }
-  }
-  if (!datum.is_tensor()) return datum;
-  const Tensor& tensor = datum.tensor();
-  check(tensor.defined(), "input {} is an undefined tensor", quote(input.name));
-  const std::optional<std::vector<int>> order = tensor.layout().order_to(input.layout);
-  return (order ? tensor.transpose(*order) : tensor).with_layout({});
-}
-
-std::vector<Datum> in_order(const std::vector<Value>& expected, const Inputs& given) {
-  std::vector<Datum> ordered;
-  std::vector<Value> missing;
-  size_t used = 0;
-  ordered.reserve(expected.size());
-  for (const Value& input : expected) {
-    const auto entry = given.find(input.name);
-    if (entry == given.end() && !input.optional) missing.push_back(input);
-    used += entry == given.end() ? 0 : 1;
-    ordered.push_back(entry == given.end() ? Datum() : arranged_for(input, entry->second));
-  }
-  for (auto entry = given.begin(); used < given.size() && entry != given.end(); ++entry) {
-    if (std::ranges::count(expected, entry->first, &Value::name) == 0) {
-      fail("the model has no input {}; its inputs are {}", quote(entry->first), quoted_names(expected));
-    }
-  }
-  if (missing.size() == 1) fail("input {} is missing", quote(missing[0].name));
-  if (!missing.empty()) fail("inputs {} are missing", quoted_names(missing));
-  return ordered;
-}
-
 ir::Graph import_with(const Model::State& model, const api::InputShapes& shapes) {
   const BudgetScope not_of_the_run(BudgetScope::kNone);
   ir::ImportOptions options = model.import_options;
@@ -65,21 +22,39 @@ ir::Graph import_with(const Model::State& model, const api::InputShapes& shapes)
   return graph;
 }
 
-/// The program for shapes that are more general than the model's own. The last one is kept.
+std::shared_ptr<const cpu::Program> find_general_program(const Model::State& model,
+                                                         const api::InputShapes& shapes) {
+  const auto lock = brief_lock(&model);
+  const auto hit =
+      std::ranges::find_if(model.general, [&](const auto& entry) { return entry.first == shapes; });
+  if (hit == model.general.end()) return nullptr;
+  model.general.splice(model.general.begin(), model.general, hit);
+  return hit->second;
+}
+
+/// The program for shapes that are more general than the model's own. The last few are kept.
 std::shared_ptr<const cpu::Program> general_program(const Model::State& model,
                                                     const api::InputShapes& shapes) {
-  if (const auto lock = brief_lock(&model); model.general && shapes == model.general_shapes)
-    return model.general;
+  constexpr size_t kCapacity = 4;
+  if (auto known = find_general_program(model, shapes)) return known;
   // Threads that miss at once each compile, and so none waits for another that a fork has left behind.
   cpu::WeightStore weights = model.weights;
   cpu::Options options = model.options;
   options.weights = &weights;
-  const std::shared_ptr<const cpu::Program> program =
-      cpu::Program::compile(import_with(model, shapes), options);
-  api::InputShapes key = shapes;
+  std::shared_ptr<const cpu::Program> program = cpu::Program::compile(import_with(model, shapes), options);
   const auto lock = brief_lock(&model);
-  model.general_shapes.swap(key);
-  return model.general = program;
+  model.general.emplace_front(shapes, program);
+  if (model.general.size() > kCapacity) model.general.pop_back();
+  return program;
+}
+
+bool fits(const cpu::Program& program, const std::vector<Datum>& inputs) {
+  const ir::Graph& graph = program.graph();
+  Bindings sizes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!cpu::bind(graph[graph.inputs[i].value].type, inputs[i], sizes)) return false;
+  }
+  return true;
 }
 
 /// Whether an input has its declared type and sizes, whatever the other inputs and axes make of its symbols.
@@ -93,8 +68,8 @@ bool fits_alone(const Value& input, const Datum& datum) {
 }
 
 /// Throws unless the input's shape was only a guess, and the graph takes the one that came as well. Importing
-/// again with that shape finds the node that objects to it, if one does.
-void admit(const Model::State& model, const Value& input, const Datum& datum) {
+/// again with that shape finds the node that objects to it, if one does. That is slow, and only for failures.
+void explain_misfit(const Model::State& model, const Value& input, const Datum& datum) {
   const Type declared{input.dtype, input.shape, input.sequence, input.optional};
   const Type given = cpu::type_of(datum);
   if (model.importer && datum.is_tensor() && given.dtype == declared.dtype && !declared.sequence) {
@@ -111,29 +86,42 @@ void admit(const Model::State& model, const Value& input, const Datum& datum) {
        datum.is_absent() ? "absent" : to_string(given), declared);
 }
 
-std::vector<Datum> execute(const Model::State& model, const Inputs& inputs, cpu::Profile* profile) {
-  try {
-    return model.program->run(in_order(model.inputs, inputs), {}, profile);
-  } catch (const cpu::InputMismatch&) {
-    std::vector<Datum> ordered = in_order(model.inputs, inputs);
-    // Exporters give one symbol to axes that need not agree. The general program does not believe them.
-    api::InputShapes shapes = api::without_shared_symbols(model.inputs);
-    for (size_t i = 0; i < ordered.size(); ++i) {
-      if (fits_alone(model.inputs[i], ordered[i])) continue;
-      admit(model, model.inputs[i], ordered[i]);
-      Dims& shape = shapes[model.inputs[i].name] = {};
-      while (std::ssize(shape) < ordered[i].tensor().rank())
-        shape.push_back(ir::unnamed_axis(i, shape.size()));
-    }
-    if (shapes.empty()) throw;
-    return general_program(model, shapes)->run(std::move(ordered), {}, profile);
+/// For inputs that break a shape that was only guessed, or that give two sizes to one symbol: exporters give
+/// one to axes that need not agree.
+std::vector<Datum> execute_generally(const Model::State& model, const std::vector<Datum>& inputs,
+                                     cpu::Profile* profile) {
+  api::InputShapes shapes = model.unshared_shapes;
+  std::vector<size_t> misfits;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = model.inputs[i];
+    if (fits_alone(input, inputs[i])) continue;
+    const bool may_fit = model.guessed.contains(input.name) && !input.sequence && inputs[i].is_tensor() &&
+                         inputs[i].tensor().dtype() == input.dtype;
+    if (!may_fit) explain_misfit(model, input, inputs[i]);
+    misfits.push_back(i);
+    Dims shape(inputs[i].tensor().rank());
+    for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = ir::unnamed_axis(i, axis);
+    shapes[input.name] = std::move(shape);
   }
+  if (shapes.empty()) return model.program->run(inputs, {}, profile);  // which says what is wrong
+  try {
+    return general_program(model, shapes)->run(inputs, {}, profile);
+  } catch (const Error&) {
+    for (const size_t i : misfits) explain_misfit(model, model.inputs[i], inputs[i]);
+    throw;
+  }
+}
+
+std::vector<Datum> execute(const Model::State& model, const Inputs& inputs, cpu::Profile* profile) {
+  std::vector<Datum> ordered = api::in_order(model.inputs, inputs);
+  if (!fits(*model.program, ordered)) return execute_generally(model, ordered, profile);
+  return model.program->run(std::move(ordered), {}, profile);
 }
 
 void as_a_run(const Model::State& model, const Interrupt& interrupt, FunctionRef<void()> work) {
   const auto budget = std::make_shared<Budget>(model.memory_limit);
   const BudgetScope scope(budget);
-  watched(interrupt, work);
+  watched(interrupt, [&] { classified(ErrorKind::Input, work); });
 }
 
 /// A copy, unless nothing else refers to the tensor's memory.
@@ -166,6 +154,8 @@ const Tensor& Outputs::operator[](size_t index) const {
 const std::vector<Value>& Model::inputs() const { return state_->inputs; }
 
 const std::vector<Value>& Model::outputs() const { return state_->outputs; }
+
+const Metadata& Model::metadata() const { return state_->metadata; }
 
 int Model::threads() const { return state_->options.threads; }
 

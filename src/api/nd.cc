@@ -31,7 +31,7 @@ ir::Graph graph_of(const Operator& op, const std::vector<NDArray>& inputs, const
       mxnet::MxnetOp context(b, op, arguments, values);
       for (const ir::Value output : mxnet::translate(context)) b.output("", output);
     } catch (const ir::Refusal& refusal) {
-      throw ir::NodeError(str("{} is not supported", refusal.what()));
+      throw ir::NodeError(str("{} is not supported", refusal.what()), ErrorKind::Unsupported);
     }
   });
   ir::prune(graph);
@@ -64,7 +64,7 @@ std::vector<NDArray> compute(const ir::Graph& graph, const std::vector<NDArray>&
 const std::vector<Operator>& operators() { return mxnet::operator_table(); }
 
 std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& inputs,
-                            const Arguments& arguments, const std::vector<NDArray>& out) {
+                            const Arguments& arguments, const std::vector<NDArray>& out) try {
   const Operator* op = mxnet::find_operator(name);
   check(op != nullptr, "there is no operator {}", quote(name));
   const ir::Graph graph = graph_of(*op, inputs, arguments);
@@ -81,10 +81,12 @@ std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& i
   }
   for (size_t i = 0; i < out.size(); ++i) out[i].copy_from(results[i]);
   return out;
+} catch (const Error& error) {
+  rethrow_as(ErrorKind::Input, error);
 }
 
 std::vector<NamedArray> load(const std::filesystem::path& path) {
-  return mxnet::read_list(Source::open(path));
+  return classified(ErrorKind::Input, [&] { return mxnet::read_list(Source::open(path)); });
 }
 
 void save(const std::filesystem::path& path, const std::vector<NamedArray>& arrays) {

@@ -1,11 +1,13 @@
 #include <algorithm>
 
 #include "api/input_sizes.h"
+#include "api/inputs.h"
 #include "api/state.h"
 #include "base/error.h"
 #include "base/source_log.h"
 #include "base/watch.h"
 #include "graph/analysis.h"
+#include "graph/builder.h"
 #include "ops/keys.h"
 #include "ops/layouts.h"
 
@@ -15,10 +17,9 @@ namespace {
 ir::NamedValue& input_named(ir::Graph& graph, const std::string& name) {
   const auto input = std::ranges::find(graph.inputs, name, &ir::NamedValue::name);
   if (input != graph.inputs.end()) return *input;
-  std::vector<std::string> names;
-  names.reserve(graph.inputs.size());
-  for (const ir::NamedValue& other : graph.inputs) names.push_back(quote(other.name));
-  fail("the model has no input {}; its inputs are {}", quote(name), names);
+  std::vector<std::string> known(graph.inputs.size());
+  std::ranges::transform(graph.inputs, known.begin(), &ir::NamedValue::name);
+  api::fail_for_unknown_input(name, known);
 }
 
 /// A layout names axes and moves no data, so it must leave a picture's colours where the graph reads them.
@@ -32,8 +33,19 @@ void check_colour_axis(const std::string& name, const Type& type, const Layout& 
       quote(name), given, read);
 }
 
-void import(Graph::State& state, const ReadOptions& options) {
-  state.written = state.importer->import(state.options);
+void check_sizes(const ReadOptions& options) {
+  for (const auto& [name, shape] : options.shapes) {
+    for (const Dim& dim : shape) {
+      check(dim.is_constant() ? dim.value() >= 0 : dim.as_symbol() != nullptr,
+            "each size of input {} must be a symbol or a number that is not negative, not {}", quote(name),
+            dim);
+    }
+  }
+  for (const auto& [symbol, size] : options.sizes)
+    check(size >= 0 && size <= Dim::kMaxSymbol, "the symbol {} cannot be {}", quote(symbol), size);
+}
+
+void apply_to_inputs(Graph::State& state, const ReadOptions& options) {
   for (const auto& [name, shape] : options.shapes) input_named(state.written, name);
   if (!options.layouts.empty()) state.layouts = ops::infer_layouts(state.written);
   for (const auto& [name, layout] : options.layouts) {
@@ -48,31 +60,71 @@ void import(Graph::State& state, const ReadOptions& options) {
     const DType stated = state.written[input_named(state.written, name).value].type.dtype;
     check(dtype == stated, "input {} is {} in the file, and cannot be {}", quote(name), stated, dtype);
   }
+}
+
+void import(Graph::State& state, const ReadOptions& options) {
+  try {
+    state.written = state.importer->import(state.options);
+  } catch (const ir::Unsatisfied& error) {
+    if (state.has_chosen_shapes) rethrow_as(ErrorKind::Input, error);
+    throw;
+  }
+  classified(ErrorKind::Input, [&] { apply_to_inputs(state, options); });
   state.layouts = ops::infer_layouts(state.written);
   state.graph = state.written;
   state.graph.names.clear();
   ir::prune(state.graph);
 }
 
+/// Imports again for as long as that tells more about the inputs' unnamed axes.
+void import_and_settle(Graph::State& state, const ReadOptions& options) {
+  while (true) {
+    import(state, options);
+    api::InputShapes better = api::settle_unnamed_axes(state.graph, state.layouts);
+    if (better.empty() || better == state.options.shapes) return;
+    state.options.shapes = std::move(better);
+  }
+}
+
+/// The shapes of the inputs that `sizes` change. Only an import tells what their symbols are called.
+api::InputShapes with_sizes(const ir::Graph& graph, const Bindings& sizes) {
+  api::InputShapes shapes;
+  std::vector<std::string> symbols;
+  for (const ir::NamedValue& input : graph.inputs) {
+    const Type& type = graph[input.value].type;
+    if (!type.shape) continue;
+    Dims shape = *type.shape;
+    for (Dim& dim : shape) {
+      const std::string* symbol = dim.as_symbol();
+      if (symbol != nullptr && std::ranges::count(symbols, *symbol) == 0) symbols.push_back(*symbol);
+      dim = dim.substitute(sizes);
+    }
+    if (shape != *type.shape) shapes[input.name] = shape;
+  }
+  for (const auto& [symbol, size] : sizes) {
+    if (std::ranges::count(symbols, symbol) > 0) continue;
+    throw InputError(str("a size is given for {}, but the inputs' symbols are: {}", quote(symbol),
+                         symbols.empty() ? "none" : escape(str("{}", symbols))));
+  }
+  return shapes;
+}
+
 Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std::filesystem::path* path,
                 const SourceLog& log) {
-  for (const auto& [name, shape] : options.shapes) {
-    for (const Dim& dim : shape) {
-      check(dim.is_constant() ? dim.value() >= 0 : dim.as_symbol() != nullptr,
-            "each size of input {} must be a symbol or a number that is not negative, not {}", quote(name),
-            dim);
-    }
-  }
+  classified(ErrorKind::Input, [&] { check_sizes(options); });
   auto state = std::make_shared<Graph::State>();
   state->format = importer->format();
   state->importer = std::move(importer);
   state->options = {options.shapes, options.outputs};
   state->from_memory = path == nullptr;
   if (path != nullptr) state->file_name = (path->has_filename() ? *path : path->parent_path()).filename();
-  for (import(*state, options);; import(*state, options)) {
-    api::InputShapes better = api::settle_unnamed_axes(state->graph, state->layouts);
-    if (better.empty() || better == state->options.shapes) break;
-    state->options.shapes = std::move(better);
+  state->has_chosen_shapes = !options.shapes.empty();
+  import_and_settle(*state, options);
+  const api::InputShapes sized = with_sizes(state->graph, options.sizes);
+  if (!sized.empty()) {
+    for (const auto& [name, shape] : sized) state->options.shapes[name] = shape;
+    state->has_chosen_shapes = true;
+    import_and_settle(*state, options);
   }
   ops::MapKeys keys = ops::map_keys(state->graph);
   const auto describe = [&](const ir::NamedValue& named) {
@@ -82,7 +134,8 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
   };
   for (const ir::NamedValue& input : state->graph.inputs) {
     state->inputs.push_back(describe(input));
-    const bool told = options.shapes.contains(input.name) || options.layouts.contains(input.name);
+    const bool told = options.shapes.contains(input.name) || options.layouts.contains(input.name) ||
+                      sized.contains(input.name);
     if (!told && state->importer->guesses_shapes()) state->guessed.insert(input.name);
   }
   for (const ir::NamedValue& output : state->graph.outputs) state->outputs.push_back(describe(output));
@@ -93,17 +146,25 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
 
 }  // namespace
 
-Graph read(const std::filesystem::path& path, const ReadOptions& options, const Interrupt& interrupt) {
+Graph api::read_unclassified(const std::filesystem::path& path, const ReadOptions& options) {
   const SourceLog log;
-  return watched(interrupt, [&] { return read_with(api::open_model(path, options), options, &path, log); });
+  return read_with(open_model(path, options), options, &path, log);
+}
+
+Graph read(const std::filesystem::path& path, const ReadOptions& options, const Interrupt& interrupt) {
+  return watched(interrupt, [&] {
+    return classified(ErrorKind::Model, [&] { return api::read_unclassified(path, options); });
+  });
 }
 
 Graph read(std::span<const std::byte> bytes, const ReadOptions& options, const Interrupt& interrupt) {
   const SourceLog log;
-  const SourcePtr source =
-      Source::from_memory({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "the model in memory");
-  return watched(interrupt,
-                 [&] { return read_with(api::open_model(source, options), options, nullptr, log); });
+  const auto work = [&] {
+    const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const SourcePtr source = Source::from_memory(std::string(content), "the model in memory");
+    return read_with(api::open_model(source, options), options, nullptr, log);
+  };
+  return watched(interrupt, [&] { return classified(ErrorKind::Model, work); });
 }
 
 Model load(const std::filesystem::path& path, const ReadOptions& read_options,

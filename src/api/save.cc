@@ -1,41 +1,89 @@
 #include <algorithm>
+#include <cmath>
 
 #include "api/state.h"
 #include "base/error.h"
+#include "base/watch.h"
 #include "formats/onnx/export/export.h"
+#include "graph/builder.h"
+#include "report/comparison.h"
 #include "simplify/simplify.h"
 
 namespace axil {
-
 namespace {
 
-/// Only a whole ONNX model may be replaced by what is saved of it. Nothing could restore any other file.
-void check_spares_sources(const Graph::State& state, const std::filesystem::path& path) {
-  const auto is_replaced = [&](const std::filesystem::path& file) {
+/// Whether `path` is the model's own file. Throws if it is another that was read, or if the result would
+/// not hold all that the file does.
+bool replaces_model(const Graph::State& state, const std::filesystem::path& path) {
+  const auto replaced = std::ranges::find_if(state.files, [&](const std::filesystem::path& file) {
     std::error_code missing;
     return std::filesystem::equivalent(path, file, missing);
+  });
+  if (replaced == state.files.end()) return false;
+  const std::optional<std::string> loss = replaced != state.files.begin()  ? "what it holds"
+                                          : !state.options.outputs.empty() ? "the model's own outputs"
+                                          : state.has_chosen_shapes ? "the model's own shapes"
+                                                                    : onnx::lost_in_export(*state.importer);
+  if (!loss) return true;
+  throw InputError(
+      str("writing to {} would replace a file that is being read, and lose {}; choose another name",
+          quote(path.string()), *loss));
+}
+
+Graph read_back(const Source& saved) {
+  if (!saved.path().empty()) return read(saved.path());
+  std::optional<Graph> graph;
+  saved.scan([&](std::string_view bytes) { graph = read(std::as_bytes(std::span(bytes))); });
+  return *graph;
+}
+
+/// Throws unless they agree.
+Verification check_result(const Graph& original, const Graph& saved, const VerifyOptions& options) {
+  const auto unchecked = [](const std::string& cause) {
+    return InputError(
+        str("nothing was written, since the result could not be checked: {}\nGive inputs that the model "
+            "takes, or write a new file without the check.",
+            cause));
   };
-  if (std::ranges::none_of(state.files, is_replaced)) return;
-  check(state.format.starts_with("ONNX") && state.options.outputs.empty() && is_replaced(state.files.front()),
-        "writing to {} would replace a file that is being read; choose another name", quote(path.string()));
+  Verification found;
+  try {
+    found = api::verify_outputs(original, saved, options);
+  } catch (const InputError& error) {
+    throw unchecked(error.what());
+  }
+  const Comparison* wrong = report::first_mismatch(found.outputs);
+  if (wrong == nullptr) return found;
+  if (std::isnan(wrong->difference))
+    throw unchecked(str("output {} is {}", quote(wrong->name), wrong->mismatch));
+  fail("nothing was written, since output {} of the result differs from the original's: {}",
+       quote(wrong->name), wrong->mismatch);
 }
 
 }  // namespace
 
-void Graph::save(const std::filesystem::path& path, const SaveOptions& options) const {
+std::optional<Verification> Graph::save(const std::filesystem::path& path, const SaveOptions& options,
+                                        const Interrupt& interrupt) const {
   check_supported();
-  check_spares_sources(*state_, path);
-  ir::Graph graph = state_->named();
-  if (options.simplify) simplify::run(graph);
-
+  const bool must_check = replaces_model(*state_, path) || options.check;
+  std::optional<Verification> verification;
   std::function<void(const SourcePtr&)> approve;
-  if (options.approve) {
-    approve = [&](const SourcePtr& saved) {
-      if (!saved->path().empty()) return options.approve(read(saved->path()));
-      saved->scan([&](std::string_view bytes) { options.approve(read(std::as_bytes(std::span(bytes)))); });
+  if (must_check || options.approve) {
+    approve = [&](const SourcePtr& file) {
+      const Graph saved = read_back(*file);
+      if (must_check) verification = check_result(*this, saved, options.verify);
+      if (options.approve) options.approve(saved);
     };
   }
-  onnx::export_file(graph, path, {.opset = options.opset, .source = state_->importer.get()}, approve);
+  watched(interrupt, [&] {
+    try {
+      ir::Graph graph = state_->named();
+      if (options.simplify) simplify::run(graph);
+      onnx::export_file(graph, path, {.opset = options.opset, .source = state_->importer.get()}, approve);
+    } catch (const ir::NodeError& error) {
+      rethrow_as(ErrorKind::Unsupported, error);
+    }
+  });
+  return verification;
 }
 
 }  // namespace axil

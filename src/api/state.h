@@ -1,9 +1,11 @@
 // What stands behind the public Graph and Model.
 #pragma once
 
+#include <list>
 #include <set>
 
 #include "api/formats.h"
+#include "api/input_sizes.h"
 #include "axil/graph.h"
 #include "cpu/program.h"
 #include "cpu/weight_store.h"
@@ -16,6 +18,7 @@ struct Graph::State {
   std::string format;
   std::string file_name;  ///< Without its folder. Empty for a model in memory.
   bool from_memory = false;
+  bool has_chosen_shapes = false;            ///< Whether the user has set any in place of the file's.
   std::vector<std::filesystem::path> files;  ///< All that was read, the model's own file first.
   ir::Graph written;                         ///< All of the file, with its names.
   ir::Graph graph;              ///< What the outputs need of it. Values have the same numbers in both.
@@ -33,6 +36,7 @@ struct Model::State {
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::optional<BatchAxes> batch_axes;
+  Metadata metadata;
   cpu::Options options;
   size_t memory_limit = 0;
   std::unique_ptr<const cpu::Program> program;
@@ -42,8 +46,18 @@ struct Model::State {
   ir::ImportOptions import_options;
   std::set<std::string> guessed;
   cpu::WeightStore weights;  ///< Those of `program`, so that this needs no file.
-  mutable std::map<std::string, Dims> general_shapes;
-  mutable std::shared_ptr<const cpu::Program> general;
+  api::InputShapes unshared_shapes;
+  /// Programs for shapes that are more general than the model's own, the latest first.
+  mutable std::list<std::pair<api::InputShapes, std::shared_ptr<const cpu::Program>>> general;
 };
 
+namespace api {
+
+/// As read(), but a faulty node is reported as the ir::NodeError that it is.
+Graph read_unclassified(const std::filesystem::path& path, const ReadOptions& options);
+
+/// As verify(), but it spares the run that compares other tensors than the outputs.
+Verification verify_outputs(const Graph& graph, const Graph& other, const VerifyOptions& options);
+
+}  // namespace api
 }  // namespace axil

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/state.h"
+#include "axil/samples.h"
 #include "base/machine.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
@@ -16,13 +17,6 @@ namespace {
 
 using report::View;
 
-/// Common sizes that the model accepts, for the symbols that `known` leaves open.
-Bindings sample_sizes(const Graph::State& state, const Bindings& known) {
-  const Bindings forced = report::forced_sizes(state.graph.constraints, known);
-  return report::complete_sizes(
-      state.inputs, forced, [&](const Bindings& sizes) { report::check_sample_sizes(state.graph, sizes); });
-}
-
 void add_symbols(const Graph::State& state, const Bindings& samples, View& view) {
   for (const Value& input : state.inputs) {
     for (const Dim& dim : input.shape.value_or(Dims())) {
@@ -34,28 +28,24 @@ void add_symbols(const Graph::State& state, const Bindings& samples, View& view)
   }
 }
 
-report::Profile time_steps(const Graph& graph, const ViewOptions& options, const Bindings& sizes,
+timing::Profile time_steps(const Graph& graph, const ViewOptions& options, const Bindings& sizes,
                            View& view) {
   constexpr double kSeconds = 1;
   constexpr size_t kEnoughRuns = 25;
-  Inputs inputs = options.inputs;
-  for (const Value& input : graph.inputs()) {
-    if (input.optional || inputs.contains(input.name)) continue;
-    inputs.emplace(input.name, report::random_input(input, sizes, static_cast<uint32_t>(inputs.size())));
-  }
+  const Inputs inputs = sample_inputs(graph, options.inputs);
   const Model model = graph.compile(options.compile);
-  const report::Latency latency = report::measure(kSeconds, [&] { model.run(inputs); });
-  std::vector<report::Profile> runs(std::min(latency.runs, kEnoughRuns));
-  for (report::Profile& run : runs) run = model.profile(inputs);
+  const timing::Latency latency = timing::measure(kSeconds, [&] { model.run(inputs); });
+  std::vector<timing::Profile> runs(std::min(latency.runs, kEnoughRuns));
+  for (timing::Profile& run : runs) run = model.profile(inputs);
 
   view.profile = str("Median of {} runs on {} thread{} with {}", runs.size(), model.threads(),
                      model.threads() == 1 ? "" : "s", simd_target());
   for (const auto& [symbol, size] : sizes) view.profile += str(", {} = {}", symbol, size);
-  return report::median_profile(runs);
+  return timing::median_profile(runs);
 }
 
 report::Drawing draw_as_run(const Graph::State& state, const ViewOptions& options, report::Written& written,
-                            const report::Profile& profile, const Bindings& sizes) {
+                            const timing::Profile& profile, const Bindings& sizes) {
   ir::Graph graph = state.graph;
   graph.names = state.written.names;
   graph = cpu::optimized(std::move(graph), {.optimize = options.compile.optimize});
@@ -103,11 +93,12 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
   const bool is_timed = options.profile && can_run;
   for (std::string& problem : view.problems) problem = "Not supported: " + problem;
 
-  Bindings sizes = report::sizes_of(state.inputs, options.inputs);
+  Bindings sizes = sizes_of(state.inputs, options.inputs);
   try {
-    sizes = sample_sizes(state, sizes);
-  } catch (const Error&) {
-    if (is_timed) throw;  // Otherwise the page waits for the user to type sizes.
+    sizes = report::sample_sizes(state.graph, state.inputs, sizes);
+  } catch (const Error& error) {
+    if (is_timed)
+      rethrow_as(ErrorKind::Input, error);  // Otherwise the page waits for the user to type sizes.
   }
   add_symbols(state, sizes, view);
 
@@ -117,7 +108,7 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
     view.constraints.push_back({constraint.condition, constraint.cause(), node});
   }
   if (can_run) {
-    const report::Profile profile = is_timed ? time_steps(graph, options, sizes, view) : report::Profile();
+    const timing::Profile profile = is_timed ? time_steps(graph, options, sizes, view) : timing::Profile();
     view.run = draw_as_run(state, options, written, profile, sizes);
     if (view.symbols.empty()) view.peak_memory = graph.peak_memory({});
   }
@@ -125,23 +116,24 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
 }
 
 std::string view_data(const std::filesystem::path& path, const ReadOptions& read_options,
-                      const ViewOptions& options) {
+                      const ViewOptions& options) try {
   if (is_ui_log(path)) return view_of_log(path, options);
   std::optional<Graph> graph;
   try {
-    graph = read(path, read_options);
+    graph = api::read_unclassified(path, read_options);
   } catch (const ir::NodeError& error) {
     const api::ImporterPtr importer = api::open_model(path, read_options);
     const std::optional<ir::Outline> outline = importer->outline();
     if (!outline) throw;
     report::Written written = report::draw_written(*outline, {});
-    if (const std::optional<int> node = written.blamed_by(error.what())) {
-      written.drawing.nodes[*node].problem = error.what();
-    }
+    const std::optional<int> node = error.origin ? written.node_of(*error.origin) : std::nullopt;
+    if (node) written.drawing.nodes[*node].problem = error.what();
     return finish({path.filename(), importer->format(), outline->properties, {error.what()}},
                   std::move(written.drawing), options);
   }
   return view_data(*graph, options);
+} catch (const Error& error) {
+  rethrow_as(ErrorKind::Model, error);
 }
 
 }  // namespace axil

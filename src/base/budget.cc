@@ -33,8 +33,8 @@ void give_back_to_both(Budget* budget, size_t bytes) noexcept {
 
 void Budget::check_room(size_t bytes, size_t used) const {
   if (bytes <= limit_ - used) return;
-  fail("{} bytes of memory are needed{}, over the limit of {}", bytes,
-       used > 0 ? str(" beside the {} in use", used) : "", limit_);
+  throw MemoryLimitError(str("{} bytes of memory are needed{}, over the limit of {}", bytes,
+                             used > 0 ? str(" beside the {} in use", used) : "", limit_));
 }
 
 void Budget::take(size_t bytes) {

@@ -16,4 +16,16 @@ std::string quote(std::string_view text) {
 
 void throw_error(const std::string& message) { throw Error(message); }
 
+void rethrow_as(ErrorKind kind, const Error& error) {
+  switch (error.kind() == ErrorKind::Other ? kind : error.kind()) {
+    case ErrorKind::Input: throw InputError(error.what());
+    case ErrorKind::Model: throw ModelError(error.what());
+    case ErrorKind::Unsupported: throw UnsupportedError(error.what());
+    case ErrorKind::MemoryLimit: throw MemoryLimitError(error.what());
+    case ErrorKind::Cancelled: throw Cancelled(error.what());
+    case ErrorKind::Other: break;
+  }
+  throw Error(error.what());
+}
+
 }  // namespace axil

@@ -44,6 +44,17 @@ std::string str(Format<Args...> format, const Args&... args) {
 }
 
 [[noreturn]] void throw_error(const std::string& message);
+/// Throws the public class of the error's kind, or of `kind` if it has none.
+[[noreturn]] void rethrow_as(ErrorKind kind, const Error& error);
+
+/// Runs `work`, and gives `kind` to an Error that has none. Only the public interface knows whether it is the
+/// model or the input that a failure further in must be blamed on.
+template <class Work>
+auto classified(ErrorKind kind, const Work& work) try {
+  return work();
+} catch (const Error& error) {
+  rethrow_as(kind, error);
+}
 
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Format<Args...> format, const Args&... args) {

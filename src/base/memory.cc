@@ -36,7 +36,7 @@ std::shared_ptr<void> allocate(size_t bytes) {
   } else if (posix_memalign(&block, kAlignment, room) != 0) {
     block = nullptr;
   }
-  check(block != nullptr, "out of memory: {} bytes could not be allocated", bytes);
+  if (block == nullptr) throw MemoryLimitError(str("out of memory: {} bytes could not be allocated", bytes));
   void* memory = block;
   std::align(kAlignment, bytes, memory, room);
   prefer_huge_pages(memory, bytes);

@@ -98,9 +98,8 @@ void checkpoint() {
 
 void watched(const Interrupt& interrupt, FunctionRef<void()> work) try {
   if (!interrupt.timeout && !interrupt.cancelled) return work();
-  if (interrupt.timeout) {
-    check(interrupt.timeout->count() >= 0, "a timeout cannot be {} seconds", interrupt.timeout->count());
-  }
+  if (interrupt.timeout && !(interrupt.timeout->count() >= 0))
+    throw InputError(str("a timeout cannot be {} seconds", interrupt.timeout->count()));
   Watch watch(interrupt);
   try {
     checkpoint();
@@ -117,7 +116,7 @@ void watched(const Interrupt& interrupt, FunctionRef<void()> work) try {
 } catch (const std::bad_alloc&) {
   // Only here does it become an Error. Further in, it would be taken for a fault of one node, and worked
   // around.
-  fail("out of memory");
+  throw MemoryLimitError("out of memory");
 }
 
 bool is_in_callback() { return inside_callback; }

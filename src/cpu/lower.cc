@@ -4,26 +4,36 @@
 #include "kernels/target.h"
 
 namespace axil::cpu {
+namespace {
 
-void lower(ir::Graph& graph, simplify::Journal& journal) {
-  using simplify::cleanup_rules;
+std::array<Rules, 4> passes(bool tidy) {
   using simplify::joined;
-  kernels::apply_target_limit();
+  const Rules cleanup = tidy ? simplify::cleanup_rules() : Rules();
+  const Rules motion =
+      tidy ? joined({simplify::slice_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast)})
+           : Rules();
   // Each pass needs the one before to be complete: layout decides what is adjacent, and only what no product
   // has taken into its epilogue is left for chains.
-  static const std::array kPasses{
-      joined({cleanup_rules(), quantized_rules()}),
-      joined({cleanup_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
-              attention_rules(), simplify::slice_rules(),
-              simplify::transpose_rules(simplify::Sinking::ChannelsLast)}),
-      joined({cleanup_rules(), gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(),
-              code_sum_rules(), integer_epilogue_rules(), epilogue_rules()}),
+  return {
+      joined({cleanup, quantized_rules()}),
+      joined({cleanup, conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
+              attention_rules(), motion}),
+      joined({cleanup, gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(), code_sum_rules(),
+              integer_epilogue_rules(), epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),
   };
+}
+
+}  // namespace
+
+void lower(ir::Graph& graph, simplify::Journal& journal, bool tidy) {
+  static const std::array kTidy = passes(true);
+  static const std::array kKernelsOnly = passes(false);
+  kernels::apply_target_limit();
   // Tables of indices and masks that are the same in every run are worth a megabyte or two each.
   constexpr int64_t kMaxGrowth = 1 << 18;
-  for (const Rules& rules : kPasses) Rewriter::run(graph, rules, journal, kMaxGrowth);
-  simplify::rewrite_bodies(graph, [&](ir::Graph& body) { lower(body, journal); });
+  for (const Rules& rules : tidy ? kTidy : kKernelsOnly) Rewriter::run(graph, rules, journal, kMaxGrowth);
+  simplify::rewrite_bodies(graph, [&](ir::Graph& body) { lower(body, journal, tidy); });
 }
 
 }  // namespace axil::cpu

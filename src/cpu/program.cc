@@ -43,8 +43,8 @@ ir::Graph optimized(ir::Graph graph, const Options& options) {
   simplify::widen_half_precision(graph);
   if (options.optimize) {
     simplify::Journal journal{options.rewrite_limit, options.rewrite_log};
-    simplify::run(graph, journal);
-    lower(graph, journal);
+    if (options.simplify) simplify::run(graph, journal);
+    lower(graph, journal, options.simplify);
   }
   return graph;
 }
@@ -188,10 +188,8 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto& [name, value, layout] = graph_.inputs[i];
     const Type& type = graph_[value].type;
-    if (!bind(type, inputs[i], workspace.sizes)) {
-      throw InputMismatch(
-          str("input {} is {}, but the model takes {}", quote(name), type_of(inputs[i]), type));
-    }
+    if (!bind(type, inputs[i], workspace.sizes))
+      fail("input {} is {}, but the model takes {}", quote(name), type_of(inputs[i]), type);
     if (const int slot = schedule_.slot[value.id]; slot >= 0)
       workspace.slots[slot] = ready_for_kernels(std::move(inputs[i]));
   }

@@ -15,6 +15,8 @@ class WeightStore;
 struct Options {
   int threads = 1;
   bool optimize = true;
+  /// If false, optimising only chooses fast kernels: a quick reference for the rewrites that get exported.
+  bool simplify = true;
 
   /// Stops after this many rewrites, to find the one that changes a result.
   std::optional<int64_t> rewrite_limit;
@@ -26,12 +28,6 @@ struct Options {
 
 /// The graph as a Program with these options executes it.
 ir::Graph optimized(ir::Graph graph, const Options& options);
-
-/// An input that does not have its declared type, or that gives a symbol a second value.
-class InputMismatch : public Error {
- public:
-  using Error::Error;
-};
 
 /// A graph that is ready to run, from any number of threads at once.
 class Program {

@@ -31,16 +31,19 @@ void check_shape(const Dims& shape) {
 
 }  // namespace
 
-void blaming(const Origins& origins, FunctionRef<void()> work) {
+void blaming(const Origins& origins, FunctionRef<void()> work) try {
   try {
     work();
   } catch (const NodeError&) {
     throw;
   } catch (const Error& error) {
-    throw NodeError(str("{}: {}", label(origins), error.what()));
+    throw NodeError(str("{}: {}", label(origins), error.what()), error.kind());
   } catch (const std::length_error&) {
-    throw NodeError(str("{}: out of memory", label(origins)));
+    throw NodeError(str("{}: out of memory", label(origins)), ErrorKind::MemoryLimit);
   }
+} catch (NodeError& error) {
+  if (!error.origin && !origins.empty()) error.origin = origins[0];
+  throw;
 }
 
 struct Builder::Shared {

@@ -15,6 +15,8 @@ namespace axil::ir {
 class NodeError : public Error {
  public:
   using Error::Error;
+
+  std::shared_ptr<const Origin> origin;  ///< That node, once the error has passed through blaming().
 };
 
 /// Sizes that a node cannot take.

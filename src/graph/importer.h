@@ -29,6 +29,8 @@ class Importer {
   virtual bool guesses_shapes() const { return false; }
   /// The names of the classes, if they come with the model.
   virtual std::vector<std::string> labels() const { return {}; }
+  /// The texts that the model's author has stored with it, by key.
+  virtual std::map<std::string, std::string> metadata() const { return {}; }
 
   /// Builds the graph, with its `names`. This is called again whenever more is known of the inputs' sizes
   /// (a constraint has fixed a symbol, or an input has broken the file's hints), possibly from several

@@ -86,6 +86,8 @@ class Op {
 
     /// The attributes, for people to read.
     virtual std::string describe() const { return {}; }
+    /// For a step that runs several operations in turn: the same for each.
+    virtual std::vector<std::string> describe_parts() const { return {}; }
     virtual Dim flops(const Signature& /*in*/, const Dims& /*output*/) const { return 0; }
     /// The formulas among the attributes.
     virtual Dims dims() const { return {}; }
@@ -158,6 +160,7 @@ struct Op::Holder final : Attributes<T> {
   }
   std::vector<Datum> evaluate(DynamicCall& call) const override { AXIL_FORWARD(evaluate(call)); }
   std::string describe() const override { AXIL_FORWARD(describe()); }
+  std::vector<std::string> describe_parts() const override { AXIL_FORWARD(describe_parts()); }
   Dim flops(const Signature& in, const Dims& output) const override { AXIL_FORWARD(flops(in, output)); }
   Dims dims() const override { AXIL_FORWARD(dims()); }
   Dims defines() const override { AXIL_FORWARD(defines()); }

@@ -9,7 +9,7 @@ namespace axil::ir {
 /// in its place, so the message is an item of a list, such as "SimpleRnn with layer normalisation".
 class Refusal : public NodeError {
  public:
-  using NodeError::NodeError;
+  explicit Refusal(const std::string& what) : NodeError(what, ErrorKind::Unsupported) {}
 };
 
 template <class... Args>

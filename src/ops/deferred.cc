@@ -28,7 +28,9 @@ Values translate(Builder& b, const Values& inputs, Deferred node) {
   }
 }
 
-std::vector<Datum> Unsupported::evaluate(DynamicCall& /*call*/) const { fail("{} is not supported", what); }
+std::vector<Datum> Unsupported::evaluate(DynamicCall& /*call*/) const {
+  throw UnsupportedError(str("{} is not supported", what));
+}
 
 std::vector<Datum> Fail::evaluate(DynamicCall& /*call*/) const { throw ir::NodeError(message); }
 

@@ -31,7 +31,9 @@ bool scales_pixels(const ir::Graph& graph, std::string_view input) {
     if (uses[pixels.id] != 1) break;
     if (const auto* binary = node.op.as<ops::Binary>()) {
       const ir::ConstantPtr& operand = graph[node.inputs[node.inputs[0] == pixels ? 1 : 0]].constant;
-      if (!operand || binary->kind > Div || (binary->kind == Div && node.inputs[0] != pixels)) break;
+      const bool is_affine = binary->kind == Add || binary->kind == Sub || binary->kind == Mul ||
+                             (binary->kind == Div && node.inputs[0] == pixels);
+      if (!operand || !is_affine) break;
       if (binary->kind == Mul) slope *= usual_magnitude(*operand);
       if (binary->kind == Div) slope /= usual_magnitude(*operand);
     } else if (node.op->mode() != ir::Op::Mode::View && node.op.as<ops::Cast>() == nullptr) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "axil/samples.h"
 #include "base/error.h"
 #include "graph/graph.h"
 
@@ -49,20 +50,6 @@ Tensor random_tensor(DType dtype, const Shape& shape, uint32_t seed) {
 }
 
 }  // namespace
-
-Bindings sizes_of(const std::vector<Value>& declared, const Inputs& given) {
-  Bindings sizes;
-  for (const Value& input : declared) {
-    const auto found = given.find(input.name);
-    if (found == given.end() || !found->second.is_tensor() || !input.shape) continue;
-    const Shape& shape = found->second.tensor().shape();
-    if (shape.size() != input.shape->size()) continue;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      if (const std::string* symbol = (*input.shape)[axis].as_symbol()) sizes.set(*symbol, shape[axis]);
-    }
-  }
-  return sizes;
-}
 
 Bindings forced_sizes(const std::vector<ir::Constraint>& constraints, Bindings known) {
   constexpr int64_t kLargest = 2048;
@@ -114,17 +101,23 @@ Bindings complete_sizes(const std::vector<Value>& declared, const Bindings& know
   throw_error(first_refusal);
 }
 
-void check_sample_sizes(const ir::Graph& graph, const Bindings& sizes) {
+Bindings sample_sizes(const ir::Graph& graph, const std::vector<Value>& declared, const Bindings& known) {
+  return complete_sizes(declared, forced_sizes(graph.constraints, known), [&](const Bindings& sizes) {
+    for (const ir::Constraint& constraint : graph.constraints) {
+      if (is_broken(constraint.condition, sizes))
+        fail("found no sizes for random inputs, since {}; give the sizes", constraint.cause());
+    }
+  });
+}
+
+bool is_broken(const Condition& condition, const Bindings& sizes) {
   const auto is_bound = [&](const std::string& symbol) { return sizes.find(symbol).has_value(); };
-  for (const ir::Constraint& constraint : graph.constraints) {
-    const Condition& condition = constraint.condition;
-    if (std::ranges::all_of(condition.symbols(), is_bound) && !condition.holds(sizes))
-      fail("found no sizes for random inputs, since {}", constraint.cause());
-  }
+  return std::ranges::all_of(condition.symbols(), is_bound) && !condition.holds(sizes);
 }
 
 Datum random_input(const Value& input, const Bindings& sizes, uint32_t seed) {
-  check(input.shape.has_value(), "cannot make up input {}, since its rank is unknown", quote(input.name));
+  check(input.shape.has_value(), "cannot make up input {}, since its rank is unknown; give its shape",
+        quote(input.name));
   Shape shape;
   for (const Dim& dim : *input.shape) shape.push_back(dim.evaluate(sizes));
   const Tensor tensor = random_tensor(input.dtype, shape, seed);
@@ -132,3 +125,21 @@ Datum random_input(const Value& input, const Bindings& sizes, uint32_t seed) {
 }
 
 }  // namespace axil::report
+
+namespace axil {
+
+Bindings sizes_of(const std::vector<Value>& declared, const Inputs& given) {
+  Bindings sizes;
+  for (const Value& input : declared) {
+    const auto found = given.find(input.name);
+    if (found == given.end() || !found->second.is_tensor() || !input.shape) continue;
+    const Shape& shape = found->second.tensor().shape();
+    if (shape.size() != input.shape->size()) continue;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (const std::string* symbol = (*input.shape)[axis].as_symbol()) sizes.set(*symbol, shape[axis]);
+    }
+  }
+  return sizes;
+}
+
+}  // namespace axil

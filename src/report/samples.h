@@ -8,14 +8,7 @@
 #include "base/function_ref.h"
 #include "graph/graph.h"
 
-namespace axil::ir {
-struct Graph;
-}
-
 namespace axil::report {
-
-/// The sizes that the given tensors fix for the symbols of the inputs.
-Bindings sizes_of(const std::vector<Value>& declared, const Inputs& given);
 
 /// Adds a size for each open symbol that an equation holds to a few values, as a dense layer holds the height
 /// of a picture.
@@ -27,11 +20,13 @@ Bindings forced_sizes(const std::vector<ir::Constraint>& constraints, Bindings k
 Bindings complete_sizes(const std::vector<Value>& declared, const Bindings& known,
                         FunctionRef<void(const Bindings&)> check_sizes);
 
-/// Throws if the sizes break one of the graph's constraints.
-void check_sample_sizes(const ir::Graph& graph, const Bindings& sizes);
+/// Both in turn, with the graph's constraints as the judge.
+Bindings sample_sizes(const ir::Graph& graph, const std::vector<Value>& declared, const Bindings& known);
 
-/// Floats are standard normal and bytes take any value. Wider integers are 0 or 1, which is valid as a mask
-/// and as an index into any table. A sequence gets one tensor.
+/// False also if `sizes` leave it open.
+bool is_broken(const Condition& condition, const Bindings& sizes);
+
+/// As sample_inputs() describes it. A sequence gets one tensor.
 Datum random_input(const Value& input, const Bindings& sizes, uint32_t seed);
 
 }  // namespace axil::report

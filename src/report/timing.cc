@@ -1,13 +1,13 @@
-#include "report/timing.h"
+#include "axil/timing.h"
 
 #include <algorithm>
 #include <chrono>
 
 #include "kernels/target.h"
 
-namespace axil::report {
+namespace axil::timing {
 
-double time_once(FunctionRef<void()> work) {
+double time_once(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -24,9 +24,12 @@ Latency summarize(std::vector<double> seconds) {
           .slowest = seconds.back()};
 }
 
-Latency measure(double seconds, FunctionRef<void()> work) {
+Latency measure(double seconds, const std::function<void()>& work) {
   std::vector<double> times;
-  while (seconds > 0 || times.size() < 3) seconds -= times.emplace_back(time_once(work));
+  while (seconds > 0 || times.size() < 3) {
+    times.push_back(time_once(work));
+    seconds -= times.back();
+  }
   return summarize(std::move(times));
 }
 
@@ -63,4 +66,4 @@ std::vector<KernelTotal> totals_by_kernel(const Profile& profile) {
   return totals;
 }
 
-}  // namespace axil::report
+}  // namespace axil::timing

@@ -1,139 +1,98 @@
 #include "report/verification.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
-#include <unordered_set>
 
+#include "axil/samples.h"
 #include "base/error.h"
-#include "cpu/binding.h"
 #include "graph/analysis.h"
-#include "ops/quantize.h"
-#include "ops/random.h"
-#include "simplify/rewriter.h"
+#include "report/bisection.h"
+#include "report/comparison.h"
+#include "report/samples.h"
+#include "report/tolerance.h"
+#include "report/trials.h"
 
 namespace axil::report {
 namespace {
 
-using NamedValues = std::vector<ir::NamedValue>;
-
-std::vector<Datum> in_order(const ir::Graph& graph, const Inputs& inputs) {
-  std::vector<Datum> ordered;
-  for (const ir::NamedValue& input : graph.inputs) {
-    const auto given = inputs.find(input.name);
-    ordered.push_back(given == inputs.end() ? Datum() : given->second);
-  }
-  return ordered;
-}
-
-/// So that every run that is compared draws the same numbers.
-void restart_random_streams(ir::Graph& graph) {
-  for (ir::Node& node : graph.nodes) {
-    if (const auto* random = node.op.as<ops::Random>()) {
-      node.op = ops::Random(graph[node.outputs[0]].type.shape.value(), random->seed().value_or(0));
-    }
-  }
-  simplify::rewrite_bodies(graph, [](ir::Graph& body) { restart_random_streams(body); });
-}
-
-/// Computes `tensors` in place of the graph's own outputs.
-std::vector<Datum> run(ir::Graph graph, const NamedValues& tensors, const std::vector<Datum>& inputs,
-                       const cpu::Options& options) {
-  graph.outputs = tensors;
-  graph.names.clear();
-  ir::prune(graph);
-  restart_random_streams(graph);
-  return cpu::Program::compile(std::move(graph), options)->run(inputs);
-}
-
 std::vector<Comparison> compare_all(const NamedValues& tensors, const std::vector<Datum>& got,
-                                    const std::vector<Datum>& expected, double tolerance) {
+                                    const std::vector<Datum>& expected,
+                                    const std::vector<double>& tolerances) {
   std::vector<Comparison> comparisons;
+  comparisons.reserve(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i)
-    comparisons.push_back(compare(tensors[i].name, got[i], expected[i], tolerance));
+    comparisons.push_back(compare(tensors[i].name, got[i], expected[i], tolerances[i]));
   return comparisons;
 }
 
-/// A tensor that is made an output cannot be fused away, so each is judged in a run that computes it alone.
-class Bisection {
- public:
-  Bisection(const ir::Graph& graph, const std::vector<Datum>& inputs, int threads, double tolerance)
-      : graph_(graph), inputs_(inputs), threads_(threads), tolerance_(tolerance) {
-    for (const auto* list : {&graph.outputs, &graph.names}) {
-      for (const ir::NamedValue& named : *list) {
-        if (graph.producer(named.value) != nullptr &&
-            places_.emplace(named.value.id, tensors_.size()).second) {
-          tensors_.push_back(named);
-        }
-      }
+void raise_to(std::vector<double>& tolerances, const std::vector<double>& others) {
+  for (size_t i = 0; i < tolerances.size(); ++i) tolerances[i] = std::max(tolerances[i], others[i]);
+}
+
+/// Compares the outputs of `candidate`, optimised, with those that the trial expects.
+std::vector<Comparison> judge(const Reference& reference, const ir::Graph& candidate, const Trial& trial,
+                              std::optional<double> tolerance) {
+  const NamedValues& outputs = reference.graph.outputs;
+  std::vector<Datum> got;
+  try {
+    got = compute(candidate, candidate.outputs, trial.inputs, {reference.options.threads});
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::MemoryLimit) throw;
+    std::vector<Comparison> failures;
+    for (const ir::NamedValue& output : outputs)
+      failures.push_back(
+          {.name = output.name, .difference = HUGE_VAL, .mismatch = str("fails: {}", error.what())});
+    return failures;
+  }
+
+  std::vector<double> tolerances = usual_tolerances(reference.graph);
+  raise_to(tolerances, usual_tolerances(candidate));
+  if (tolerance) std::ranges::fill(tolerances, *tolerance);
+  std::vector<Comparison> found = compare_all(outputs, got, trial.expected, tolerances);
+  if (!tolerance && first_mismatch(found) != nullptr) {
+    raise_to(tolerances, measured_tolerances(reference.graph, trial.inputs, reference.options.threads));
+    found = compare_all(outputs, got, trial.expected, tolerances);
+  }
+  for (size_t i = 0; i < found.size(); ++i) {
+    if (!found[i].agrees() || !is_void(trial.expected[i])) continue;
+    found[i].difference = NAN;
+    found[i].top1_agreement.reset();
+    found[i].mismatch = "all NaN or infinite, so nothing could be compared";
+  }
+  return found;
+}
+
+bool is_worse(const Comparison& a, const Comparison& b) {
+  return a.agrees() != b.agrees() ? b.agrees() : a.difference > b.difference;
+}
+
+bool is_empty(const Datum& datum) {
+  return datum.is_absent() || (datum.is_tensor() ? datum.tensor().size() == 0 : datum.sequence().empty());
+}
+
+/// Fills in `report`, and returns the trial to look into: the first that fails, or else the first.
+Trial run_trials(const Reference& reference, const ir::Graph& candidate, Trials plan,
+                 std::optional<double> tolerance, Verification& report) {
+  const Trial* failed = nullptr;
+  for (const Trial& trial : plan.trials) {
+    const std::vector<Comparison> found = judge(reference, candidate, trial, tolerance);
+    if (failed == nullptr && first_mismatch(found) != nullptr) failed = &trial;
+    if (report.outputs.empty()) report.outputs = found;
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (is_worse(found[i], report.outputs[i])) report.outputs[i] = found[i];
     }
-    plain_ = run(graph, tensors_, inputs, {threads, false});
+    report.samples.push_back(failed == &trial && plan.trials.size() > 1
+                                 ? trial.description + " (the first to differ)"
+                                 : trial.description);
   }
-
-  /// Nothing if `output` differs only when it is computed together with the other outputs.
-  std::optional<ir::NamedValue> first_tensor(const ir::NamedValue& output) const {
-    if (!places_.contains(output.value.id) || judge(output).agrees()) return std::nullopt;
-    ir::NamedValue first = output;
-    while (const std::optional<ir::NamedValue> earlier = earlier_difference(first)) first = *earlier;
-    return first;
+  report.never_ran = std::move(plan.never_ran);
+  for (size_t i = 0; i < report.outputs.size(); ++i) {
+    if (std::ranges::all_of(plan.trials, [&](const Trial& trial) { return is_empty(trial.expected[i]); }))
+      report.never_ran.push_back(
+          str("what fills output {}, which stayed empty", quote(report.outputs[i].name)));
   }
-
-  Comparison judge(const ir::NamedValue& tensor) const {
-    return compare(tensor.name, run(graph_, {tensor}, inputs_, {threads_})[0], plain(tensor), tolerance_);
-  }
-  const Datum& plain(const ir::NamedValue& tensor) const { return plain_[places_.at(tensor.value.id)]; }
-
- private:
-  /// The named tensors that `value` is computed from, in order: all of them, or only the nearest.
-  NamedValues sources(ir::Value value, bool nearest) const {
-    NamedValues found;
-    std::unordered_set<int> seen;
-    for (ir::Values open = graph_.producer(value)->inputs; !open.empty();) {
-      const ir::Value next = open.back();
-      open.pop_back();
-      const ir::Node* node = graph_.producer(next);
-      if (node == nullptr || !seen.insert(next.id).second) continue;
-      const auto place = places_.find(next.id);
-      if (place != places_.end()) found.push_back(tensors_[place->second]);
-      if (place == places_.end() || !nearest)
-        open.insert(open.end(), node->inputs.begin(), node->inputs.end());
-    }
-    std::ranges::sort(found, {}, [&](const ir::NamedValue& named) { return graph_[named.value].producer; });
-    return found;
-  }
-
-  std::optional<ir::NamedValue> earlier_difference(const ir::NamedValue& tensor) const {
-    const NamedValues all = sources(tensor.value, false);
-    for (size_t left = all.size() / 2; left > 1; left /= 2) {
-      if (const ir::NamedValue& source = all[all.size() - left]; !judge(source).agrees()) return source;
-    }
-    for (const ir::NamedValue& source : sources(tensor.value, true)) {
-      if (!judge(source).agrees()) return source;
-    }
-    return std::nullopt;
-  }
-
-  const ir::Graph& graph_;
-  const std::vector<Datum>& inputs_;
-  int threads_;
-  double tolerance_;
-  NamedValues tensors_;
-  std::unordered_map<int, size_t> places_;
-  std::vector<Datum> plain_;
-};
-
-/// The rewrite with which `tensors[index]` comes to differ from `expected`.
-std::string first_bad_rewrite(const ir::Graph& graph, const NamedValues& tensors, size_t index,
-                              const Datum& expected, const std::vector<Datum>& inputs, int threads,
-                              double tolerance) {
-  std::vector<std::string> log;
-  run(graph, tensors, inputs, {.threads = threads, .rewrite_log = &log});
-  int64_t good = -1;
-  for (int64_t bad = std::ssize(log); bad - good > 1;) {
-    const int64_t middle = (good + bad) / 2;
-    const Datum got = run(graph, tensors, inputs, {.threads = threads, .rewrite_limit = middle})[index];
-    (compare({}, got, expected, tolerance).agrees() ? good : bad) = middle;
-  }
-  return good < 0 ? std::string() : log[good];
+  return failed != nullptr ? *failed : plan.trials.front();
 }
 
 /// For each of `first`, its counterpart among `second`.
@@ -149,115 +108,80 @@ NamedValues paired(const NamedValues& first, const NamedValues& second, std::str
   return by_name;
 }
 
-std::vector<Datum> inputs_for(const ir::Graph& second, const ir::Graph& first, const Inputs& inputs) {
-  const std::vector<Datum> given = in_order(first, inputs);
-  const NamedValues counterparts = paired(first.inputs, second.inputs, "inputs");
-  Inputs renamed;
-  for (size_t i = 0; i < given.size(); ++i) renamed.emplace(counterparts[i].name, given[i]);
-  return in_order(second, renamed);
-}
-
-bool is_quick_when_plain(const ir::Graph& graph, const std::vector<Datum>& inputs) {
-  constexpr int64_t kFlops = 1'000'000'000;
-  Bindings sizes;
-  for (size_t i = 0; i < inputs.size(); ++i) cpu::bind(graph[graph.inputs[i].value].type, inputs[i], sizes);
-  const Dim flops = ir::count_flops(graph).substitute(sizes);
-  return flops.is_constant() && flops.value() <= kFlops;
-}
-
-}  // namespace
-
-double usual_tolerance(const ir::Graph& graph) {
-  double tolerance = 1e-4;
-  ir::for_each_node(graph, [&](const ir::Graph& owner, const ir::Node& node) {
-    // Rounding can tip a value over a step, and later layers spread that.
-    if (node.op.as<ops::Quantize>() != nullptr) tolerance = std::max(tolerance, 7e-2);
-    for (const ir::Value output : node.outputs) {
-      const DType dtype = owner[output].type.dtype;
-      if (is_float(dtype) && bits_of(dtype) <= 16)
-        tolerance = std::max(tolerance, dtype == DType::Float16 ? 1e-2 : 7e-2);
-    }
-  });
-  return tolerance;
-}
-
-OptimizerReport verify_optimizer(const ir::Graph& graph, const Inputs& inputs, int threads,
-                                 double tolerance) {
-  const std::vector<Datum> ordered = in_order(graph, inputs);
-  const std::vector<Datum> plain = run(graph, graph.outputs, ordered, {threads, false});
-  std::vector<std::string> log;
-  const std::vector<Datum> optimized =
-      run(graph, graph.outputs, ordered, {.threads = threads, .rewrite_log = &log});
-  OptimizerReport report{compare_all(graph.outputs, optimized, plain, tolerance), log.size()};
-  const Comparison* differing = first_difference(report.outputs);
-  if (differing == nullptr) return report;
-
-  const auto index = static_cast<size_t>(differing - report.outputs.data());
-  const Bisection bisection(graph, ordered, threads, tolerance);
-  const std::optional<ir::NamedValue> first = bisection.first_tensor(graph.outputs[index]);
-  const ir::Node* node = graph.producer(first.value_or(graph.outputs[index]).value);
-  report.culprit = {
-      first ? bisection.judge(*first) : *differing,
-      node != nullptr ? ir::label(node->origins) : std::string(),
-      first ? first_bad_rewrite(graph, {*first}, 0, bisection.plain(*first), ordered, threads, tolerance)
-            : first_bad_rewrite(graph, graph.outputs, index, plain[index], ordered, threads, tolerance)};
-  return report;
-}
-
-PairReport verify_pair(const ir::Graph& first, const ir::Graph& second, const Inputs& inputs, int threads,
-                       double tolerance) {
-  const auto compare_runs = [&](const NamedValues& ours, const NamedValues& theirs) {
-    const std::vector<Datum> expected = run(first, ours, in_order(first, inputs), {threads});
-    return compare_all(ours, run(second, theirs, inputs_for(second, first, inputs), {threads}), expected,
-                       tolerance);
-  };
-  PairReport report{compare_runs(first.outputs, paired(first.outputs, second.outputs, "outputs"))};
-
-  std::unordered_map<std::string_view, const ir::NamedValue*> others;
-  for (const ir::NamedValue& named : second.names) others.emplace(named.name, &named);
-  for (const auto* list : {&first.inputs, &first.outputs}) {
-    for (const ir::NamedValue& named : *list) others.erase(named.name);
-  }
-  NamedValues ours;
-  NamedValues theirs;
-  for (const ir::NamedValue& named : first.names) {
-    const auto other = others.find(named.name);
-    // Weights would all be in memory at once, and one that differs shows in what is computed from it.
-    if (other == others.end() || first.producer(named.value) == nullptr) continue;
-    ours.push_back(named);
-    theirs.push_back(*other->second);
-  }
-  if (!ours.empty()) report.tensors = compare_runs(ours, theirs);
-  return report;
-}
-
-Bindings sizes_fixed_by(const ir::Graph& second, const ir::Graph& first) {
-  const NamedValues counterparts = paired(first.inputs, second.inputs, "inputs");
-  Bindings sizes;
-  for (size_t i = 0; i < counterparts.size(); ++i) {
-    const Dims ours = first[first.inputs[i].value].type.shape.value_or(Dims());
-    const Dims theirs = second[counterparts[i].value].type.shape.value_or(Dims());
+/// Adds the symbols of `declared` for which the inputs of `second` have numbers.
+Bindings with_sizes_fixed_by(const ir::Graph& second, const std::vector<Value>& declared, Bindings sizes) {
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const Dims ours = declared[i].shape.value_or(Dims());
+    const Dims theirs = second[second.inputs[i].value].type.shape.value_or(Dims());
     for (size_t axis = 0; ours.size() == theirs.size() && axis < ours.size(); ++axis) {
       const std::string* symbol = ours[axis].as_symbol();
-      if (symbol != nullptr && theirs[axis].is_constant()) sizes.set(*symbol, theirs[axis].value());
+      if (symbol != nullptr && theirs[axis].is_constant() && !sizes.find(*symbol))
+        sizes.set(*symbol, theirs[axis].value());
     }
   }
   return sizes;
 }
 
-std::vector<Comparison> verify_conversion(const ir::Graph& original, const ir::Graph& converted,
-                                          const Inputs& inputs, int threads, double tolerance) {
-  const std::vector<Datum> ordered = in_order(original, inputs);
-  const std::vector<Datum> expected =
-      run(original, original.outputs, ordered, {threads, !is_quick_when_plain(original, ordered)});
-  NamedValues outputs;
-  for (const ir::NamedValue& output : original.outputs) {
-    const auto same = std::ranges::find(converted.outputs, output.name, &ir::NamedValue::name);
-    check(same != converted.outputs.end(), "the result has no output {}", quote(output.name));
-    outputs.push_back(*same);
+/// Plain kernels if they are quick enough, and otherwise fast ones. Neither way makes a rewrite.
+cpu::Options as_written(const ir::Graph& graph, const Bindings& sizes, int threads) {
+  constexpr int64_t kMostPlainFlops = 1'000'000'000;
+  const Dim flops = ir::count_flops(graph).substitute(sizes);
+  const bool is_quick = flops.is_constant() && flops.value() <= kMostPlainFlops;
+  return {.threads = threads, .optimize = !is_quick, .simplify = false};
+}
+
+std::vector<Comparison> compare_named_tensors(const Reference& first, const ir::Graph& second,
+                                              const std::vector<Datum>& inputs, double tolerance) try {
+  std::unordered_map<std::string_view, const ir::NamedValue*> others;
+  for (const ir::NamedValue& named : second.names) others.emplace(named.name, &named);
+  for (const auto* list : {&first.graph.inputs, &first.graph.outputs}) {
+    for (const ir::NamedValue& named : *list) others.erase(named.name);
   }
-  return compare_all(outputs, run(converted, outputs, in_order(converted, inputs), {threads}), expected,
-                     tolerance);
+  NamedValues ours;
+  NamedValues theirs;
+  for (const ir::NamedValue& named : first.graph.names) {
+    const auto other = others.find(named.name);
+    // Weights would all be in memory at once, and one that differs shows in what is computed from it.
+    if (other == others.end() || first.graph.producer(named.value) == nullptr) continue;
+    ours.push_back(named);
+    theirs.push_back(*other->second);
+  }
+  if (ours.empty()) return {};
+  return compare_all(ours, compute(second, theirs, inputs, {first.options.threads}),
+                     compute(first.graph, ours, inputs, first.options), std::vector(ours.size(), tolerance));
+} catch (const Error&) {
+  return {};  // The second fails on these inputs, as the report on its outputs says.
+}
+
+}  // namespace
+
+Verification verify_optimizer(const ir::Graph& graph, const std::vector<Value>& declared,
+                              const VerifyOptions& options) {
+  const int threads = options.threads.value_or(1);
+  const Reference plain{graph, declared, {.threads = threads, .optimize = false}};
+  Trials plan = find_trials(plain, nullptr, options.inputs, sizes_of(declared, options.inputs));
+  Verification report;
+  const Trial trial = run_trials(plain, graph, std::move(plan), options.tolerance, report);
+  if (const Comparison* wrong = first_mismatch(report.outputs); wrong != nullptr && wrong->difference > 0)
+    report.culprit = find_culprit(graph, trial.inputs, threads, wrong->tolerance);
+  return report;
+}
+
+Verification verify_pair(const ir::Graph& first, ir::Graph second, const std::vector<Value>& declared,
+                         const VerifyOptions& options) {
+  second.inputs = paired(first.inputs, second.inputs, "inputs");
+  second.outputs = paired(first.outputs, second.outputs, "outputs");
+  const Bindings fixed = with_sizes_fixed_by(second, declared, sizes_of(declared, options.inputs));
+  const int threads = options.threads.value_or(1);
+  const Reference reference{first, declared,
+                            as_written(first, sample_sizes(first, declared, fixed), threads)};
+  Trials plan = find_trials(reference, &second, options.inputs, fixed);
+  Verification report;
+  const Trial trial = run_trials(reference, second, std::move(plan), options.tolerance, report);
+  double loosest = 0;
+  for (const Comparison& output : report.outputs) loosest = std::max(loosest, output.tolerance);
+  report.tensors = compare_named_tensors(reference, second, trial.inputs, loosest);
+  return report;
 }
 
 }  // namespace axil::report

@@ -103,6 +103,7 @@ TEST(CApi, KeepsToItsLimitsOfTimeAndMemory) {
                                              std::array{x.handle, trips.handle}.data(), 2, seconds, cancelled,
                                              context, &outputs.handle);
     const bool was_cancelled = axil_error_is_cancelled(error) != 0;
+    EXPECT_EQ(axil_error_kind(error), was_cancelled ? AXIL_ERROR_CANCELLED : AXIL_ERROR_MEMORY_LIMIT);
     return std::pair(was_cancelled, message(error));
   };
   EXPECT_THAT(run_for_ever(100, INFINITY, nullptr, nullptr), Pair(false, HasSubstr("limit of 1000")));

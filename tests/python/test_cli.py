@@ -59,7 +59,7 @@ def test_info_shows_formulas_until_sizes_are_given(cli, model):
     fixed = cli("info", model, "--all", "--dim", "N=2", "--dim", "H=9", "--dim", "W=11").stdout
     assert ["features", "float32", "[2, 8, 4, 5]", "NCHW"] in rows(fixed)
     assert re.search(r"Peak memory +[\d.]+ kB", fixed)
-    assert "N, H, W" in cli.error("info", model, "--dim", "batch=1")
+    assert "[N,H,W]" in cli.error("info", model, "--dim", "batch=1")
 
 
 def test_info_breaks_a_long_formula_between_its_terms(cli):

@@ -26,19 +26,21 @@ def test_convert_checks_its_result(cli):
     assert_close(reference(cli.folder / "out.onnx", feed)[0], reference(stem(), feed)[0])
 
 
-def test_convert_fixes_a_size_in_place(cli):
-    cli("convert", cli.write("m.onnx", stem()), "m.onnx", "--dim", "N=2", "--dim", "H=9", "--opset", 13)
-    model = onnx.load(cli.folder / "m.onnx")
+def test_convert_fixes_a_size_but_not_in_place(cli):
+    assert "lose" in cli.error("convert", cli.write("m.onnx", stem()), "m.onnx", "--dim", "N=2")
+    cli("convert", "m.onnx", "out.onnx", "--dim", "N=2", "--dim", "H=9", "--opset", 13)
+    model = onnx.load(cli.folder / "out.onnx")
     assert [d.dim_value for d in model.graph.output[0].type.tensor_type.shape.dim] == [2, 8, 4, 0]
     assert model.opset_import[0].version == 13
-    assert [file.name for file in cli.folder.iterdir()] == ["m.onnx"]
+    assert (cli.folder / "m.onnx").read_bytes() == stem()
 
 
 def test_a_result_that_cannot_be_checked_replaces_nothing(cli):
     """Sample indices are 0 or 1, and this table has one row."""
     nodes = [helper.make_node("Gather", ["table", "i"], ["y"])]
     model = make_model(nodes, [value("i", [50], "int64")], ["y"], {"table": np.ones((1, 2), np.float32)})
-    assert "--no-check" in cli.error("convert", cli.write("m.onnx", model), "m.onnx")
+    assert "without the check" in cli.error("convert", cli.write("m.onnx", model), "m.onnx")
+    cli.error("convert", "m.onnx", "m.onnx", "--no-check")
     assert [file.read_bytes() for file in cli.folder.iterdir()] == [model]
     np.save(cli.folder / "i.npy", np.zeros(50, np.int64))
     assert "same outputs" in cli("convert", "m.onnx", "out.onnx", "-i", "i.npy").stdout
@@ -56,28 +58,28 @@ def test_verify_one_model(cli):
     assert "The outputs agree" in cli("verify", cli.write("m.onnx", stem())).stdout
 
 
-def overflowing():
-    """Fine as it stands, but not once the gain is folded into the weights."""
+def rounded_otherwise():
+    """Its last bits change once the gain is folded into the weights."""
     nodes = [
-        helper.make_node("Mul", ["x", "tiny"], ["small"]),
-        helper.make_node("Sin", ["small"], ["wave"]),
-        helper.make_node("MatMul", ["wave", "w"], ["product"]),
-        helper.make_node("Mul", ["product", "huge"], ["scaled"], "gain"),
+        helper.make_node("MatMul", ["x", "w"], ["product"]),
+        helper.make_node("Mul", ["product", "factor"], ["scaled"], "gain"),
         helper.make_node("Neg", ["scaled"], ["y"]),
     ]
-    constants = {"tiny": np.float32(1e-30), "w": np.full((1, 2), 1e20, np.float32), "huge": np.float32(1e20)}
+    constants = {"w": np.linspace(1, 2, 64, dtype=np.float32)[None], "factor": np.float32(1.1)}
     return make_model(nodes, [value("x", [1, 1])], ["y"], constants)
 
 
 def test_verify_names_the_tensor_and_the_rewrite(cli):
-    shown = " ".join(cli("verify", cli.write("m.onnx", overflowing()), status=1).stdout.split())
-    assert "Tensor scaled: 2 of 2 elements differ" in shown
+    cli.write("m.onnx", rounded_otherwise())
+    shown = " ".join(cli("verify", "m.onnx", "--tolerance", 0, status=1).stdout.split())
+    assert "Tensor scaled:" in shown
     assert 'Made by Mul "gain"' in shown
     assert "Changed by scale or shift of a product" in shown
 
 
 def test_convert_keeps_back_a_result_that_differs(cli):
-    assert "nothing was written" in cli.error("convert", cli.write("m.onnx", overflowing()), "out.onnx")
+    cli.write("m.onnx", rounded_otherwise())
+    assert "nothing was written" in cli.error("convert", "m.onnx", "out.onnx", "--tolerance", 0)
     assert not (cli.folder / "out.onnx").exists()
 
 

@@ -36,7 +36,9 @@ def test_a_masked_key_may_hold_nan(choice, fill):
 def test_a_scale_that_weights_cannot_hold_is_not_folded(gain):
     gains = np.ones(600, np.float32)
     gains[0] = gain
-    source = parsed("(float[2,8] x)", "p = MatMul(x, w) y = Mul(p, g)", {"w": normal(8, 600) * 100, "g": gains})
+    source = parsed(
+        "(float[2,8] x)", "p = MatMul(x, w) y = Mul(p, g)", {"w": normal(8, 600) * 100, "g": gains}
+    )
     inputs = {"x": normal(2, 8) * 1e-4}
     assert_every_way_gives(source, inputs, reference(source, inputs)[0])
 

@@ -140,7 +140,7 @@ def test_channels_that_are_split_follow_from_the_weights_of_a_part(tmp_path):
 def test_convert_finds_the_one_size_that_a_dense_layer_takes(cli, tmp_path):
     graph = symbol(("Pooling", "pool", ["data"], {"kernel": (2, 2)}), dense(source="pool"))
     stored = {**weights(), "fc_weight": np.ones((2, 3 * 22 * 22), np.float32)}
-    assert "[1, 3, 23, 23]" in cli("convert", save_model(tmp_path / "net", graph, stored), "net.onnx").stderr
+    assert "[1,3,23,23]" in cli("convert", save_model(tmp_path / "net", graph, stored), "net.onnx").stdout
 
 
 def test_an_operator_without_parameters_ignores_what_it_is_given():

@@ -79,3 +79,14 @@ def test_another_process_gives_the_same_bits():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         for result in pool.submit(model.run, {"x": X}), pool.submit(methodcaller("run", {"x": X}), model):
             np.testing.assert_array_equal(result.result()["y"], model.run({"x": X})["y"])
+
+
+def test_sizes_and_metadata_survive():
+    source = onnx.load_from_string(stem())
+    texts = {"character": "a\nß\n字", "empty": ""}
+    onnx.helper.set_model_props(source, texts)
+    graph = axil.read(source.SerializeToString(), sizes={"N": 2, "H": 9})
+    for copy in graph, again(graph), again(graph.compile()):
+        assert copy.outputs[0].shape[:3] == (2, 8, 4)
+        assert copy.metadata == texts
+    assert axil.read(stem()).metadata == {}

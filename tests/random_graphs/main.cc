@@ -28,7 +28,8 @@
 #include "random_graphs/generator.h"
 #include "random_graphs/hostile.h"
 #include "random_graphs/noise.h"
-#include "report/verification.h"
+#include "report/bisection.h"
+#include "report/comparison.h"
 #include "simplify/simplify.h"
 #include "support/instruction_sets.h"
 
@@ -88,7 +89,7 @@ class Check {
     for (const Trial& trial : trials_) {
       const std::string difference = differs(program->run(trial.inputs), trial);
       if (difference.empty()) continue;
-      const auto culprit = report::verify_optimizer(graph_, trial.named, 1, tolerance()).culprit;
+      const auto culprit = report::find_culprit(graph_, trial.inputs, 1, tolerance());
       fail("optimised: {}; first in {}, from {}", difference, culprit ? culprit->tensor.name : "none",
            culprit ? culprit->rewrite : "none");
     }
@@ -121,8 +122,8 @@ class Check {
       const std::vector<Datum> alone = plain_->run(inputs);
       for (size_t i = 0; i < alone.size(); ++i) {
         const Tensor together = batch.plain[i].tensor().slice(axes->outputs[i], sample, 1);
-        const report::Comparison found = report::compare({}, together, alone[i], 0);
-        check(found.agrees(), "sample {} has another result in its batch: {}", sample, found.difference);
+        const Comparison found = report::compare({}, together, alone[i], 0);
+        check(found.agrees(), "sample {} has another result in its batch: {}", sample, found.mismatch);
       }
     }
   }
@@ -184,8 +185,8 @@ class Check {
       const std::vector<Datum> expected = single.run(trial.inputs);
       const std::vector<Datum> results = several->run(trial.inputs);
       for (size_t i = 0; i < results.size(); ++i) {
-        const report::Comparison found = report::compare({}, results[i], expected[i], 0);
-        check(found.agrees(), "with {} threads: {}", threads, found.difference);
+        const Comparison found = report::compare({}, results[i], expected[i], 0);
+        check(found.agrees(), "with {} threads: {}", threads, found.mismatch);
       }
     }
   }
@@ -233,7 +234,7 @@ class Check {
   /// Empty if the results are those of the plain kernels.
   std::string differs(const std::vector<Datum>& results, const Trial& trial) const {
     for (size_t i = 0; i < results.size(); ++i) {
-      const report::Comparison found =
+      const Comparison found =
           report::compare(graph_.outputs[i].name, excused(results[i], trial, i), trial.plain[i], tolerance());
       if (found.agrees()) continue;
       if (is_rounding(found, trial, i)) {
@@ -242,20 +243,20 @@ class Check {
       }
       std::string sizes;
       for (const auto& [symbol, size] : trial.sizes) sizes += str(" {}={}", symbol, size);
-      return str("with{}{}, {}: {}", sizes, trial.oddity, found.name, found.difference);
+      return str("with{}{}, {}: {}", sizes, trial.oddity, found.name, found.mismatch);
     }
     return {};
   }
 
   /// Some graphs magnify rounding. This tells them by how far the plain result moves when each tensor on the
   /// way is off by a few units in the last place.
-  bool is_rounding(const report::Comparison& found, const Trial& trial, size_t output) const {
-    if (!std::isfinite(found.error)) return false;
+  bool is_rounding(const Comparison& found, const Trial& trial, size_t output) const {
+    if (!std::isfinite(found.difference)) return false;
     const auto noisy =
         cpu::Program::compile(with_noise(graph_, is_float16() ? 1e-3 : 1e-6), {.optimize = false});
     const Datum result = excused(noisy->run(trial.inputs)[output], trial, output);
-    const double moved = report::compare({}, result, trial.plain[output], 0).error;
-    return std::isfinite(moved) && found.error <= 4 * moved;
+    const double moved = report::compare({}, result, trial.plain[output], 0).difference;
+    return std::isfinite(moved) && found.difference <= 4 * moved;
   }
 
   uint64_t seed_;

@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include "axil/timing.h"
 #include "base/error.h"
 #include "report/samples.h"
-#include "report/timing.h"
 
 namespace axil::report {
 namespace {
+
+using namespace timing;
 
 TEST(Latency, IsSummarizedByRank) {
   const Latency latency = summarize({10, 9, 8, 7, 6, 5, 4, 3, 2, 1});

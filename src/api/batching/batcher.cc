@@ -102,8 +102,10 @@ struct Batcher::State {
 
 Batcher::Batcher(Model model, const BatchOptions& options)
     : state_(new State{api::BatchRunner(std::move(model), options), options}) {
-  check(options.max_batch >= 1, "max_batch must be at least 1, not {}", options.max_batch);
-  check(options.max_wait >= Seconds::zero(), "max_wait cannot be {} seconds", options.max_wait.count());
+  classified(ErrorKind::Input, [&] {
+    check(options.max_batch >= 1, "max_batch must be at least 1, not {}", options.max_batch);
+    check(options.max_wait >= Seconds::zero(), "max_wait cannot be {} seconds", options.max_wait.count());
+  });
 }
 
 const Model& Batcher::model() const { return state_->runner.model(); }

@@ -5,9 +5,9 @@
 
 #include "api/pixels/resample.h"
 #include "api/state.h"
+#include "axil/samples.h"
 #include "base/error.h"
 #include "report/pixels.h"
-#include "report/samples.h"
 
 namespace axil {
 namespace {
@@ -145,14 +145,13 @@ Tensor checked_picture(const Tensor& pixels) {
 }  // namespace
 
 PreparedPixels prepare_pixels(const Graph& graph, std::string_view name, const Tensor& picture,
-                              const PixelOptions& options, const Inputs& other) {
+                              const PixelOptions& options, const Inputs& other) try {
   const auto named = std::ranges::find(graph.inputs(), name, &Value::name);
   check(named != graph.inputs().end(), "the model has no input {}", quote(name));
   const Value& input = *named;
   const Tensor source = checked_picture(picture);
   const Layout layout = picture_layout(input);
-  const Shape shape =
-      choose_shape(input, layout, source.shape(), graph, report::sizes_of(graph.inputs(), other));
+  const Shape shape = choose_shape(input, layout, source.shape(), graph, sizes_of(graph.inputs(), other));
   const auto size = [&](char letter) { return layout.axis(letter) ? shape[*layout.axis(letter)] : 1; };
   const int64_t height = size('H'), width = size('W'), channels = size('C'), stored = source.dim(2);
   check(is_channel_count(channels) && element_count(shape) > 0,
@@ -173,6 +172,8 @@ PreparedPixels prepare_pixels(const Graph& graph, std::string_view name, const T
     steps.push_back(str("repeated {} times", copies));
   }
   return {arrange(pixels, layout, shape).cast(input.dtype).with_layout(layout), std::move(steps)};
+} catch (const Error& error) {
+  rethrow_as(ErrorKind::Input, error);
 }
 
 }  // namespace axil

@@ -130,12 +130,16 @@ struct Bands {
   Access access(size_t input) const {
     return links[0].convolution() != nullptr ? links[0].convolution()->access(input) : Access::Dense;
   }
+  std::vector<std::string> describe_parts() const {
+    std::vector<std::string> parts;
+    parts.reserve(links.size());
+    for (const Link& link : links)
+      parts.push_back(std::visit([](const auto& op) { return op.describe(); }, link.op));
+    return parts;
+  }
   std::string describe() const {
     std::string text;
-    for (const Link& link : links) {
-      text +=
-          (text.empty() ? "" : "; then ") + std::visit([](const auto& op) { return op.describe(); }, link.op);
-    }
+    for (const std::string& part : describe_parts()) text += (text.empty() ? "" : "; then ") + part;
     return text;
   }
 

@@ -197,8 +197,8 @@ Entry find_tensor(const Symbol& symbol, const std::string& name) {
   }
   if (by_node) return *by_node;
   const std::string* near = nearest(name + (name.ends_with("_output") ? "" : "_output"), known);
-  fail("there is no tensor named {}{}", quote(name),
-       near ? str("; the nearest name is {}", quote(*near)) : "");
+  throw InputError(str("there is no tensor named {}{}", quote(name),
+                       near ? str("; the nearest name is {}", quote(*near)) : ""));
 }
 
 }  // namespace axil::mxnet

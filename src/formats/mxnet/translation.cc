@@ -17,7 +17,7 @@ Values translate_late(Builder& b, const nd::Operator& op, const SymbolNode& node
     MxnetOp context(b, op, node.parameters, inputs, node.subgraphs);
     return translate(context);
   } catch (const ir::Refusal& refusal) {
-    fail("{} is not supported", refusal.what());
+    throw UnsupportedError(str("{} is not supported", refusal.what()));
   }
 }
 

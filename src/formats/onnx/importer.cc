@@ -92,12 +92,13 @@ class ModelImporter final : public ir::Importer {
     }
     for (const std::string& name : options.outputs) {
       const std::optional<Value> value = scope.find(name);
-      check(value.has_value(), "the model has no tensor {}", quote(name));
+      if (!value) throw InputError(str("the model has no tensor {}", quote(name)));
       b.output(name, *value);
     }
     return graph;
   }
 
+  std::map<std::string, std::string> metadata() const override { return metadata_of(*context_->model); }
   std::optional<ir::Outline> outline() const override { return outline_of(*context_->model); }
 
  private:

@@ -91,6 +91,18 @@ void add_metadata(std::string_view encoded, uint32_t doc_field, uint32_t entry_n
 
 }  // namespace
 
+std::map<std::string, std::string> metadata_of(const ModelProto& model) {
+  std::map<std::string, std::string> entries;
+  parse_or_explain("the metadata", "ONNX metadata", [&] {
+    for (Fields fields(model.metadata); fields.next();) {
+      if (fields.number() != model_field::kMetadata) continue;
+      const auto [key, text] = parse_entry(fields.bytes());
+      entries[std::string(key)] = text;
+    }
+  });
+  return entries;
+}
+
 ir::Outline outline_of(const ModelProto& model) {
   ir::Outline outline = outline_of(model.graph, {});
   ir::Facts& facts = outline.properties;

@@ -7,4 +7,7 @@ namespace axil::onnx {
 
 ir::Outline outline_of(const ModelProto& model);
 
+/// The model's `metadata_props`.
+std::map<std::string, std::string> metadata_of(const ModelProto& model);
+
 }  // namespace axil::onnx

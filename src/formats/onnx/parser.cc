@@ -106,6 +106,7 @@ class Parser {
         case model_field::kProducerName: model.producer = fields.bytes(); break;
         case model_field::kProducerVersion: model.producer_version = fields.bytes(); break;
         case model_field::kFunction: add_function(fields.bytes(), model); break;
+        case model_field::kTrainingInfo: model.has_training_info = true; break;
         case model_field::kDomain:
         case model_field::kModelVersion:
         case model_field::kDocString:
@@ -163,7 +164,9 @@ class Parser {
     }
     std::unordered_set<std::string_view> weights;
     for (const TensorProto& tensor : graph.initializers) weights.insert(tensor.name);
-    std::erase_if(graph.inputs, [&](const ValueInfoProto& input) { return weights.contains(input.name); });
+    const auto is_weight = [&](const ValueInfoProto& input) { return weights.contains(input.name); };
+    graph.has_input_defaults = std::ranges::any_of(graph.inputs, is_weight);
+    std::erase_if(graph.inputs, is_weight);
     link(graph);
     return graph;
   }

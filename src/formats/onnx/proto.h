@@ -84,7 +84,8 @@ struct GraphProto {
   std::vector<std::string> captures;        ///< The names that it uses but does not define.
   std::vector<ValueInfoProto> value_infos;  ///< Written, but not read: files often have stale ones.
   std::string name;
-  std::string metadata;  ///< The fields that only describe it, still encoded.
+  std::string metadata;             ///< The fields that only describe it, still encoded.
+  bool has_input_defaults = false;  ///< Whether the file lists initializers among the inputs.
 };
 
 /// The version of each domain.
@@ -105,6 +106,7 @@ struct ModelProto {
   std::string producer;
   std::string producer_version;
   std::string metadata;  ///< The fields that only describe it, still encoded.
+  bool has_training_info = false;
 
   /// The function that a node calls, or null.
   const FunctionProto* callee(const NodeProto& node) const {

@@ -14,7 +14,7 @@ inline constexpr int64_t kNewestOpset = 29;
 namespace model_field {
 inline constexpr uint32_t kIrVersion = 1, kProducerName = 2, kProducerVersion = 3, kDomain = 4,
                           kModelVersion = 5, kDocString = 6, kGraph = 7, kOpsetImport = 8, kMetadata = 14,
-                          kFunction = 25;
+                          kTrainingInfo = 20, kFunction = 25;
 }
 namespace opset_field {
 inline constexpr uint32_t kDomain = 1, kVersion = 2;

@@ -20,14 +20,11 @@ std::string signature(std::string_view op, std::string_view detail, const std::v
 }
 
 /// A line for each operation of a step that runs several in turn.
-ir::Facts settings_of(std::string_view detail) {
-  constexpr std::string_view kThen = "; then ";
+ir::Facts settings_of(const ir::Op& op) {
   ir::Facts settings;
-  while (!detail.empty()) {
-    const size_t end = std::min(detail.find(kThen), detail.size());
-    settings.emplace_back(settings.empty() ? "settings" : "then", detail.substr(0, end));
-    detail.remove_prefix(std::min(end + kThen.size(), detail.size()));
-  }
+  for (const std::string& part : op->describe_parts())
+    settings.emplace_back(settings.empty() ? "settings" : "then", part);
+  if (settings.empty() && !op->describe().empty()) settings.emplace_back("settings", op->describe());
   return settings;
 }
 
@@ -54,7 +51,7 @@ class RunDrawer {
  public:
   RunDrawer(Written& written, const Bindings& sizes) : written_(written), sizes_(sizes) {}
 
-  Drawing draw(const ir::Graph& graph, const Profile& profile) && {
+  Drawing draw(const ir::Graph& graph, const timing::Profile& profile) && {
     const std::vector<int> results = add(graph, std::nullopt, {});
     for (size_t i = 0; i < results.size(); ++i) {
       drawing_.add(
@@ -120,7 +117,7 @@ class RunDrawer {
   void add(const ir::Graph& graph, const ir::Node& node, Drawing::Node drawn) {
     const std::string detail = node.op->describe();
     drawn.op = node.op->name();
-    drawn.attributes = settings_of(detail);
+    drawn.attributes = settings_of(node.op);
     if (node.op->bodies().empty()) drawn.flops = ir::count_flops(graph, node);
     drawn.view = node.op->mode() == ir::Op::Mode::View;
     for (size_t i = 0, present = 0; i < node.inputs.size(); ++i) {
@@ -215,7 +212,8 @@ class RunDrawer {
 
 }  // namespace
 
-Drawing draw_run(const ir::Graph& graph, Written& written, const Profile& profile, const Bindings& sizes) {
+Drawing draw_run(const ir::Graph& graph, Written& written, const timing::Profile& profile,
+                 const Bindings& sizes) {
   return RunDrawer(written, sizes).draw(graph, profile);
 }
 

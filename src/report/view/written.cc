@@ -260,13 +260,6 @@ std::optional<int> Written::node_of(const ir::Origin& origin) const {
   return is_owned ? std::optional(owner->second) : std::nullopt;
 }
 
-std::optional<int> Written::blamed_by(std::string_view message) const {
-  for (const auto& [label, node] : by_label) {
-    if (label.ends_with('"') && message.starts_with(label)) return node;
-  }
-  return std::nullopt;
-}
-
 Written draw_written(const ir::Outline& outline, const ir::Graph& graph) {
   return Joiner().join(outline, graph);
 }

@@ -14,8 +14,6 @@ struct Written {
   std::unordered_map<std::string, int> by_label;
 
   std::optional<int> node_of(const ir::Origin& origin) const;
-  /// The node that an error's message begins with.
-  std::optional<int> blamed_by(std::string_view message) const;
 };
 
 /// `graph` was imported from the file that `outline` describes, or is empty if that failed.

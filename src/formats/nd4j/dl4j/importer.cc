@@ -139,7 +139,7 @@ class NetworkImporter final : public ir::Importer {
           parameters_.count, walk.context().taken);
     for (const std::string& name : options.outputs.empty() ? network_.outputs : options.outputs) {
       const auto named = std::ranges::find(graph.names, name, &ir::NamedValue::name);
-      check(named != graph.names.end(), "the model has no tensor {}", quote(name));
+      if (named == graph.names.end()) throw InputError(str("the model has no tensor {}", quote(name)));
       if (std::ranges::count(graph.outputs, name, &ir::NamedValue::name) == 0) b.output(name, named->value);
     }
     return graph;

@@ -70,7 +70,8 @@ class GraphImporter final : public ir::Importer {
     Indices found;
     for (const std::string& name : names) {
       const auto variable = network_->variables_by_name.find(name);
-      check(variable != network_->variables_by_name.end(), "the model has no tensor {}", quote(name));
+      if (variable == network_->variables_by_name.end())
+        throw InputError(str("the model has no tensor {}", quote(name)));
       if (std::ranges::count(found, variable->second) == 0) found.push_back(variable->second);
     }
     return found;

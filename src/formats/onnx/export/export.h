@@ -20,6 +20,9 @@ struct ExportOptions {
   uint64_t largest_file = INT32_MAX;
 };
 
+/// What a model's own file holds and an export of it would not, as in "its training steps", if anything.
+std::optional<std::string> lost_in_export(const ir::Importer& source);
+
 std::string export_bytes(const ir::Graph& graph, const ExportOptions& options = {});
 
 /// Writes the model, whole or not at all. `approve` sees it before it takes the place of what is at `path`,

@@ -9,9 +9,10 @@ import com.sun.jna.ptr.PointerByReference;
 /** What the library uses of axil/c_api.h. A size_t is a long, as Axil is built for 64 bits only. */
 interface CApi extends Library {
   CApi C = NativeLoader.load();
+  int ERROR_CANCELLED = 5;
 
   String axil_error_message(Pointer error);
-  int axil_error_is_cancelled(Pointer error);
+  int axil_error_kind(Pointer error);
 
   void axil_error_free(Pointer error);
 

@@ -38,9 +38,12 @@ final class Call implements AutoCloseable {
   static void check(Pointer error) {
     if (error != null) {
       String message = C.axil_error_message(error);
-      boolean cancelled = C.axil_error_is_cancelled(error) != 0;
+      int kind = C.axil_error_kind(error);
       C.axil_error_free(error);
-      throw cancelled ? new CancellationException(message) : new AxilException(message);
+      if (kind == CApi.ERROR_CANCELLED) {
+        throw new CancellationException(message);
+      }
+      throw new AxilException(AxilException.Kind.withCode(kind), message);
     }
   }
 

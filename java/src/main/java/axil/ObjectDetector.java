@@ -140,7 +140,8 @@ public final class ObjectDetector implements AutoCloseable {
       return arena.own(NDArray.concat(outputs.toArray(NDArray[]::new), 3, 2, null)[0]);
     }
     if (!widths.contains(FIELDS)) {
-      throw new AxilException("no output holds rows of class, score and four corners: they are " + outputs);
+      throw new AxilException(
+          AxilException.Kind.MODEL, "no output holds rows of class, score and four corners: they are " + outputs);
     }
     return outputs.get(widths.indexOf(FIELDS));
   }
@@ -160,7 +161,8 @@ public final class ObjectDetector implements AutoCloseable {
   private String className(int index) {
     List<String> labels = predictor.getLabels();
     if (!labels.isEmpty() && index >= labels.size()) {
-      throw new AxilException("the model found class " + index + ", but has only " + labels.size() + " labels");
+      throw new AxilException(
+          AxilException.Kind.MODEL, "the model found class " + index + ", but has only " + labels.size() + " labels");
     }
     return labels.isEmpty() ? Integer.toString(index) : labels.get(index);
   }

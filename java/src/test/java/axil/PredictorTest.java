@@ -79,6 +79,7 @@ class PredictorTest {
     }
     assertArrayEquals(new float[][] {{3, 7}}, new Predictor(folder.toString()).predict(new float[][] {{1, 1}}));
     assertTrue(assertThrows(AxilException.class, () -> twoEpochs(input, 1)).getMessage().contains("net-0001.params"));
+    assertEquals(AxilException.Kind.MODEL, assertThrows(AxilException.class, () -> twoEpochs(input, 1)).kind());
   }
 
   @Test

@@ -1,16 +1,17 @@
-// What `axil bench` shows, as data.
+// Timing a model, as `axil bench` does.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "axil/model.h"
-#include "base/function_ref.h"
 
-namespace axil::report {
+#pragma GCC visibility push(default)
+namespace axil::timing {
 
 /// The seconds that one call takes.
-double time_once(FunctionRef<void()> work);
+double time_once(const std::function<void()>& work);
 
 /// The times of repeated calls, in seconds.
 struct Latency {
@@ -23,7 +24,7 @@ struct Latency {
 
 Latency summarize(std::vector<double> seconds);
 /// Calls `work` until `seconds` have passed, and at least three times.
-Latency measure(double seconds, FunctionRef<void()> work);
+Latency measure(double seconds, const std::function<void()>& work);
 
 /// The most float32 operations that this many threads can do in a second, measured now.
 double peak_flops(int threads);
@@ -43,4 +44,5 @@ struct KernelTotal {
 /// Slowest first.
 std::vector<KernelTotal> totals_by_kernel(const Profile& profile);
 
-}  // namespace axil::report
+}  // namespace axil::timing
+#pragma GCC visibility pop
