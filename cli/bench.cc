@@ -8,6 +8,7 @@
 #include "input_options.h"
 #include "json.h"
 #include "model_options.h"
+#include "streams.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -74,8 +75,11 @@ class Bench : public Command {
 
   void declare(Arguments& arguments) override {
     arguments.flag("--profile", "Show the time of every step", profile_);
-    arguments.option("--trace", "FILE", "Save the steps in Chrome's trace format",
-                     [this](const std::string& path) { trace_ = path; });
+    arguments.option(
+        "--trace", "FILE", "Save the steps in Chrome's trace format", [this](const std::string& path) {
+          check(!is_standard_output(path), "standard output gets the times, so the trace needs a file");
+          trace_ = path;
+        });
     arguments.option("--seconds", "S", "How long to keep running (default: 2)",
                      [this](const std::string& text) {
                        seconds_ = parse_real(text);

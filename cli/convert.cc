@@ -18,7 +18,7 @@ class Convert : public Command {
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
     arguments.group("Result");
-    arguments.positional("OUT", "The file to write", out_);
+    arguments.positional("OUT", "The file to write; - is standard output", out_);
     arguments.option("--to", "FORMAT", "onnx (the default), or uilog for SameDiff's UI log",
                      [this](const std::string& name) {
                        check(name == "onnx" || name == "uilog", "expected onnx or uilog, but got {}",
@@ -34,6 +34,7 @@ class Convert : public Command {
   }
 
   Status execute() override {
+    if (out_ == "-") out_ = "/dev/stdout";
     const Graph graph = model_.read();
     if (to_log_) return write_log(graph);
     graph.check_supported();

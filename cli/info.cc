@@ -5,6 +5,7 @@
 #include "commands.h"
 #include "json.h"
 #include "model_options.h"
+#include "streams.h"
 #include "terminal.h"
 #include "text.h"
 
@@ -95,6 +96,10 @@ class Info : public Command {
   Status execute() override {
     const Graph graph = model_.read();
     const std::optional<size_t> memory = graph.unsupported().empty() ? graph.peak_memory({}) : std::nullopt;
+    if (weights_to_ && is_standard_output(*weights_to_)) {
+      write_binary_to_standard_output(to_npz(weights_of(graph)));
+      return Status::Done;
+    }
     if (weights_to_) save_weights(graph);
     if (json_) {
       print_line(info_json(graph, memory, all_));

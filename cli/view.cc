@@ -8,6 +8,7 @@
 #include "input_options.h"
 #include "model_options.h"
 #include "page.h"
+#include "streams.h"
 #include "terminal.h"
 
 namespace axil::cli {
@@ -28,7 +29,9 @@ class View : public Command {
   Status execute() override {
     if (out_) model_.check_spared_by(*out_);
     const std::string page = viewer::page(data());
-    if (out_) {
+    if (out_ && is_standard_output(*out_)) {
+      print_line(page);
+    } else if (out_) {
       write_file(*out_, page);
       print_note(str("Saved the page to {}.", quote(*out_)));
     } else {

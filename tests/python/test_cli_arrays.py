@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from onnx import numpy_helper
 
-from support import BUILD, identity, value
+import axil
+from support import BUILD, SHAPES, identity, value
 
 A = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 B = -A
@@ -122,3 +123,17 @@ def test_pipes(cli, source, target):
     piped = subprocess.check_output(command, input=given.getvalue(), cwd=cli.folder)
     assert_pair(dict(np.load(io.BytesIO(piped))))
     assert [path.name for path in cli.folder.iterdir()] == ["m.onnx"]
+
+
+def test_other_commands_write_to_standard_output_too(cli):
+    def piped(command, *arguments):
+        return subprocess.check_output(
+            [BUILD / "axil", command, SHAPES / "model.onnx", *arguments], cwd=cli.folder
+        )
+
+    graph = axil.read(SHAPES / "model.onnx")
+    assert axil.read(piped("convert", "-")).parameter_count == graph.parameter_count
+    assert list(np.load(io.BytesIO(piped("info", "--weights-to", "-")))) == list(graph.weights())
+    assert piped("view", "-o", "-").lower().startswith(b"<!doctype html>")
+    assert "needs a file" in cli.error("bench", SHAPES / "model.onnx", "--trace", "-", status=2)
+    assert not list(cli.folder.iterdir())
