@@ -10,7 +10,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(axil_cli ${sources})
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(axil_cli PRIVATE axil_for_front_ends axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs

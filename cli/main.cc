@@ -3,8 +3,8 @@
 #include <new>
 
 #include "base/error.h"
-#include "commands.h"
-#include "terminal.h"
+#include "commands/commands.h"
+#include "output/terminal.h"
 
 int main(int argc, char** argv) {
   using namespace axil::cli;

@@ -1,0 +1,89 @@
+#include "axil/ui_log.h"
+#include "base/error.h"
+#include "commands/commands.h"
+#include "options/check_options.h"
+#include "options/input_options.h"
+#include "options/model_options.h"
+#include "output/terminal.h"
+#include "output/text.h"
+#include "system/signals.h"
+
+namespace axil::cli {
+namespace {
+
+class Convert : public Command {
+ public:
+  Convert() : Command("convert", "Write a model as ONNX and check the result, or as a UI log") {}
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.group("Result");
+    arguments.positional("OUT", "The file to write; - is standard output", out_);
+    arguments.option("--to", "FORMAT", "onnx (the default), or uilog for SameDiff's UI log",
+                     [this](const std::string& name) {
+                       check(name == "onnx" || name == "uilog", "expected onnx or uilog, but got {}",
+                             quote(name));
+                       to_log_ = name == "uilog";
+                     });
+    arguments.option("--opset", "N", "From 13 on (default: 17, or newer if the model needs that)",
+                     [this](const std::string& text) { save_.opset = parse_integer(text, 1); });
+    arguments.flag("--no-simplify", "Make no rewrites", no_simplify_);
+    arguments.flag("--no-check", "Do not run the result, unless it replaces the model", no_check_);
+    check_.declare(arguments);
+    inputs_.declare(arguments);
+  }
+
+  Status execute() override {
+    if (out_ == "-") out_ = "/dev/stdout";
+    const Graph graph = model_.read();
+    if (to_log_) return write_log(graph);
+    graph.check_supported();
+    check_spares(out_, inputs_.paths(graph));
+
+    std::string format;
+    save_.simplify = !no_simplify_;
+    save_.approve = [&](const Graph& saved) { format = saved.format(); };
+    save_.check = !no_check_;
+    save_.verify = {inputs_.given(graph), check_.tolerance(), model_.threads()};
+    std::optional<Verification> found;
+    unwinding_on_signals([&] { found = graph.save(out_, save_); });
+
+    if (std::error_code missing; !std::filesystem::is_regular_file(out_, missing)) return Status::Done;
+    print_heading(escape(out_),
+                  str("{}, {}", format, scaled(static_cast<double>(std::filesystem::file_size(out_)), "B")));
+    if (!found) {
+      print_line("Converted, but not checked.");
+      return Status::Done;
+    }
+    print_comparisons(found->outputs);
+    print_coverage(*found);
+    print_heading(str("Converted. The result gives the same outputs as the original{}.",
+                      found->never_ran.empty() ? "" : " in the parts that ran"),
+                  "", Style::Plain);
+    return Status::Done;
+  }
+
+ private:
+  Status write_log(const Graph& graph) const {
+    model_.check_spared_by(out_);
+    const UiLog log = to_ui_log(graph);
+    write_ui_log(out_, log);
+    print_note(str("Saved a UI log of {} ops to {}. It holds no weights.", log.ops.size(), quote(out_)));
+    return Status::Done;
+  }
+
+  ModelOptions model_;
+  InputOptions inputs_;
+  CheckOptions check_;
+  std::string out_;
+  SaveOptions save_;
+  bool to_log_ = false;
+  bool no_simplify_ = false;
+  bool no_check_ = false;
+};
+
+}  // namespace
+
+CommandPtr convert_command() { return std::make_shared<Convert>(); }
+
+}  // namespace axil::cli

@@ -1,0 +1,114 @@
+#include "output/terminal.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "output/text.h"
+
+namespace axil::cli {
+namespace {
+
+bool printed_before = false;
+bool progress_shown = false;
+
+std::string_view setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+bool is_terminal(FILE* stream) { return isatty(fileno(stream)) && setting("TERM") != "dumb"; }
+
+bool has_colour(FILE* stream) { return is_terminal(stream) && setting("NO_COLOR").empty(); }
+
+void erase_progress() {
+  if (std::exchange(progress_shown, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+std::string styled(std::string_view text, Style style, FILE* stream = stdout) {
+  constexpr std::array kCodes = {"", "1", "2", "36", "1;31"};
+  if (text.empty() || style == Style::Plain || !has_colour(stream)) return std::string(text);
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(style)], text);
+}
+
+void put(std::string line, FILE* stream) {
+  erase_progress();
+  if (stream == stderr) std::fflush(stdout);
+  line += '\n';
+  std::fwrite(line.data(), 1, line.size(), stream);
+}
+
+/// The columns that text takes on a terminal, told from how much fmt pads it.
+size_t width_of(std::string_view text) {
+  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
+}
+
+}  // namespace
+
+void print_line(std::string_view text, Style style) {
+  printed_before = true;
+  put(styled(text, style), stdout);
+}
+
+void print_heading(std::string_view title, std::string_view remark, Style style) {
+  if (printed_before) print_line();
+  print_line(styled(title, style) + (remark.empty() ? "" : "  ") + styled(remark, Style::Faint));
+}
+
+void print_note(std::string_view text) { put(styled(text, Style::Faint, stderr), stderr); }
+
+void print_error(std::string_view text) {
+  put(fmt::format("{} {}", styled("error:", Style::Alert, stderr), text), stderr);
+}
+
+Progress::~Progress() { erase_progress(); }
+
+void Progress::show(size_t done) const {
+  if (!is_terminal(stderr)) return;
+  constexpr int kWidth = 24;
+  const std::string filled = bar(static_cast<double>(done) / static_cast<double>(total_), kWidth);
+  std::fflush(stdout);
+  erase_progress();
+  fmt::print(stderr, "{} {} of {} files",
+             styled(fmt::format("{:·<{}}", filled, kWidth), Style::Accent, stderr), done, total_);
+  progress_shown = true;
+}
+
+void Table::add(std::vector<std::string> row) {
+  row.resize(columns_.size());
+  rows_.push_back(std::move(row));
+}
+
+void Table::print() const {
+  // A cell that is wider than this pushes only its own row aside.
+  constexpr size_t kWidest = 60;
+  std::vector<size_t> widths;
+  std::vector<std::string> titles;
+  for (const Column& column : columns_) {
+    size_t width = 0;
+    for (const auto& row : rows_) width = std::max(width, width_of(row[widths.size()]));
+    titles.emplace_back(width > 0 ? column.title : "");
+    widths.push_back(std::min(std::max(width, titles.back().size()), kWidest));
+  }
+
+  const auto print_row = [&](const std::vector<std::string>& row, bool faint) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      if (widths[i] == 0) continue;
+      const std::string padding(widths[i] - std::min(widths[i], width_of(row[i])), ' ');
+      const std::string cell = styled(row[i], faint ? Style::Faint : columns_[i].style);
+      line += "  " + (columns_[i].right ? padding + cell : cell + padding);
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    if (!line.empty()) print_line(line);
+  };
+  print_row(titles, true);
+  for (const auto& row : rows_) print_row(row, false);
+}
+
+}  // namespace axil::cli
