@@ -10,6 +10,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(axil_cli ${sources})
+axil_unity_build(axil_cli)
 set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")

@@ -17,19 +17,19 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
 constexpr int kWiden = 257;
 
 /// libjpeg's state. Its errors leave as exceptions.
-struct Decoder : jpeg_decompress_struct {
-  explicit Decoder(const std::string& name) : jpeg_decompress_struct{}, label(name) {
+struct JpegDecoder : jpeg_decompress_struct {
+  explicit JpegDecoder(const std::string& name) : jpeg_decompress_struct{}, label(name) {
     err = jpeg_std_error(&errors);
     errors.error_exit = refuse;
     errors.emit_message = warn;
     client_data = this;
     jpeg_create_decompress(this);
   }
-  Decoder(const Decoder&) = delete;
-  ~Decoder() { jpeg_destroy_decompress(this); }
+  JpegDecoder(const JpegDecoder&) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(this); }
 
   static void refuse(j_common_ptr state) {
-    const std::string& label = static_cast<Decoder*>(state->client_data)->label;
+    const std::string& label = static_cast<JpegDecoder*>(state->client_data)->label;
     check(state->err->msg_code != JWRN_JPEG_EOF, "{} is a truncated JPEG file", label);
     std::array<char, JMSG_LENGTH_MAX> reason{};
     state->err->format_message(state, reason.data());
@@ -48,7 +48,7 @@ struct Decoder : jpeg_decompress_struct {
   const std::string& label;
 };
 
-int orientation_of(const Decoder& decoder) {
+int orientation_of(const JpegDecoder& decoder) {
   for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker; marker = marker->next) {
     const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
     if (block.starts_with(kExifSignature)) return exif_orientation(block);
@@ -68,7 +68,7 @@ uint16_t* append_inks_as_rgb(std::span<const JSAMPLE> inks, bool adobe, uint16_t
 }  // namespace
 
 Picture decode_jpeg(std::string_view bytes, const std::string& label) {
-  Decoder decoder(label);
+  JpegDecoder decoder(label);
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, 0xFFFF);
   jpeg_read_header(&decoder, TRUE);

@@ -9,23 +9,23 @@ namespace axil::cli {
 namespace {
 
 /// libpng's state. Its errors leave as exceptions.
-struct Decoder {
-  Decoder(std::string_view bytes, const std::string& name) : rest(bytes), label(name) {
+struct PngDecoder {
+  PngDecoder(std::string_view bytes, const std::string& name) : rest(bytes), label(name) {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, refuse, [](png_structp, const char*) {});
     info = png_create_info_struct(png);
     if (!info) throw std::bad_alloc();
     png_set_read_fn(png, this, read);
   }
-  Decoder(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
 
   static void refuse(png_structp png, const char* reason) {
-    fail("{} is a damaged PNG file: {}", static_cast<Decoder*>(png_get_error_ptr(png))->label,
+    fail("{} is a damaged PNG file: {}", static_cast<PngDecoder*>(png_get_error_ptr(png))->label,
          escape(reason));
   }
 
   static void read(png_structp png, png_bytep into, size_t count) {
-    Decoder& self = *static_cast<Decoder*>(png_get_io_ptr(png));
+    PngDecoder& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     check(count <= self.rest.size(), "{} is a truncated PNG file", self.label);
     std::memcpy(into, self.rest.data(), count);
     self.rest.remove_prefix(count);
@@ -48,7 +48,7 @@ std::string kind_of(int colour_type, int bits) {
 }  // namespace
 
 Picture decode_png(std::string_view bytes, const std::string& label) {
-  Decoder decoder(bytes, label);
+  PngDecoder decoder(bytes, label);
   png_structp png = decoder.png;
   png_infop info = decoder.info;
   png_read_info(png, info);

@@ -11,9 +11,9 @@ namespace axil::cli {
 namespace {
 
 /// libtiff's state, on a file in memory.
-class Decoder {
+class TiffDecoder {
  public:
-  Decoder(std::string_view bytes, const std::string& label) : bytes_(bytes), label_(label) {
+  TiffDecoder(std::string_view bytes, const std::string& label) : bytes_(bytes), label_(label) {
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
     if (!options) throw std::bad_alloc();
@@ -39,10 +39,10 @@ class Decoder {
   }
 
  private:
-  static Decoder& of(void* self) { return *static_cast<Decoder*>(self); }
+  static TiffDecoder& of(void* self) { return *static_cast<TiffDecoder*>(self); }
 
   static tmsize_t read(thandle_t self, void* into, tmsize_t size) {
-    Decoder& file = of(self);
+    TiffDecoder& file = of(self);
     if (file.position_ > file.bytes_.size()) return 0;
     const size_t count = file.bytes_.copy(static_cast<char*>(into), size, file.position_);
     file.position_ += count;
@@ -50,7 +50,7 @@ class Decoder {
   }
 
   static toff_t seek(thandle_t self, toff_t offset, int whence) {
-    Decoder& file = of(self);
+    TiffDecoder& file = of(self);
     file.position_ = offset + (whence == SEEK_CUR   ? file.position_
                                : whence == SEEK_END ? file.bytes_.size()
                                                     : 0);
@@ -72,7 +72,7 @@ class Decoder {
 };
 
 /// The samples as they are stored, from tiles or strips, with the channels together or in planes.
-Tensor read_samples(const Decoder& file, DType dtype, const Shape& shape, const std::string& label) {
+Tensor read_samples(const TiffDecoder& file, DType dtype, const Shape& shape, const std::string& label) {
   TIFF* tiff = file.tiff();
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const int64_t rows = tiled ? file.tag<uint32_t>(TIFFTAG_TILELENGTH)
@@ -98,7 +98,7 @@ Tensor read_samples(const Decoder& file, DType dtype, const Shape& shape, const 
 }
 
 /// Has libtiff turn any kind of pixel into 8-bit RGB, with the rows in the order of the file.
-Tensor read_colours(const Decoder& file, int64_t height, int64_t width) {
+Tensor read_colours(const TiffDecoder& file, int64_t height, int64_t width) {
   const Tensor packed = Tensor::zeros(DType::UInt32, {height, width});
   file.require(TIFFReadRGBAImageOriented(file.tiff(), width, height, packed.data<uint32_t>(),
                                          file.tag<uint16_t>(TIFFTAG_ORIENTATION), 1) != 0);
@@ -112,7 +112,7 @@ Tensor read_colours(const Decoder& file, int64_t height, int64_t width) {
 }
 
 /// Whether the samples are already grey or RGB, with or without an alpha that is not multiplied in.
-bool has_plain_samples(const Decoder& file) {
+bool has_plain_samples(const TiffDecoder& file) {
   const int photometric = file.tag<uint16_t>(TIFFTAG_PHOTOMETRIC);
   if (photometric != PHOTOMETRIC_MINISBLACK && photometric != PHOTOMETRIC_RGB) return false;
   uint16_t extra_count = 0;
@@ -125,7 +125,7 @@ bool has_plain_samples(const Decoder& file) {
 }  // namespace
 
 Picture decode_tiff(std::string_view bytes, const std::string& label) {
-  const Decoder file(bytes, label);
+  const TiffDecoder file(bytes, label);
   const int64_t height = file.tag<uint32_t>(TIFFTAG_IMAGELENGTH),
                 width = file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH);
   check_size(height, width, label);
