@@ -64,7 +64,8 @@ std::vector<std::string> Graph::unsupported() const {
     const auto* op = node.op.as<ops::Unsupported>();
     if (op == nullptr) return;
     auto& [first, count] = found[op->what];
-    if (count++ == 0 && !node.origins.empty()) first = node.origins[0]->name;
+    if (count == 0 && !node.origins.empty()) first = node.origins[0]->name;
+    ++count;
   });
   std::vector<std::string> lines;
   for (const auto& [what, place] : found) {

@@ -51,6 +51,16 @@ TEST(Save, PutsWeightsThatDoNotFitInAFileOfTheirOwn) {
   EXPECT_EQ(last_result(folder / "copy.onnx"), 2 * kWidth);
 }
 
+TEST(Save, DoesNotWriteTheSameWeightsAgain) {
+  const ScratchFolder folder;
+  const fs::path model = folder / "m.onnx";
+  for (int i = 0; i < 3; ++i) onnx::export_file(two_weights(1), model, kSmallFiles);
+  EXPECT_THROW(onnx::export_file(two_weights(1), model, kSmallFiles, [](const SourcePtr&) { fail("no"); }),
+               Error);
+  EXPECT_EQ(file_count(model.parent_path()), 2);
+  EXPECT_EQ(last_result(model), 2 * kWidth);
+}
+
 TEST(Save, LeavesNeitherFileIfTheResultIsRejected) {
   const ScratchFolder folder;
   const fs::path model = folder / "m.onnx";

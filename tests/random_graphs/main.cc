@@ -93,6 +93,12 @@ class Check {
       fail("optimised: {}; first in {}, from {}", difference, culprit ? culprit->tensor.name : "none",
            culprit ? culprit->rewrite : "none");
     }
+    if (seed_ % 7 != 0) return;
+    const auto reference = cpu::Program::compile(graph_, {.simplify = false});
+    for (const Trial& trial : trials_) {
+      const std::string difference = differs(reference->run(trial.inputs), trial);
+      check(difference.empty(), "fast kernels without rewrites: {}", difference);
+    }
   }
 
   void exported() const {

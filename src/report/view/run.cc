@@ -185,7 +185,9 @@ class RunDrawer {
     if (const auto found = alike_.find(signature(step.op, step.detail, step.origins));
         found != alike_.end()) {
       Alike& alike = found->second;
-      return alike.nodes[alike.turn++ % alike.nodes.size()];
+      const int node = alike.nodes[alike.turn % alike.nodes.size()];
+      ++alike.turn;
+      return node;
     }
     // A deferred node becomes other steps when it runs.
     const auto found = step.origins.empty() ? deferred_.end() : deferred_.find(step.origins[0]);

@@ -43,6 +43,14 @@ function stepsOf({ page, sizes }: Session): Step[] {
   }));
 }
 
+/** The column that the table is sorted by at first. */
+const TIME: Column = {
+  title: "Time",
+  amount: true,
+  key: (step) => step.seconds,
+  cell: (step) => duration(step.seconds),
+};
+
 function columnsFor(steps: Step[], total: number): Column[] {
   const slowest = greatest(steps.map((step) => step.seconds));
   const text = (title: string, key: (step: Step) => string) => ({
@@ -68,7 +76,7 @@ function columnsFor(steps: Step[], total: number): Column[] {
       key: (step) => step.speed,
       cell: ({ speed }) => (speed ? speed.toFixed(1) : ""),
     },
-    { title: "Time", amount: true, key: (step) => step.seconds, cell: (step) => duration(step.seconds) },
+    TIME,
     { title: "Share", amount: true, key: (step) => step.seconds, cell: share },
   ];
 }
@@ -117,7 +125,7 @@ export function profileTable(session: Session): HTMLElement {
       html("button", { click: () => sortBy(index) }, title),
     ),
   );
-  sortBy(columns.findIndex((column) => column.title === "Time"));
+  sortBy(columns.indexOf(TIME));
   session.watch(highlight);
 
   const cut =

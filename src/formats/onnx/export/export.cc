@@ -97,13 +97,32 @@ ModelProto translate(const ir::Graph& graph, const ExportOptions& options) {
   return std::move(*model);
 }
 
-/// No existing file is replaced: the model that uses it may be the one that is being read, or another.
-fs::path unused_data_path(const fs::path& model) {
+bool holds_exactly(const fs::path& path, const Bytes& bytes) {
+  std::error_code error;
+  if (!fs::is_regular_file(fs::symlink_status(path, error)) || fs::file_size(path, error) != bytes.size())
+    return false;
+  const SourcePtr file = Source::open(path);
+  bool is_same = true;
+  uint64_t offset = 0;
+  bytes.write([&](std::string_view part) {
+    checkpoint();
+    if (!is_same) return;
+    std::string stored(part.size(), '\0');
+    file->read(offset, std::as_writable_bytes(std::span(stored)));
+    offset += part.size();
+    is_same = stored == part;
+  });
+  return is_same;
+}
+
+/// A free name, or that of a file that holds these very weights. None is replaced: the model that uses it may
+/// be the one that is being read, or another.
+fs::path data_path_for(const fs::path& model, const Bytes& weights) {
   std::error_code error;
   for (int attempt = 0;; ++attempt) {
     fs::path path = model;
     path += attempt == 0 ? ".data" : str(".{}.data", attempt);
-    if (!fs::exists(fs::symlink_status(path, error))) return path;
+    if (!fs::exists(fs::symlink_status(path, error)) || holds_exactly(path, weights)) return path;
   }
 }
 
@@ -145,10 +164,13 @@ void export_file(const ir::Graph& graph, const fs::path& path, const ExportOptio
 
   check(!file.draft().empty(), "the model needs two files, so it cannot be written to {}",
         quote(path.string()));
-  const fs::path data_path = unused_data_path(file.target());
+  ExternalData unnamed;
+  serialize(model, &unnamed);
+  const fs::path data_path = data_path_for(file.target(), unnamed.bytes);
   ExternalData data{data_path.filename().string()};
   const Bytes rest = serialize(model, &data);
   check(rest.size() <= INT32_MAX, "the model is larger than ONNX's limit of 2 GB even without its weights");
+  if (std::error_code error; fs::exists(data_path, error)) return finish(rest);
   OutputFile data_file(data_path);
   write(data.bytes, data_file);
   data_file.commit();
