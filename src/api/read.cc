@@ -66,8 +66,8 @@ void import(Graph::State& state, const ReadOptions& options) {
   try {
     state.written = state.importer->import(state.options);
   } catch (const ir::Unsatisfied& error) {
-    if (state.has_chosen_shapes) rethrow_as(ErrorKind::Input, error);
-    throw;
+    if (!state.has_chosen_shapes) throw;
+    ir::blaming({error.origin}, [&] { throw ir::NodeError(error.what(), ErrorKind::Input); });
   }
   classified(ErrorKind::Input, [&] { apply_to_inputs(state, options); });
   state.layouts = ops::infer_layouts(state.written);

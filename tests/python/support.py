@@ -43,10 +43,10 @@ def make_model(nodes, inputs, outputs, constants=None, opset=17):
     return model.SerializeToString()
 
 
-def parsed(inputs, nodes, constants=None, opset=17):
-    """The bytes of a model that is written in ONNX's text syntax. Its output is y."""
+def parsed(inputs, nodes, constants=None, opset=17, outputs="(y)"):
+    """The bytes of a model that is written in ONNX's text syntax."""
     header = f'<ir_version: 10, opset_import: ["": {opset}]>'
-    model = onnx.parser.parse_model(f"{header} test {inputs} => (y) {{ {nodes} }}")
+    model = onnx.parser.parse_model(f"{header} test {inputs} => {outputs} {{ {nodes} }}")
     for name, array in (constants or {}).items():
         model.graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
     return model.SerializeToString()

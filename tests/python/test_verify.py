@@ -4,18 +4,16 @@ import os
 
 import numpy as np
 import onnx
-import onnx.parser
 import pytest
 from onnx import numpy_helper
 
 import axil
-from support import SHARED, needs_corpus, normal, stem
+from support import SHARED, needs_corpus, normal, parsed, stem
 
 
-def parsed(signature, nodes, **constants):
-    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 19]> m {signature} {{ {nodes} }}')
-    model.graph.initializer.extend(numpy_helper.from_array(np.array(a), n) for n, a in constants.items())
-    return model.SerializeToString()
+def written(signature, nodes, **constants):
+    inputs, outputs = signature.split("=>")
+    return parsed(inputs, nodes, constants, 19, outputs)
 
 
 def branch(then, otherwise="b = Neg(x)", condition="c"):
@@ -56,7 +54,7 @@ GATES = {
 
 def gated(name, gain):
     inputs, nodes, k = GATES[name]
-    return parsed(f"(float[N] x{inputs}) => (float[N] y)", nodes, k=k, gain=np.float32(gain))
+    return written(f"(float[N] x{inputs}) => (float[N] y)", nodes, k=k, gain=np.float32(gain))
 
 
 @pytest.mark.parametrize("name", GATES)
@@ -67,7 +65,7 @@ def test_made_up_inputs_reach_each_branch(name):
 
 
 def test_a_branch_of_the_second_model_is_reached_too():
-    plain = parsed("(float[N] x, int64 rate) => (float[N] y)", "y = Neg(x)")
+    plain = written("(float[N] x, int64 rate) => (float[N] y)", "y = Neg(x)")
     assert not axil.verify(plain, gated("equal", 2))
 
 
@@ -85,7 +83,7 @@ def test_given_inputs_stay_and_the_report_says_what_never_ran(cli):
 
 
 def test_an_empty_output_is_named():
-    model = parsed("(float[4] x) => (y)", "c = IsNaN(x) y = NonZero(c)")
+    model = written("(float[4] x) => (y)", "c = IsNaN(x) y = NonZero(c)")
     assert "stayed empty" in axil.verify(model).never_ran[0]
 
 
@@ -106,7 +104,7 @@ def test_damage_to_either_rate_of_silero_shows(side):
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf])
 def test_outputs_without_a_number_do_not_agree(poison, tmp_path):
-    model = parsed("(float[4] x) => (float[4] y)", "y = Add(x, k)", k=np.float32(poison))
+    model = written("(float[4] x) => (float[4] y)", "y = Add(x, k)", k=np.float32(poison))
     assert not axil.verify(model).agree
     assert "all NaN" in axil.verify(model, model).outputs[0].mismatch
     with pytest.raises(axil.InputError, match="could not be checked"):
@@ -117,7 +115,7 @@ def test_outputs_without_a_number_do_not_agree(poison, tmp_path):
 def test_a_model_that_needs_positive_inputs_gets_them():
     def mean_log(gain):
         nodes = "l = Log(x) m = ReduceMean(l) y = Mul(m, gain)"
-        return parsed("(float[64] x) => (float[1] y)", nodes, gain=np.float32(gain))
+        return written("(float[64] x) => (float[1] y)", nodes, gain=np.float32(gain))
 
     assert axil.verify(mean_log(2), mean_log(2))
     assert not axil.verify(mean_log(2), mean_log(3))
@@ -126,7 +124,7 @@ def test_a_model_that_needs_positive_inputs_gets_them():
 def test_a_mask_hides_no_difference():
     def masked(gain):
         nodes = "g = Mul(x, gain) y = Add(g, mask)"
-        return parsed(
+        return written(
             "(float[2] x) => (float[2] y)", nodes, gain=np.float32(gain), mask=np.float32([0, -3e38])
         )
 
@@ -136,14 +134,14 @@ def test_a_mask_hides_no_difference():
 def test_a_float16_output_does_not_loosen_the_others():
     def pair(gain):
         nodes = "h = Cast<to=10>(x) y = Mul(x, gain)"
-        return parsed("(float[8] x) => (float16[8] h, float[8] y)", nodes, gain=np.float32(gain))
+        return written("(float[8] x) => (float16[8] h, float[8] y)", nodes, gain=np.float32(gain))
 
     assert [output.agrees for output in axil.verify(pair(2), pair(2.002)).outputs] == [True, False]
 
 
 def test_the_report_measures_each_output():
     def shifted(shift):
-        return parsed("(float[2,2] x) => (float[2,2] y)", "y = Add(x, k)", k=np.float32(shift))
+        return written("(float[2,2] x) => (float[2,2] y)", "y = Add(x, k)", k=np.float32(shift))
 
     x = np.float32([[1, 2], [4, 1]])
     (y,) = axil.verify(axil.read(shifted([0, 0])), axil.load(shifted([2, 0])), {"x": x}).outputs
@@ -158,7 +156,7 @@ def test_the_tolerance_follows_the_noise_of_the_model(tmp_path):
 
     def wave(weights):
         nodes = "p = MatMul(x, w) s = Mul(p, gain) y = Sin(s)"
-        return parsed("(float[8,256] x) => (float[8,256] y)", nodes, w=weights, gain=np.float32(33.3))
+        return written("(float[8,256] x) => (float[8,256] y)", nodes, w=weights, gain=np.float32(33.3))
 
     (y,) = axil.read(wave(w)).save(tmp_path / "out.onnx", check=True).outputs
     assert 1e-4 < y.difference < y.tolerance < 2e-2
@@ -176,7 +174,7 @@ def test_the_reference_of_a_large_model_is_not_rewritten(tmp_path):
     """Folding the gain into w changes the last bits of y, unless both sides fold it."""
     nodes = "p = MatMul(x, w) y = Mul(p, gain) big = MatMul(a, a)"
     signature = "(float[1,1] x, float[1024,1024] a) => (float[1,64] y, float[1024,1024] big)"
-    graph = axil.read(parsed(signature, nodes, w=normal(1, 64), gain=np.float32(1.1)))
+    graph = axil.read(written(signature, nodes, w=normal(1, 64), gain=np.float32(1.1)))
     assert graph.flops > 1e9
     assert graph.save(tmp_path / "out.onnx", check=True).outputs[0].difference > 0
 
@@ -197,7 +195,7 @@ def test_a_narrowed_model_does_not_replace_its_source(tmp_path, options, link):
 
 def test_a_file_keeps_what_an_export_would_drop(tmp_path):
     path = tmp_path / "m.onnx"
-    path.write_bytes(parsed("(float[2] x, float k) => (float[2] y)", "y = Add(x, k)", k=np.float32(1)))
+    path.write_bytes(written("(float[2] x, float k) => (float[2] y)", "y = Add(x, k)", k=np.float32(1)))
     with pytest.raises(axil.InputError, match="default values"):
         axil.read(path).save(path)
     model = onnx.load_from_string(stem())
@@ -219,7 +217,7 @@ def test_saving_in_place_is_checked_and_spares_external_data(tmp_path):
 
 
 def test_sample_inputs_fit_those_that_are_given():
-    graph = axil.read(parsed("(float[N,2] x, int64[N] i) => (y, z)", "y = Neg(x) z = Neg(i)"))
+    graph = axil.read(written("(float[N,2] x, int64[N] i) => (y, z)", "y = Neg(x) z = Neg(i)"))
     x = normal(5, 2)
     samples = graph.sample_inputs({"x": x})
     np.testing.assert_array_equal(samples["x"], x)
