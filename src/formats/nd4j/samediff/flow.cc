@@ -10,8 +10,6 @@
 namespace axil::nd4j::samediff {
 namespace {
 
-using Kind = Step::Kind;
-
 constexpr size_t kMostGuards = 64;
 
 bool passes_on(const Node& node) {
@@ -115,8 +113,8 @@ class Analysis {
     flow_.loops[loop].carried.push_back(
         {variable, initial, merge.inputs[back], exits, flow_.is_tensor_array[variable]});
     flow_.steps[variable].guards = {{loop, Guard::Kind::InLoop}};
-    for (const size_t output : gate.outputs) flow_.steps[output] = {Kind::Alias, {variable}};
-    for (const size_t exit : exits) flow_.steps[exit] = {Kind::Exit, {}, loop};
+    for (const size_t output : gate.outputs) flow_.steps[output] = {Step::Kind::Alias, {variable}};
+    for (const size_t exit : exits) flow_.steps[exit] = {Step::Kind::Exit, {}, loop};
   }
 
   void add_waits(size_t variable, const std::vector<std::string>& names) {
@@ -138,19 +136,21 @@ class Analysis {
     // The other results of an operator wait for its first.
     if (node != nullptr && (variable == node->outputs[0] || node->op == "switch"))
       add_waits(variable, node->control_deps);
-    if (step.kind == Kind::Exit) return describe_exit(variable);
-    if (node == nullptr || step.kind != Kind::Given || !step.guards.empty()) return;
+    if (step.kind == Step::Kind::Exit) return describe_exit(variable);
+    if (node == nullptr || step.kind != Step::Kind::Given || !step.guards.empty()) return;
 
     if (node->op == "merge") return describe_merge(variable, *node);
     if (node->op == "switch") {
       const auto side = variable == node->outputs[1] ? Guard::Kind::IfTrue : Guard::Kind::IfFalse;
-      step = {.kind = Kind::Alias, .reads = {node->inputs[0]}, .guards = {{original(node->inputs[1]), side}}};
+      step = {.kind = Step::Kind::Alias,
+              .reads = {node->inputs[0]},
+              .guards = {{original(node->inputs[1]), side}}};
       waits_[variable].push_back(node->inputs[1]);
     } else if (variable != node->outputs[0]) {
       // One step computes all results of a node, and this one only asks for it.
-      step = {Kind::Operator, {node->outputs[0]}};
+      step = {Step::Kind::Operator, {node->outputs[0]}};
     } else {
-      step = {passes_on(*node) ? Kind::Alias : Kind::Operator, node->inputs};
+      step = {passes_on(*node) ? Step::Kind::Alias : Step::Kind::Operator, node->inputs};
       if (uses_tensor_array(*node)) follow_tensor_array(variable);
     }
   }
@@ -172,7 +172,7 @@ class Analysis {
       step.guards = {{variable, Guard::Kind::Never}};
       return;
     }
-    step = {Kind::Choice, node.inputs};
+    step = {Step::Kind::Choice, node.inputs};
     if (const Node* gate = switch_beside(node)) waits_[variable].push_back(gate->inputs[1]);
   }
 
@@ -258,11 +258,11 @@ class Analysis {
     check(guards.size() <= kMostGuards, "variable {} depends on more than {} conditions",
           quote(network_.variables[variable].name), kMostGuards);
 
-    if (step.kind == Kind::Exit) std::erase(guards, Guard{step.loop, Guard::Kind::InLoop});
-    if (step.kind != Kind::Choice) return;
+    if (step.kind == Step::Kind::Exit) std::erase(guards, Guard{step.loop, Guard::Kind::InLoop});
+    if (step.kind != Step::Kind::Choice) return;
     const std::optional<Guard> first = deciding_guard(*network_.producer(variable));
     if (!first) {
-      step.kind = Kind::Operator;  // There is no translation for it, so it is reported as unsupported.
+      step.kind = Step::Kind::Operator;  // There is no translation for it, so it is reported as unsupported.
       return;
     }
     if (first->kind == Guard::Kind::IfFalse) std::swap(step.reads[0], step.reads[1]);

@@ -17,7 +17,7 @@ constexpr Names kWrite{"write_list", "tensorarraywritev3"};
 constexpr Names kScatter{"scatter_list", "tensorarrayscatterv3"};
 constexpr Names kRead{"read_list", "tensorarrayreadv3"};
 constexpr Names kGather{"gather_list", "tensorarraygatherv3"};
-constexpr Names kConcat{"stack_list", "tensorarrayconcatv3"};
+constexpr Names kConcatenate{"stack_list", "tensorarrayconcatv3"};
 constexpr Names kSize{"size_list", "tensorarraysizev3"};
 
 bool is(const Node& node, const Names& names) { return std::ranges::count(names, node.op) > 0; }
@@ -63,7 +63,7 @@ bool makes_tensor_array(const Node& node) {
 }
 
 bool uses_tensor_array(const Node& node) {
-  return std::ranges::any_of(std::array{kWrite, kScatter, kRead, kGather, kConcat, kSize},
+  return std::ranges::any_of(std::array{kWrite, kScatter, kRead, kGather, kConcatenate, kSize},
                              [&](const Names& names) { return is(node, names); });
 }
 
@@ -83,7 +83,7 @@ void add_tensor_arrays(Translations& t) {
   add(kGather, [](const SameDiffOp& op) {
     return means_all(op.in(1)) ? op.in() : op.in().gather(op.in(1).cast(DType::Int64), 0);
   });
-  add(kConcat, concatenate);
+  add(kConcatenate, concatenate);
   add(kSize, [](const SameDiffOp& op) { return size_scalar(op.b, op.in().dim(0), DType::Int32); });
 }
 
