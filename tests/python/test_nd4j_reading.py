@@ -171,7 +171,7 @@ JAVA_OBJECT = b"\xac\xed\0\5"
 @pytest.mark.parametrize("entry", ["preprocessor", "normalizer"])
 def test_a_normaliser_that_only_java_can_apply_is_refused(cli, entry):
     model = cli.write("model.zip", with_entries(**{entry: JAVA_OBJECT}))
-    with pytest.raises(axil.Error, match=rf"{entry}\.bin.*normalizer=False"):
+    with pytest.raises(axil.UnsupportedError, match=rf"{entry}\.bin.*normalizer=False"):
         axil.load(cli.folder / model)
     assert "--no-normalizer" in cli.error("run", model, "--random")
     cli("run", model, "--random", "--no-normalizer")

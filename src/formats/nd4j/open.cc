@@ -55,9 +55,8 @@ std::shared_ptr<const ir::Importer> open_archive(const SourcePtr& source, bool w
   const SourcePtr configuration = extract("configuration.json");
   if (!configuration) return nullptr;
   if (!with_normalizer) return dl4j::open({configuration, extract("coefficients.bin")});
-  check(find("preprocessor.bin") == nullptr,
-        "{} holds a preprocessor.bin, a serialised Java object that only Java can apply. {}", source->label(),
-        dl4j::kWithoutNormalizer);
+  if (find("preprocessor.bin") != nullptr)
+    dl4j::refuse_normalizer(str("{} holds a preprocessor.bin, which only Java can apply", source->label()));
   return dl4j::open({configuration, extract("coefficients.bin"), extract("normalizer.bin")});
 }
 

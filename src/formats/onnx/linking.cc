@@ -116,7 +116,8 @@ class Unfolding {
         if (attribute.graph) include(*attribute.graph);
       }
     }
-    return extents_[&graph] = total;
+    extents_[&graph] = total;
+    return total;
   }
 
  private:

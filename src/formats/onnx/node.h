@@ -6,25 +6,18 @@
 
 #include "formats/onnx/expr.h"
 #include "formats/onnx/scope.h"
+#include "graph/refusal.h"
 
 namespace axil::onnx {
 
-/// The node is valid, but Axil cannot honour it. The message completes "<operator> with ...".
-class Refusal : public ir::NodeError {
- public:
-  using NodeError::NodeError;
-};
-
-template <class... Args>
-[[noreturn]] void refuse(Format<Args...> what, const Args&... args) {
-  throw Refusal(str<Args...>(what, args...));
-}
+// A refusal's message completes "<operator> with ...".
+using ir::refuse;
 
 /// Keeps track of what the translation looks at: a node with an input or an attribute that it has not looked
 /// at is refused, since that might change the result.
-class Node {
+class OnnxNode {
  public:
-  Node(Builder& builder, const BoundNode& bound, const Values& inputs);
+  OnnxNode(Builder& builder, const BoundNode& bound, const Values& inputs);
 
   Builder& builder() const { return builder_; }
   /// The version of the node's domain.
@@ -37,7 +30,7 @@ class Node {
   /// The same for operators where an empty tensor also stands for an input that is left out.
   Expr given(size_t index) { return optional(index) && in(index).size() != 0 ? in(index) : Expr(); }
   /// The inputs from `first` on, none of which may be left out.
-  std::vector<Expr> inputs(size_t first = 0);
+  Exprs inputs(size_t first = 0);
   size_t output_count() const { return bound_.proto->outputs.size(); }
   bool wants(size_t output) const {
     return output < output_count() && !bound_.proto->outputs[output].empty();
@@ -85,10 +78,9 @@ class Node {
   Expr vector(const std::vector<T>& values) const {
     return constant(Tensor::of({std::ssize(values)}, values));
   }
-  Expr scalar(double value, DType dtype) const;
-  Expr sizes(const Dims& values) const;
-  /// 0, 1, ..., count - 1.
-  Expr iota(const Dim& count, DType dtype = DType::Int64) const;
+  Expr scalar(double value, DType dtype) const { return expr::scalar(builder_, value, dtype); }
+  Expr sizes(const Dims& values) const { return size_vector(builder_, values); }
+  Expr iota(const Dim& count, DType dtype = DType::Int64) const { return expr::iota(builder_, count, dtype); }
 
   /// Adds the nodes of one of this node's subgraphs to `body`, and returns its outputs.
   Values build(const GraphProto& graph, Builder& body, const Values& arguments) const;

@@ -5,34 +5,26 @@ namespace {
 
 struct Domain {
   int64_t newest_opset;
-  std::map<std::string_view, const Operator*> operators;
-
-  Domain(int64_t newest, std::initializer_list<Family> families) : newest_opset(newest) {
-    for (const Family family : families) {
-      for (const Operator& entry : family) operators.emplace(entry.name, &entry);
-    }
-  }
+  Operators operators;
 };
 
 const Domain* find_domain(std::string_view name) {
   static const std::map<std::string_view, Domain> kDomains{
-      {"", Domain(kNewestOpset,
-                  {
-                      activation_operators(), arithmetic_operators(),   attention_operators(),
-                      container_operators(),  control_operators(),      creation_operators(),
-                      dropped_operators(),    einsum_operators(),       indexing_operators(),
-                      linear_operators(),     loss_operators(),         normalization_operators(),
-                      packing_operators(),    quantization_operators(), random_operators(),
-                      recurrent_operators(),  reduction_operators(),    resize_operators(),
-                      shape_operators(),      signal_operators(),       text_operators(),
-                      vision_operators(),     window_operators(),
-                  })},
-      {"ai.onnx.preview", Domain(1, {preview_operators()})},
-      {"ai.onnx.ml", Domain(5, {ml_feature_operators(), ml_linear_operators(), ml_tree_operators()})},
-      {"com.microsoft", Domain(1, {microsoft_attention_operators(), microsoft_classical_operators(),
-                                   microsoft_fused_operators(), microsoft_quantized_operators(),
-                                   microsoft_tensor_operators()})},
-      {"com.microsoft.nchwc", Domain(1, {nchwc_operators()})},
+      {"", {kNewestOpset, {add_activation_operators, add_arithmetic_operators,   add_attention_operators,
+                           add_container_operators,  add_control_operators,      add_creation_operators,
+                           add_dropped_operators,    add_einsum_operators,       add_indexing_operators,
+                           add_linear_operators,     add_loss_operators,         add_normalization_operators,
+                           add_packing_operators,    add_quantization_operators, add_random_operators,
+                           add_recurrent_operators,  add_reduction_operators,    add_resize_operators,
+                           add_shape_operators,      add_signal_operators,       add_text_operators,
+                           add_vision_operators,     add_window_operators}}},
+      {"ai.onnx.preview", {1, {add_preview_operators}}},
+      {"ai.onnx.ml", {5, {add_ml_feature_operators, add_ml_linear_operators, add_ml_tree_operators}}},
+      {"com.microsoft",
+       {1,
+        {add_microsoft_attention_operators, add_microsoft_classical_operators, add_microsoft_fused_operators,
+         add_microsoft_quantized_operators, add_microsoft_tensor_operators}}},
+      {"com.microsoft.nchwc", {1, {add_nchwc_operators}}},
   };
   const auto found = kDomains.find(name);
   return found == kDomains.end() ? nullptr : &found->second;
@@ -42,12 +34,10 @@ const Domain* find_domain(std::string_view name) {
 
 const Operator* find_operator(std::string_view domain, std::string_view name) {
   const Domain* known = find_domain(domain);
-  if (known == nullptr) return nullptr;
-  const auto found = known->operators.find(name);
-  return found == known->operators.end() ? nullptr : found->second;
+  return known == nullptr ? nullptr : known->operators.find(name);
 }
 
-Values as_standard(Node& node, std::string_view name) { return find_operator("", name)->translate(node); }
+Values as_standard(OnnxNode& node, std::string_view name) { return find_operator("", name)->translate(node); }
 
 int64_t newest_opset(std::string_view domain) {
   const Domain* known = find_domain(domain);

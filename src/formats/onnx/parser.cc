@@ -268,8 +268,9 @@ bool looks_like_model(std::string_view head) {
       const uint32_t field = fields.number();
       const bool is_number = field == model_field::kIrVersion || field == model_field::kModelVersion;
       if (field <= model_field::kOpsetImport && fields.has_length() == is_number) return false;
-      if (field == model_field::kIrVersion && (fields.integer() <= 0 || std::exchange(has_version, true))) {
-        return false;
+      if (field == model_field::kIrVersion) {
+        if (has_version || fields.integer() <= 0) return false;
+        has_version = true;
       }
     }
   } catch (const protozero::end_of_buffer_exception&) {

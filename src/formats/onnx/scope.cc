@@ -59,16 +59,16 @@ void collect_constants(const ModelProto& model, const AttributeProto& attribute,
 }
 
 /// The translation's result, with a value for every output, or else a node that tells why there is none.
-Values translate_or_refuse(Builder& b, const BoundNode& bound, Translator translator, const Values& inputs) {
+Values translate_or_refuse(Builder& b, const BoundNode& bound, const Operator& known, const Values& inputs) {
   Values outputs;
   try {
     b.transaction([&] {
       ir::blaming(ir::Origins(b.origins()), [&] {
-        Node node(b, bound, inputs);
-        outputs = node.finish(translator(node));
+        OnnxNode node(b, bound, inputs);
+        outputs = node.finish(known.translate(node));
       });
     });
-  } catch (const Refusal& refusal) {
+  } catch (const ir::Refusal& refusal) {
     const std::string what = str("{} with {}", escape(qualified_name(*bound.proto)), refusal.what());
     return add_unsupported(b, *bound.proto, what, inputs);
   }
@@ -87,10 +87,10 @@ Values translate(Builder& b, BoundNode node, const Values& inputs) {
   }
 
   const auto bound = std::make_shared<const BoundNode>(std::move(node));
-  const auto translation = [bound, translator = known->translate](Builder& builder, const Values& values) {
-    return translate_or_refuse(builder, *bound, translator, values);
+  const auto translation = [bound, known](Builder& builder, const Values& values) {
+    return translate_or_refuse(builder, *bound, *known, values);
   };
-  ops::Deferred later{translation, foreseen_types(b, known->keeps, inputs, proto.outputs.size()), bound};
+  ops::Deferred later{translation, foreseen_types(b, known->traits, inputs, proto.outputs.size()), bound};
   for (const auto& [name, attribute] : bound->attributes)
     collect_constants(*bound->context->model, *attribute, later.constants);
   return ops::translate(b, inputs, std::move(later));

@@ -45,9 +45,15 @@ Expr Scaling::revert(const Expr& y) const {
   return stretched + per_channel(y, from);
 }
 
+void refuse_normalizer(const std::string& reason) {
+  throw UnsupportedError(reason +
+                         ". Prepare the data yourself, and leave it out with normalizer=False "
+                         "(--no-normalizer for the command, Context.withoutNormalizer() in Java)");
+}
+
 Normalizer read_normalizer(const SourcePtr& source) {
-  check(source->head(2) != "\xac\xed", "{} is a serialised Java object, which only Java can read. {}",
-        source->label(), kWithoutNormalizer);
+  if (source->head(2) == "\xac\xed")
+    refuse_normalizer(str("{} is a serialised Java object, which only Java can read", source->label()));
   JavaStream stream(source);
   check(stream.text() == "NORMALIZER" && stream.int32() == 1, "{} is not a normaliser of DL4J's",
         source->label());
@@ -61,9 +67,9 @@ Normalizer read_normalizer(const SourcePtr& source) {
 
   const bool is_multiple = type.starts_with("MULTI_");
   const bool is_range = type == "MIN_MAX" || type == "MULTI_MIN_MAX";
-  check(is_range || type == "STANDARDIZE" || type == "MULTI_STANDARDIZE",
-        "{} is a normaliser of type {}, which is not supported. {}", source->label(), quote(type),
-        kWithoutNormalizer);
+  if (!is_range && type != "STANDARDIZE" && type != "MULTI_STANDARDIZE")
+    refuse_normalizer(
+        str("{} is a normaliser of type {}, which is not supported", source->label(), quote(type)));
   Normalizer normalizer{
       str("{}Normalizer{}", is_multiple ? "Multi" : "", is_range ? "MinMaxScaler" : "Standardize")};
   const bool has_labels = stream.boolean();

@@ -22,10 +22,8 @@ struct Normalizer {
   std::vector<Scaling> outputs;  ///< Empty unless the labels were scaled too.
 };
 
-/// The advice that ends each refusal of a normaliser.
-inline constexpr std::string_view kWithoutNormalizer =
-    "Prepare the data yourself, and leave it out with normalizer=False (--no-normalizer for the command, "
-    "Context.withoutNormalizer() in Java)";
+/// Throws `reason`, with advice on how to open the model all the same.
+[[noreturn]] void refuse_normalizer(const std::string& reason);
 
 Normalizer read_normalizer(const SourcePtr& source);
 

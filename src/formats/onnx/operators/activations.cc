@@ -6,38 +6,38 @@
 namespace axil::onnx {
 namespace {
 
-Expr scaled_elu(const Expr& x, double alpha, double gamma) { return x.apply(UnaryKind::Elu, alpha) * gamma; }
-
 Expr thresholded(const Expr& x, double threshold) { return where(x > threshold, x, 0); }
 
 template <UnaryKind kKind>
-Values plain(Node& node) {
+Values plain(OnnxNode& node) {
   return {node.in().apply(kKind)};
 }
 
-Values leaky_relu(Node& node) { return {node.in().apply(UnaryKind::LeakyRelu, node.real("alpha", 0.01F))}; }
+Values leaky_relu(OnnxNode& node) {
+  return {node.in().apply(UnaryKind::LeakyRelu, node.real("alpha", 0.01F))};
+}
 
-Values elu(Node& node) { return {node.in().apply(UnaryKind::Elu, node.real("alpha", 1))}; }
+Values elu(OnnxNode& node) { return {node.in().apply(UnaryKind::Elu, node.real("alpha", 1))}; }
 
-Values selu(Node& node) {
+Values selu(OnnxNode& node) {
   const bool is_rounded = node.opset() < 6;
-  return {scaled_elu(node.in(), node.real("alpha", is_rounded ? 1.6732F : 1.67326324F),
+  return {expr::selu(node.in(), node.real("alpha", is_rounded ? 1.6732F : 1.67326324F),
                      node.real("gamma", is_rounded ? 1.0507F : 1.05070099F))};
 }
 
-Values celu(Node& node) {
+Values celu(OnnxNode& node) {
   const Expr x = node.in().widened();
   const double alpha = node.real("alpha", 1);
   return {where(x > 0, x, (x / alpha).apply(UnaryKind::Expm1) * alpha).cast(node.in().dtype())};
 }
 
-Values hard_sigmoid(Node& node) {
+Values hard_sigmoid(OnnxNode& node) {
   return {node.in().apply(UnaryKind::HardSigmoid, node.real("alpha", 0.2F), node.real("beta", 0.5F))};
 }
 
-Values thresholded_relu(Node& node) { return {thresholded(node.in(), node.real("alpha", 1))}; }
+Values thresholded_relu(OnnxNode& node) { return {thresholded(node.in(), node.real("alpha", 1))}; }
 
-Values shrink(Node& node) {
+Values shrink(OnnxNode& node) {
   const DType dtype = node.in().dtype();
   const Expr x = is_float(dtype) ? node.in() : node.in().cast(DType::Float64);
   const double bias = node.real("bias", 0);
@@ -45,29 +45,31 @@ Values shrink(Node& node) {
   return {where(x < -threshold, x + bias, where(x > threshold, x - bias, 0)).cast(dtype)};
 }
 
-Values mish(Node& node) { return {node.in() * node.in().apply(UnaryKind::Softplus).apply(UnaryKind::Tanh)}; }
+Values mish(OnnxNode& node) {
+  return {node.in() * node.in().apply(UnaryKind::Softplus).apply(UnaryKind::Tanh)};
+}
 
-Expr gelu_of(Node& node, const Expr& x) {
+Expr gelu_of(OnnxNode& node, const Expr& x) {
   return x.apply(
       node.choice<UnaryKind>("approximate", {{"none", UnaryKind::Gelu}, {"tanh", UnaryKind::GeluTanh}}));
 }
 
-Expr swish_of(Node& node, const Expr& x) {
+Expr swish_of(OnnxNode& node, const Expr& x) {
   const double alpha = node.real("alpha", 1);
   return alpha == 1 ? x.apply(UnaryKind::Silu) : x * (x * alpha).apply(UnaryKind::Sigmoid);
 }
 
-template <Expr (*kActivation)(Node&, const Expr&)>
-Values activate(Node& node) {
+template <Expr (*kActivation)(OnnxNode&, const Expr&)>
+Values activate(OnnxNode& node) {
   return {kActivation(node, node.in())};
 }
 
-template <Expr (*kActivation)(Node&, const Expr&)>
-Values gate(Node& node) {
+template <Expr (*kActivation)(OnnxNode&, const Expr&)>
+Values gate(OnnxNode& node) {
   return {(kActivation(node, node.in().widened()) * node.in(1).widened()).cast(node.in().dtype())};
 }
 
-Values prelu(Node& node) {
+Values prelu(OnnxNode& node) {
   const Expr x = node.in();
   Expr slope = node.in(1);
   // Before there was broadcasting, a vector held one slope for each channel.
@@ -76,8 +78,8 @@ Values prelu(Node& node) {
 }
 
 /// Before opset 13, these work on all the axes from `axis` on, as if they were one.
-template <Expr (*kAlong)(Node&, const Expr&, int)>
-Values along_axis(Node& node) {
+template <Expr (*kAlong)(OnnxNode&, const Expr&, int)>
+Values along_axis(OnnxNode& node) {
   const Expr x = node.in();
   const int axis = node.axis(x.rank(), node.opset() < 13 ? 1 : -1);
   if (node.opset() >= 13) return {kAlong(node, x, axis)};
@@ -86,39 +88,14 @@ Values along_axis(Node& node) {
   return {kAlong(node, x.reshape(rows), axis).reshape(shape)};
 }
 
-Expr softmax(Node& /*node*/, const Expr& x, int axis) { return x.apply(ops::Softmax{axis}); }
+Expr softmax(OnnxNode& /*node*/, const Expr& x, int axis) { return x.apply(ops::Softmax{axis}); }
 
-Expr log_softmax(Node& /*node*/, const Expr& x, int axis) { return x.apply(ops::Softmax{axis, true}); }
+Expr log_softmax(OnnxNode& /*node*/, const Expr& x, int axis) { return x.apply(ops::Softmax{axis, true}); }
 
-Expr hardmax(Node& node, const Expr& x, int axis) {
-  const Expr first = node.wrap(node.builder().add_multi(ops::TopK{axis, 1}, {x})[1]);
+Expr hardmax(OnnxNode& node, const Expr& x, int axis) {
+  const Expr first = expr::top_k(x, axis, 1)[1];
   return equal(first, node.iota(x.dim(axis)).along_axis(axis, x.rank())).cast(x.dtype());
 }
-
-constexpr Operator kActivationOperators[] = {
-    {"Celu", celu, Keeps::Shape},
-    {"Elu", elu, Keeps::Shape},
-    {"GeGLU", gate<gelu_of>, Keeps::Shape},
-    {"Gelu", activate<gelu_of>, Keeps::Shape},
-    {"HardSigmoid", hard_sigmoid, Keeps::Shape},
-    {"HardSwish", plain<UnaryKind::HardSwish>, Keeps::Shape},
-    {"Hardmax", along_axis<hardmax>, Keeps::Shape},
-    {"LeakyRelu", leaky_relu, Keeps::Shape},
-    {"LogSoftmax", along_axis<log_softmax>, Keeps::Shape},
-    {"Mish", mish, Keeps::Shape},
-    {"PRelu", prelu, Keeps::DType},
-    {"Relu", plain<UnaryKind::Relu>, Keeps::Shape},
-    {"Selu", selu, Keeps::Shape},
-    {"Shrink", shrink, Keeps::Shape},
-    {"Sigmoid", plain<UnaryKind::Sigmoid>, Keeps::Shape},
-    {"Softmax", along_axis<softmax>, Keeps::Shape},
-    {"Softplus", plain<UnaryKind::Softplus>, Keeps::Shape},
-    {"Softsign", plain<UnaryKind::Softsign>, Keeps::Shape},
-    {"SwiGLU", gate<swish_of>, Keeps::Shape},
-    {"Swish", activate<swish_of>, Keeps::Shape},
-    {"Tanh", plain<UnaryKind::Tanh>, Keeps::Shape},
-    {"ThresholdedRelu", thresholded_relu, Keeps::Shape},
-};
 
 }  // namespace
 
@@ -132,7 +109,7 @@ Expr named_activation(std::string_view name, const Expr& x, FunctionRef<double(s
   if (name == "ParametricSoftplus") return (x * parameter("beta")).apply(Softplus) * parameter("alpha");
   if (name == "Relu") return x.apply(Relu);
   if (name == "ScaledTanh") return (x * parameter("beta")).apply(Tanh) * parameter("alpha");
-  if (name == "Selu") return scaled_elu(x, parameter("alpha"), parameter("gamma"));
+  if (name == "Selu") return expr::selu(x, parameter("alpha"), parameter("gamma"));
   if (name == "Sigmoid") return x.apply(Sigmoid);
   if (name == "Softplus") return x.apply(Softplus);
   if (name == "Softsign") return x.apply(Softsign);
@@ -141,6 +118,31 @@ Expr named_activation(std::string_view name, const Expr& x, FunctionRef<double(s
   refuse("activation {}", quote(name));
 }
 
-Family activation_operators() { return kActivationOperators; }
+void add_activation_operators(Operators& operators) {
+  operators.add({
+      {"Celu", celu, Keeps::Shape},
+      {"Elu", elu, Keeps::Shape},
+      {"GeGLU", gate<gelu_of>, Keeps::Shape},
+      {"Gelu", activate<gelu_of>, Keeps::Shape},
+      {"HardSigmoid", hard_sigmoid, Keeps::Shape},
+      {"HardSwish", plain<UnaryKind::HardSwish>, Keeps::Shape},
+      {"Hardmax", along_axis<hardmax>, Keeps::Shape},
+      {"LeakyRelu", leaky_relu, Keeps::Shape},
+      {"LogSoftmax", along_axis<log_softmax>, Keeps::Shape},
+      {"Mish", mish, Keeps::Shape},
+      {"PRelu", prelu, Keeps::DType},
+      {"Relu", plain<UnaryKind::Relu>, Keeps::Shape},
+      {"Selu", selu, Keeps::Shape},
+      {"Shrink", shrink, Keeps::Shape},
+      {"Sigmoid", plain<UnaryKind::Sigmoid>, Keeps::Shape},
+      {"Softmax", along_axis<softmax>, Keeps::Shape},
+      {"Softplus", plain<UnaryKind::Softplus>, Keeps::Shape},
+      {"Softsign", plain<UnaryKind::Softsign>, Keeps::Shape},
+      {"SwiGLU", gate<swish_of>, Keeps::Shape},
+      {"Swish", activate<swish_of>, Keeps::Shape},
+      {"Tanh", plain<UnaryKind::Tanh>, Keeps::Shape},
+      {"ThresholdedRelu", thresholded_relu, Keeps::Shape},
+  });
+}
 
 }  // namespace axil::onnx

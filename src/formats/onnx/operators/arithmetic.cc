@@ -11,12 +11,12 @@ namespace axil::onnx {
 namespace {
 
 template <UnaryKind kKind>
-Values unary(Node& node) {
+Values unary(OnnxNode& node) {
   return {node.in().apply(kKind)};
 }
 
 /// Before opset 7, the second operand may be lined up with any axis of the first.
-Expr second_operand(Node& node) {
+Expr second_operand(OnnxNode& node) {
   const Expr y = node.in(1);
   if (node.opset() >= 7) return y;
   if (!node.flag("broadcast") || !node.has("axis")) {
@@ -30,42 +30,42 @@ Expr second_operand(Node& node) {
 }
 
 template <BinaryKind kKind>
-Values binary(Node& node) {
+Values binary(OnnxNode& node) {
   return {Expr::combine(kKind, node.in(), second_operand(node))};
 }
 
 template <BinaryKind kKind>
-Values mirrored(Node& node) {
+Values mirrored(OnnxNode& node) {
   return {Expr::combine(kKind, second_operand(node), node.in())};
 }
 
-Expr fold_inputs(Node& node, BinaryKind kind) {
+Expr fold_inputs(OnnxNode& node, BinaryKind kind) {
   Expr result = node.in();
   for (const Expr& next : node.inputs(1)) result = Expr::combine(kind, result, next);
   return result;
 }
 
 template <BinaryKind kKind>
-Values variadic(Node& node) {
+Values variadic(OnnxNode& node) {
   return {fold_inputs(node, kKind)};
 }
 
-Values mean(Node& node) {
+Values mean(OnnxNode& node) {
   return {fold_inputs(node, BinaryKind::Add) / static_cast<double>(node.input_count())};
 }
 
-Values modulo(Node& node) {
+Values modulo(OnnxNode& node) {
   return {Expr::combine(node.flag("fmod") ? BinaryKind::Rem : BinaryKind::Mod, node.in(), node.in(1))};
 }
 
-Values bit_shift(Node& node) {
+Values bit_shift(OnnxNode& node) {
   node.attribute("direction");
   const auto kind = node.choice<BinaryKind>(
       "direction", {{"LEFT", BinaryKind::ShiftLeft}, {"RIGHT", BinaryKind::ShiftRight}});
   return {Expr::combine(kind, node.in(), node.in(1))};
 }
 
-Values is_inf(Node& node) {
+Values is_inf(OnnxNode& node) {
   const Expr x = node.in();
   const bool positive = node.flag("detect_positive", true);
   const bool negative = node.flag("detect_negative", true);
@@ -74,7 +74,7 @@ Values is_inf(Node& node) {
   return {equal(x.widened(), positive ? kInfinity : -kInfinity)};
 }
 
-Values clip(Node& node) {
+Values clip(OnnxNode& node) {
   Expr x = node.in();
   if (node.opset() < 11) {
     constexpr float kLargest = std::numeric_limits<float>::max();
@@ -91,13 +91,13 @@ Values clip(Node& node) {
   return {high ? minimum(x, high.reshape({})) : x};
 }
 
-Values select(Node& node) {
+Values select(OnnxNode& node) {
   const Expr chosen = where(node.in(), node.in(1), node.in(2));
   return {spelt_out_atan2(chosen).value_or(chosen)};
 }
 
 /// Rounds to a power of two, as a cast to float8e8m0 does. A plain cast would round to nearest even.
-Expr to_exponent(Node& node, const Expr& input, bool saturate) {
+Expr to_exponent(OnnxNode& node, const Expr& input, bool saturate) {
   enum class Mode : uint8_t { Up, Down, Nearest };
   const auto mode =
       node.choice<Mode>("round_mode", {{"up", Mode::Up}, {"down", Mode::Down}, {"nearest", Mode::Nearest}});
@@ -111,7 +111,7 @@ Expr to_exponent(Node& node, const Expr& input, bool saturate) {
   return (saturate ? rounded : where(equal(x, held), rounded, std::nan(""))).cast(DType::Float8E8M0);
 }
 
-Expr convert(Node& node, DType to) {
+Expr convert(OnnxNode& node, DType to) {
   const Expr x = node.in();
   const bool saturate = node.flag("saturate", true);
   if (to == DType::Float8E8M0) return to_exponent(node, x, saturate);
@@ -120,7 +120,7 @@ Expr convert(Node& node, DType to) {
                                                                          : x.cast(to);
 }
 
-Values cast(Node& node) {
+Values cast(OnnxNode& node) {
   if (node.attribute("to").type != AttributeType::String) return {convert(node, node.dtype("to"))};
   using enum DType;
   return {convert(node, node.choice<DType>("to", {{"FLOAT", Float32},
@@ -137,70 +137,70 @@ Values cast(Node& node) {
                                                   {"BOOL", Bool}}))};
 }
 
-Values cast_like(Node& node) { return {convert(node, node.in(1).dtype())}; }
+Values cast_like(OnnxNode& node) { return {convert(node, node.in(1).dtype())}; }
 
-Values bit_cast(Node& node) { return {node.in().apply(ops::BitCast{node.dtype("to")})}; }
-
-constexpr Operator kArithmeticOperators[] = {
-    {"Abs", unary<UnaryKind::Abs>, Keeps::Shape},
-    {"Acos", unary<UnaryKind::Acos>, Keeps::Shape},
-    {"Acosh", unary<UnaryKind::Acosh>, Keeps::Shape},
-    {"Add", binary<BinaryKind::Add>, Keeps::DType},
-    {"And", binary<BinaryKind::And>, Keeps::DType},
-    {"Asin", unary<UnaryKind::Asin>, Keeps::Shape},
-    {"Asinh", unary<UnaryKind::Asinh>, Keeps::Shape},
-    {"Atan", unary<UnaryKind::Atan>, Keeps::Shape},
-    {"Atanh", unary<UnaryKind::Atanh>, Keeps::Shape},
-    {"BitCast", bit_cast},
-    {"BitShift", bit_shift, Keeps::DType},
-    {"BitwiseAnd", binary<BinaryKind::And>, Keeps::DType},
-    {"BitwiseNot", unary<UnaryKind::Not>, Keeps::Shape},
-    {"BitwiseOr", binary<BinaryKind::Or>, Keeps::DType},
-    {"BitwiseXor", binary<BinaryKind::Xor>, Keeps::DType},
-    {"Cast", cast},
-    {"CastLike", cast_like},
-    {"Ceil", unary<UnaryKind::Ceil>, Keeps::Shape},
-    {"Clip", clip, Keeps::Shape},
-    {"Cos", unary<UnaryKind::Cos>, Keeps::Shape},
-    {"Cosh", unary<UnaryKind::Cosh>, Keeps::Shape},
-    {"Div", binary<BinaryKind::Div>, Keeps::DType},
-    {"Equal", binary<BinaryKind::Equal>},
-    {"Erf", unary<UnaryKind::Erf>, Keeps::Shape},
-    {"Exp", unary<UnaryKind::Exp>, Keeps::Shape},
-    {"Expm1", unary<UnaryKind::Expm1>, Keeps::Shape},
-    {"Floor", unary<UnaryKind::Floor>, Keeps::Shape},
-    {"Greater", mirrored<BinaryKind::Less>},
-    {"GreaterOrEqual", mirrored<BinaryKind::LessOrEqual>},
-    {"IsInf", is_inf},
-    {"IsNaN", unary<UnaryKind::IsNaN>},
-    {"Less", binary<BinaryKind::Less>},
-    {"LessOrEqual", binary<BinaryKind::LessOrEqual>},
-    {"Log", unary<UnaryKind::Log>, Keeps::Shape},
-    {"Log1p", unary<UnaryKind::Log1p>, Keeps::Shape},
-    {"Max", variadic<BinaryKind::Max>, Keeps::DType},
-    {"Mean", mean, Keeps::DType},
-    {"Min", variadic<BinaryKind::Min>, Keeps::DType},
-    {"Mod", modulo, Keeps::DType},
-    {"Mul", binary<BinaryKind::Mul>, Keeps::DType},
-    {"Neg", unary<UnaryKind::Neg>, Keeps::Shape},
-    {"Not", unary<UnaryKind::Not>, Keeps::Shape},
-    {"Or", binary<BinaryKind::Or>, Keeps::DType},
-    {"Pow", binary<BinaryKind::Pow>, Keeps::DType},
-    {"Reciprocal", unary<UnaryKind::Reciprocal>, Keeps::Shape},
-    {"Round", unary<UnaryKind::Round>, Keeps::Shape},
-    {"Sign", unary<UnaryKind::Sign>, Keeps::Shape},
-    {"Sin", unary<UnaryKind::Sin>, Keeps::Shape},
-    {"Sinh", unary<UnaryKind::Sinh>, Keeps::Shape},
-    {"Sqrt", unary<UnaryKind::Sqrt>, Keeps::Shape},
-    {"Sub", binary<BinaryKind::Sub>, Keeps::DType},
-    {"Sum", variadic<BinaryKind::Add>, Keeps::DType},
-    {"Tan", unary<UnaryKind::Tan>, Keeps::Shape},
-    {"Where", select},
-    {"Xor", binary<BinaryKind::Xor>, Keeps::DType},
-};
+Values bit_cast(OnnxNode& node) { return {node.in().apply(ops::BitCast{node.dtype("to")})}; }
 
 }  // namespace
 
-Family arithmetic_operators() { return kArithmeticOperators; }
+void add_arithmetic_operators(Operators& operators) {
+  operators.add({
+      {"Abs", unary<UnaryKind::Abs>, Keeps::Shape},
+      {"Acos", unary<UnaryKind::Acos>, Keeps::Shape},
+      {"Acosh", unary<UnaryKind::Acosh>, Keeps::Shape},
+      {"Add", binary<BinaryKind::Add>, Keeps::DType},
+      {"And", binary<BinaryKind::And>, Keeps::DType},
+      {"Asin", unary<UnaryKind::Asin>, Keeps::Shape},
+      {"Asinh", unary<UnaryKind::Asinh>, Keeps::Shape},
+      {"Atan", unary<UnaryKind::Atan>, Keeps::Shape},
+      {"Atanh", unary<UnaryKind::Atanh>, Keeps::Shape},
+      {"BitCast", bit_cast},
+      {"BitShift", bit_shift, Keeps::DType},
+      {"BitwiseAnd", binary<BinaryKind::And>, Keeps::DType},
+      {"BitwiseNot", unary<UnaryKind::Not>, Keeps::Shape},
+      {"BitwiseOr", binary<BinaryKind::Or>, Keeps::DType},
+      {"BitwiseXor", binary<BinaryKind::Xor>, Keeps::DType},
+      {"Cast", cast},
+      {"CastLike", cast_like},
+      {"Ceil", unary<UnaryKind::Ceil>, Keeps::Shape},
+      {"Clip", clip, Keeps::Shape},
+      {"Cos", unary<UnaryKind::Cos>, Keeps::Shape},
+      {"Cosh", unary<UnaryKind::Cosh>, Keeps::Shape},
+      {"Div", binary<BinaryKind::Div>, Keeps::DType},
+      {"Equal", binary<BinaryKind::Equal>},
+      {"Erf", unary<UnaryKind::Erf>, Keeps::Shape},
+      {"Exp", unary<UnaryKind::Exp>, Keeps::Shape},
+      {"Expm1", unary<UnaryKind::Expm1>, Keeps::Shape},
+      {"Floor", unary<UnaryKind::Floor>, Keeps::Shape},
+      {"Greater", mirrored<BinaryKind::Less>},
+      {"GreaterOrEqual", mirrored<BinaryKind::LessOrEqual>},
+      {"IsInf", is_inf},
+      {"IsNaN", unary<UnaryKind::IsNaN>},
+      {"Less", binary<BinaryKind::Less>},
+      {"LessOrEqual", binary<BinaryKind::LessOrEqual>},
+      {"Log", unary<UnaryKind::Log>, Keeps::Shape},
+      {"Log1p", unary<UnaryKind::Log1p>, Keeps::Shape},
+      {"Max", variadic<BinaryKind::Max>, Keeps::DType},
+      {"Mean", mean, Keeps::DType},
+      {"Min", variadic<BinaryKind::Min>, Keeps::DType},
+      {"Mod", modulo, Keeps::DType},
+      {"Mul", binary<BinaryKind::Mul>, Keeps::DType},
+      {"Neg", unary<UnaryKind::Neg>, Keeps::Shape},
+      {"Not", unary<UnaryKind::Not>, Keeps::Shape},
+      {"Or", binary<BinaryKind::Or>, Keeps::DType},
+      {"Pow", binary<BinaryKind::Pow>, Keeps::DType},
+      {"Reciprocal", unary<UnaryKind::Reciprocal>, Keeps::Shape},
+      {"Round", unary<UnaryKind::Round>, Keeps::Shape},
+      {"Sign", unary<UnaryKind::Sign>, Keeps::Shape},
+      {"Sin", unary<UnaryKind::Sin>, Keeps::Shape},
+      {"Sinh", unary<UnaryKind::Sinh>, Keeps::Shape},
+      {"Sqrt", unary<UnaryKind::Sqrt>, Keeps::Shape},
+      {"Sub", binary<BinaryKind::Sub>, Keeps::DType},
+      {"Sum", variadic<BinaryKind::Add>, Keeps::DType},
+      {"Tan", unary<UnaryKind::Tan>, Keeps::Shape},
+      {"Where", select},
+      {"Xor", binary<BinaryKind::Xor>, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

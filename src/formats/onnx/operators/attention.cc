@@ -63,12 +63,12 @@ Expr repeat_heads(const Expr& x, const Dim& heads) {
       .reshape(joined({x.dim(0), heads}, rest));
 }
 
-double read_scale(Node& node, const Expr& q) {
+double read_scale(OnnxNode& node, const Expr& q) {
   return node.has("scale") ? node.real("scale") : default_scale(q);
 }
 
 /// Sets the keys that each query may see, by their positions.
-void bound_keys(Node& node, const Dim& queries, Masking& masking) {
+void bound_keys(OnnxNode& node, const Dim& queries, Masking& masking) {
   const Expr lengths = node.optional(6) ? node.in(6).cast(DType::Int64).along_axis(0, 4) : Expr();
   const int64_t left = node.integer("left_window_size", -1);
   const int64_t right = node.flag("is_causal") ? 0 : node.integer("right_window_size", -1);
@@ -88,7 +88,7 @@ void bound_keys(Node& node, const Dim& queries, Masking& masking) {
   masking.end = lengths ? minimum(end, lengths) : end;
 }
 
-Masking read_masking(Node& node, const Expr& q, const Dim& keys) {
+Masking read_masking(OnnxNode& node, const Expr& q, const Dim& keys) {
   const Expr hidden = node.scalar(-kInfinity, q.dtype());
   Masking masking{.softcap = node.real("softcap", 0)};
   if (const Expr mask = node.optional(3)) {
@@ -100,7 +100,7 @@ Masking read_masking(Node& node, const Expr& q, const Dim& keys) {
 }
 
 /// All of the masking as one tensor to add to the scores. Left out if there is none.
-Expr as_bias(Node& node, const Masking& masking, const Dim& keys, DType dtype) {
+Expr as_bias(OnnxNode& node, const Masking& masking, const Dim& keys, DType dtype) {
   if (!masking.first && !masking.end) return masking.bias;
   Expr bias = masking.bias ? masking.bias : node.scalar(0, dtype);
   if (masking.first) bias = where(node.iota(keys) >= masking.first, bias, -kInfinity);
@@ -109,7 +109,7 @@ Expr as_bias(Node& node, const Masking& masking, const Dim& keys, DType dtype) {
 
 /// Attention step by step, for when a step is an output or has a type of its own. Returns the result and that
 /// step.
-std::pair<Expr, Expr> attend_in_steps(Node& node, const Expr& q, const Expr& k, const Expr& v,
+std::pair<Expr, Expr> attend_in_steps(OnnxNode& node, const Expr& q, const Expr& k, const Expr& v,
                                       const Masking& masking) {
   // Scaling both sides first keeps the product within the range of a narrow type.
   const double scale = read_scale(node, q);
@@ -130,7 +130,7 @@ std::pair<Expr, Expr> attend_in_steps(Node& node, const Expr& q, const Expr& k, 
   return {matmul(weights, repeat_heads(v, q.dim(1)).cast(q.dtype())), steps[shown]};
 }
 
-Values attention(Node& node) {
+Values attention(OnnxNode& node) {
   const bool has_joined_heads = node.in().rank() == 3;
   const auto with_heads = [&](size_t index, std::string_view count) {
     node.ignore({count});
@@ -157,7 +157,7 @@ Values attention(Node& node) {
   return {has_joined_heads ? merge_heads(y) : y, k, v, step};
 }
 
-Values flex_attention(Node& node) {
+Values flex_attention(OnnxNode& node) {
   const DType dtype = node.in().dtype();
   const DType precision = node.dtype("softmax_precision", dtype == DType::Float64 ? dtype : DType::Float32);
   const Expr q = node.in().of_rank(4, "Q").cast(precision);
@@ -174,7 +174,7 @@ Values flex_attention(Node& node) {
   return {matmul(modified("prob_mod", scores.apply(ops::Softmax{3})), shared(2)).cast(dtype)};
 }
 
-Values rotary_embedding(Node& node) {
+Values rotary_embedding(OnnxNode& node) {
   const bool has_joined_heads = node.in().rank() == 3;
   node.ignore({"num_heads"});
   const Expr x =
@@ -191,7 +191,7 @@ Values rotary_embedding(Node& node) {
   return {has_joined_heads ? merge_heads(y) : y};
 }
 
-Values linear_attention(Node& node) {
+Values linear_attention(OnnxNode& node) {
   node.ignore({"chunk_size"});
   const auto [is_gated, is_delta] =
       node.choice<std::pair<bool, bool>>("update_rule", {{"gated_delta", {true, true}},
@@ -212,7 +212,7 @@ Values linear_attention(Node& node) {
   const auto as_rows = [](const Expr& x) { return x.move_axis(2, 0).unsqueeze({3}); };
   const Expr queries =
       q.move_axis(2, 0).reshape({q.dim(2), q.dim(0), heads, floor_div(output_heads, heads), q.dim(3)});
-  std::vector<Expr> scanned{queries, as_rows(k), as_rows(v)};
+  Exprs scanned{queries, as_rows(k), as_rows(v)};
   if (is_gated) scanned.push_back(as_rows(split(4, heads)).swapaxes(3, 4).apply(UnaryKind::Exp));
   if (is_delta) scanned.push_back(as_rows(split(5, node.in(5).dim(-1))));
 
@@ -220,7 +220,7 @@ Values linear_attention(Node& node) {
   const Dims state_shape{k.dim(0), heads, k.dim(3), v.dim(3)};
   const Expr initial = past ? past.cast(DType::Float32).reshape(state_shape)
                             : node.scalar(0, DType::Float32).expand(state_shape);
-  const auto step = [&, gated = is_gated, delta = is_delta](Builder& /*body*/, const std::vector<Expr>& now) {
+  const auto step = [&, gated = is_gated, delta = is_delta](Builder& /*body*/, const Exprs& now) {
     const Expr decayed = gated ? now[0] * now[4] : now[0];
     const Expr update = delta ? (now[3] - matmul(now[2], decayed)) * now.back() : now[3];
     const Expr state = decayed + now[2].swapaxes(2, 3) * update;
@@ -236,7 +236,7 @@ Values linear_attention(Node& node) {
           node.wants(2) ? node.wrap(results[2]).swapaxes(0, 1).cast(state_dtype) : Expr()};
 }
 
-Values causal_conv(Node& node) {
+Values causal_conv(OnnxNode& node) {
   const Expr x = node.in().of_rank(3, "the input");
   const Expr weights = node.in(1).of_rank(3, "the weight").widened();
   ops::Conv conv{ops::Window::of({weights.fixed_dim(2)}), weights.fixed_dim(0)};
@@ -255,18 +255,19 @@ Values causal_conv(Node& node) {
   return {y.cast(x.dtype()), samples.slice(2, x.dim(2), history)};
 }
 
-constexpr Operator kAttentionOperators[] = {
-    {"Attention", attention, Keeps::Rank},
-    {"CausalConvWithState", causal_conv, Keeps::Shape},
-    {"LinearAttention", linear_attention, Keeps::Rank},
-    {"RotaryEmbedding", rotary_embedding, Keeps::Shape},
-};
-
-constexpr Operator kPreviewOperators[] = {{"FlexAttention", flex_attention, Keeps::Rank}};
-
 }  // namespace
 
-Family attention_operators() { return kAttentionOperators; }
-Family preview_operators() { return kPreviewOperators; }
+void add_attention_operators(Operators& operators) {
+  operators.add({
+      {"Attention", attention, Keeps::Rank},
+      {"CausalConvWithState", causal_conv, Keeps::Shape},
+      {"LinearAttention", linear_attention, Keeps::Rank},
+      {"RotaryEmbedding", rotary_embedding, Keeps::Shape},
+  });
+}
+
+void add_preview_operators(Operators& operators) {
+  operators.add({{"FlexAttention", flex_attention, Keeps::Rank}});
+}
 
 }  // namespace axil::onnx

@@ -12,12 +12,12 @@ namespace {
 constexpr int64_t kMostKnownItems = 64;
 
 /// The tensors of a short sequence that was put together in this graph.
-std::optional<std::vector<Expr>> known_items(const Expr& sequence) {
+std::optional<Exprs> known_items(const Expr& sequence) {
   const ir::Node* maker = sequence.builder().graph().producer(sequence);
   if (maker == nullptr || maker->op.as<ops::MakeSequence>() == nullptr ||
       std::ssize(maker->inputs) > kMostKnownItems)
     return std::nullopt;
-  std::vector<Expr> items;
+  Exprs items;
   for (const Value item : maker->inputs) items.emplace_back(sequence.builder(), item);
   return items;
 }
@@ -28,31 +28,33 @@ std::optional<int64_t> known_position(const Expr& position, int64_t fallback) {
   return position.is_constant() ? std::optional(position.load().item<int64_t>()) : std::nullopt;
 }
 
-Value make_sequence(Builder& b, const std::vector<Expr>& items, DType dtype) {
+Value make_sequence(Builder& b, const Exprs& items, DType dtype) {
   return b.add(ops::MakeSequence{dtype}, {items.begin(), items.end()});
 }
 
 /// The element type, which may be undefined.
 DType held_dtype(const Expr& sequence) { return sequence.builder().type(sequence).dtype; }
 
-Values empty(Node& node) { return {make_sequence(node.builder(), {}, node.dtype("dtype", DType::Float32))}; }
+Values empty(OnnxNode& node) {
+  return {make_sequence(node.builder(), {}, node.dtype("dtype", DType::Float32))};
+}
 
-Values construct(Node& node) { return {make_sequence(node.builder(), node.inputs(), DType::Undefined)}; }
+Values construct(OnnxNode& node) { return {make_sequence(node.builder(), node.inputs(), DType::Undefined)}; }
 
-Values length(Node& node) {
+Values length(OnnxNode& node) {
   if (const auto items = known_items(node.in()))
     return {node.scalar(static_cast<double>(items->size()), DType::Int64)};
   return {node.in().apply(ops::SequenceLength{})};
 }
 
-Values at(Node& node) {
+Values at(OnnxNode& node) {
   const auto items = known_items(node.in());
   const auto position = known_position(node.in(1), 0);
   if (!items || !position) return {node.in().apply(ops::SequenceAt{}, {node.in(1)})};
   return {(*items)[ops::sequence_position(*position, items->size())]};
 }
 
-Values insert(Node& node) {
+Values insert(OnnxNode& node) {
   auto items = known_items(node.in());
   const auto position = known_position(node.optional(2), items ? std::ssize(*items) : 0);
   if (!items || !position) return {node.in().apply(ops::SequenceInsert{}, {node.in(1), node.optional(2)})};
@@ -60,7 +62,7 @@ Values insert(Node& node) {
   return {make_sequence(node.builder(), *items, held_dtype(node.in()))};
 }
 
-Values erase(Node& node) {
+Values erase(OnnxNode& node) {
   auto items = known_items(node.in());
   const auto position = known_position(node.optional(1), -1);
   if (!items || !position) return {node.in().apply(ops::SequenceErase{}, {node.optional(1)})};
@@ -68,7 +70,7 @@ Values erase(Node& node) {
   return {make_sequence(node.builder(), *items, held_dtype(node.in()))};
 }
 
-Values split_to_sequence(Node& node) {
+Values split_to_sequence(OnnxNode& node) {
   const Expr x = node.in();
   const int axis = node.axis(x.rank(), 0);
   const bool drops_axis = !node.flag("keepdims", true) && !node.optional(1);
@@ -85,14 +87,12 @@ Values split_to_sequence(Node& node) {
   }
   const std::optional<Dims> known = node.builder().content(sizes);
   if (!known) return {x.apply(ops::SequenceSplit{axis, drops_axis}, {sizes})};
-  std::vector<Expr> items;
-  for (const Value part : ops::split(node.builder(), x, axis, *known)) {
-    items.push_back(drops_axis ? node.wrap(part).squeeze({axis}) : node.wrap(part));
-  }
+  Exprs items = x.split(axis, *known);
+  for (Expr& item : items) item = drops_axis ? item.squeeze({axis}) : item;
   return {make_sequence(node.builder(), items, x.dtype())};
 }
 
-Values join(Node& node) {
+Values join(OnnxNode& node) {
   const ops::SequenceJoin op{node.integer("axis"), node.flag("new_axis")};
   const auto items = known_items(node.in());
   if (!items || items->empty()) return {node.in().apply(op)};
@@ -100,10 +100,10 @@ Values join(Node& node) {
   return {op.new_axis ? stack(*items, axis) : concat(*items, axis)};
 }
 
-Values map(Node& node) {
+Values map(OnnxNode& node) {
   Builder& b = node.builder();
   const GraphProto& graph = node.graph("body");
-  const std::vector<Expr> inputs = node.inputs();
+  const Exprs inputs = node.inputs();
   const Expr count = node.in().apply(ops::SequenceLength{});
   for (const Expr& input : inputs) {
     if (held_dtype(input) == DType::Undefined)
@@ -130,7 +130,7 @@ Values map(Node& node) {
   });
 }
 
-Values optional(Node& node) {
+Values optional(OnnxNode& node) {
   if (node.optional(0)) {
     node.ignore({"type"});
     return {node.in().apply(ops::MakeOptional{})};
@@ -145,32 +145,32 @@ bool may_be_absent(const Expr& x) {
   return x.builder().type(x).optional || held_dtype(x) == DType::Undefined;
 }
 
-Values has_element(Node& node) {
+Values has_element(OnnxNode& node) {
   const Expr x = node.optional(0);
   return {x && may_be_absent(x) ? x.apply(ops::IsPresent{}) : node.scalar(x ? 1 : 0, DType::Bool)};
 }
 
-Values get_element(Node& node) {
+Values get_element(OnnxNode& node) {
   return {may_be_absent(node.in()) ? node.in().apply(ops::Unwrap{}) : node.in()};
 }
 
-constexpr Operator kContainerOperators[] = {
-    {"ConcatFromSequence", join},
-    {"Optional", optional},
-    {"OptionalGetElement", get_element},
-    {"OptionalHasElement", has_element},
-    {"SequenceAt", at},
-    {"SequenceConstruct", construct},
-    {"SequenceEmpty", empty},
-    {"SequenceErase", erase},
-    {"SequenceInsert", insert},
-    {"SequenceLength", length},
-    {"SequenceMap", map},
-    {"SplitToSequence", split_to_sequence},
-};
-
 }  // namespace
 
-Family container_operators() { return kContainerOperators; }
+void add_container_operators(Operators& operators) {
+  operators.add({
+      {"ConcatFromSequence", join},
+      {"Optional", optional},
+      {"OptionalGetElement", get_element},
+      {"OptionalHasElement", has_element},
+      {"SequenceAt", at},
+      {"SequenceConstruct", construct},
+      {"SequenceEmpty", empty},
+      {"SequenceErase", erase},
+      {"SequenceInsert", insert},
+      {"SequenceLength", length},
+      {"SequenceMap", map},
+      {"SplitToSequence", split_to_sequence},
+  });
+}
 
 }  // namespace axil::onnx

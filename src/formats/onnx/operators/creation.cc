@@ -5,7 +5,7 @@
 namespace axil::onnx {
 namespace {
 
-Values constant(Node& node) {
+Values constant(OnnxNode& node) {
   if (node.has("sparse_value")) return {node.tensor("sparse_value")};
   if (node.has("value_float")) return {node.scalar(node.real("value_float"), DType::Float32)};
   if (node.has("value_int")) return {node.constant(Tensor::scalar(node.integer("value_int")))};
@@ -16,7 +16,7 @@ Values constant(Node& node) {
   return {node.tensor("value")};
 }
 
-Values constant_of_shape(Node& node) {
+Values constant_of_shape(OnnxNode& node) {
   const Expr value = node.has("value") ? node.tensor("value").reshape({}) : node.scalar(0, DType::Float32);
   return {value.expand(node.in().dims())};
 }
@@ -33,7 +33,7 @@ Dim range_length(const Expr& start, const Expr& limit, const Expr& step) {
   return maximum(steps.apply(UnaryKind::Ceil), 0).cast(DType::Int64).only_dim();
 }
 
-Values range(Node& node) {
+Values range(OnnxNode& node) {
   node.ignore({"stash_type"});
   const auto scalar = [&](size_t index) { return node.in(index).reshape({}).widened(); };
   const Expr start = scalar(0);
@@ -41,30 +41,30 @@ Values range(Node& node) {
   return {start.apply(ops::Range{range_length(start, scalar(1), step)}, {step}).cast(node.in().dtype())};
 }
 
-Values eye_like(Node& node) {
+Values eye_like(OnnxNode& node) {
   const Expr x = node.in().of_rank(2, "the input");
-  const Expr diagonal = node.iota(x.dim(1)) - node.iota(x.dim(0)).unsqueeze({1});
-  return {equal(diagonal, Dim(node.integer("k", 0))).cast(node.dtype("dtype", x.dtype()))};
+  return {eye(node.builder(), x.dim(0), x.dim(1), node.integer("k", 0)).cast(node.dtype("dtype", x.dtype()))};
 }
 
-Values one_hot(Node& node) {
-  const int rank = node.in().rank() + 1;
-  const int axis = node.axis(rank, -1);
+Values one_hot(OnnxNode& node) {
+  const int axis = node.axis(node.in().rank() + 1, -1);
   const Dim depth = node.in(1).cast(DType::Int64).only_dim();
-  Expr indices = node.in().cast(DType::Int64).unsqueeze({axis});
+  Expr indices = node.in().cast(DType::Int64);
   if (node.opset() >= 11) indices = where(indices < 0, indices + depth, indices);
   const Expr values = node.in(2).reshape({2});
-  return {
-      where(equal(indices, node.iota(depth).along_axis(axis, rank)), values.pick(0, 1), values.pick(0, 0))};
+  return {where(expr::one_hot(indices, depth, axis), values.pick(0, 1), values.pick(0, 0))};
 }
-
-constexpr Operator kCreationOperators[] = {
-    {"Constant", constant}, {"ConstantOfShape", constant_of_shape}, {"EyeLike", eye_like},
-    {"OneHot", one_hot},    {"Range", range, Keeps::DType},
-};
 
 }  // namespace
 
-Family creation_operators() { return kCreationOperators; }
+void add_creation_operators(Operators& operators) {
+  operators.add({
+      {"Constant", constant},
+      {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},
+      {"OneHot", one_hot},
+      {"Range", range, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

@@ -5,16 +5,16 @@
 namespace axil::onnx {
 namespace {
 
-Values affine(Node& node) { return {node.in() * node.real("alpha", 1) + node.real("beta", 0)}; }
+Values affine(OnnxNode& node) { return {node.in() * node.real("alpha", 1) + node.real("beta", 0)}; }
 
-Values scale(Node& node) { return {node.in() * node.real("scale", 1)}; }
+Values scale(OnnxNode& node) { return {node.in() * node.real("scale", 1)}; }
 
-Values activation(Node& node, std::string_view name) {
+Values activation(OnnxNode& node, std::string_view name) {
   return {
       named_activation(name, node.in(), [&](std::string_view parameter) { return node.real(parameter); })};
 }
 
-Values image_scaler(Node& node) {
+Values image_scaler(OnnxNode& node) {
   const Expr scaled = node.in().of_rank(4, "the input") * node.real("scale", 1);
   const std::vector<float> bias = node.reals("bias");
   if (bias.empty()) return {scaled};
@@ -22,7 +22,7 @@ Values image_scaler(Node& node) {
   return {scaled + node.vector(bias).cast(scaled.dtype()).along_axis(1, 4)};
 }
 
-Values crop(Node& node) {
+Values crop(OnnxNode& node) {
   const Expr x = node.in().of_rank(4, "the input");
   const Dims border = to_dims(node.integers("border"));
   check(border.size() == 4, "its border must have 4 widths: left, top, right and bottom");
@@ -34,18 +34,19 @@ Values crop(Node& node) {
   return {x.slice(2, top, extent[0]).slice(3, left, extent[1])};
 }
 
-constexpr Operator kDroppedOperators[] = {
-    {"Affine", affine, Keeps::Shape},
-    {"Crop", crop, Keeps::Rank},
-    {"DynamicSlice", [](Node& node) { return as_standard(node, "Slice"); }, Keeps::Rank},
-    {"ImageScaler", image_scaler, Keeps::Shape},
-    {"ParametricSoftplus", [](Node& node) { return activation(node, "ParametricSoftplus"); }, Keeps::Shape},
-    {"Scale", scale, Keeps::Shape},
-    {"ScaledTanh", [](Node& node) { return activation(node, "ScaledTanh"); }, Keeps::Shape},
-};
-
 }  // namespace
 
-Family dropped_operators() { return kDroppedOperators; }
+void add_dropped_operators(Operators& operators) {
+  operators.add({
+      {"Affine", affine, Keeps::Shape},
+      {"Crop", crop, Keeps::Rank},
+      {"DynamicSlice", [](OnnxNode& node) { return as_standard(node, "Slice"); }, Keeps::Rank},
+      {"ImageScaler", image_scaler, Keeps::Shape},
+      {"ParametricSoftplus", [](OnnxNode& node) { return activation(node, "ParametricSoftplus"); },
+       Keeps::Shape},
+      {"Scale", scale, Keeps::Shape},
+      {"ScaledTanh", [](OnnxNode& node) { return activation(node, "ScaledTanh"); }, Keeps::Shape},
+  });
+}
 
 }  // namespace axil::onnx

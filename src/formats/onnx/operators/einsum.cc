@@ -97,7 +97,7 @@ Factor contract(const Factor& first, const Factor& second, const Labels& needed)
   return {y.reshape(shape).cast(a.value.dtype()), batch + rows + columns};
 }
 
-Values einsum(Node& node) {
+Values einsum(OnnxNode& node) {
   std::string equation = node.text("equation");
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
@@ -142,10 +142,8 @@ Values einsum(Node& node) {
   return {total.arranged(result).cast(node.in().dtype())};
 }
 
-constexpr Operator kEinsumOperators[] = {{"Einsum", einsum, Keeps::DType}};
-
 }  // namespace
 
-Family einsum_operators() { return kEinsumOperators; }
+void add_einsum_operators(Operators& operators) { operators.add({{"Einsum", einsum, Keeps::DType}}); }
 
 }  // namespace axil::onnx

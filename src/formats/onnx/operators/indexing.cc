@@ -9,19 +9,19 @@ namespace {
 
 using ops::ScatterMode;
 
-Values gather(Node& node) { return {node.in().gather(node.in(1), node.axis(node.in().rank(), 0))}; }
+Values gather(OnnxNode& node) { return {node.in().gather(node.in(1), node.axis(node.in().rank(), 0))}; }
 
-Values gather_elements(Node& node) {
+Values gather_elements(OnnxNode& node) {
   return {node.in().apply(ops::GatherElements{node.axis(node.in().rank(), 0)}, {node.in(1)})};
 }
 
-Values gather_nd(Node& node) {
+Values gather_nd(OnnxNode& node) {
   const int64_t batch_axes = node.integer("batch_dims", 0);
   check(batch_axes >= 0 && batch_axes < node.in().rank(), "batch_dims {} is out of range", batch_axes);
   return {node.in().apply(ops::GatherND{static_cast<int>(batch_axes)}, {node.in(1)})};
 }
 
-Values scatter_with(Node& node, FunctionRef<ir::Op(ScatterMode)> op) {
+Values scatter_with(OnnxNode& node, FunctionRef<ir::Op(ScatterMode)> op) {
   const Expr x = node.in();
   const Expr indices = node.in(1);
   const Expr updates = node.in(2);
@@ -41,16 +41,16 @@ Values scatter_with(Node& node, FunctionRef<ir::Op(ScatterMode)> op) {
   return {((is_float(dtype) ? total : total - total % count) / count).cast(dtype)};
 }
 
-Values scatter_elements(Node& node) {
+Values scatter_elements(OnnxNode& node) {
   const int axis = node.axis(node.in().rank(), 0);
   return scatter_with(node, [&](ScatterMode mode) -> ir::Op { return ops::ScatterElements{axis, mode}; });
 }
 
-Values scatter_nd(Node& node) {
+Values scatter_nd(OnnxNode& node) {
   return scatter_with(node, [](ScatterMode mode) -> ir::Op { return ops::ScatterND{mode}; });
 }
 
-Values tensor_scatter(Node& node) {
+Values tensor_scatter(OnnxNode& node) {
   const Expr cache = node.in();
   const int rank = cache.rank();
   const Expr update = node.in(1).of_rank(rank, "the update");
@@ -62,37 +62,31 @@ Values tensor_scatter(Node& node) {
   return {cache.apply(ops::ScatterElements{axis}, {positions.expand(update.shape()), update})};
 }
 
-Values non_zero(Node& node) { return {node.in().apply(ops::NonZero{})}; }
+Values non_zero(OnnxNode& node) { return {node.in().apply(ops::NonZero{})}; }
 
-Values compress(Node& node) {
+Values compress(OnnxNode& node) {
   const Expr x = node.has("axis") ? node.in() : node.in().flat();
   const Expr chosen = node.in(1).of_rank(1, "the condition").apply(ops::NonZero{}).flat();
   return {x.gather(chosen, node.axis(x.rank(), 0))};
 }
 
-Values unique(Node& node) {
+Values unique(OnnxNode& node) {
   const Expr x = node.has("axis") ? node.in() : node.in().flat();
   const int axis = node.axis(x.rank(), 0);
-  const Value rows = ops::flatten(node.builder(), x.move_axis(axis, 0), 1);
+  const Value rows = x.move_axis(axis, 0).flatten(1);
   Values outputs = node.builder().add_multi(ops::Unique{node.flag("sorted", true)}, {rows});
   outputs.insert(outputs.begin(), x.gather(outputs[0], axis));
   return outputs;
 }
 
-Values reverse_sequence(Node& node) {
+Values reverse_sequence(OnnxNode& node) {
   const Expr x = node.in();
   const int time = normalize_axis(node.integer("time_axis", 0), x.rank());
   const int batch = normalize_axis(node.integer("batch_axis", 1), x.rank());
-  check(time != batch, "its time and batch axes are the same");
-  const Expr lengths = node.in(1).reshape({x.dim(batch)}).along_axis(batch, x.rank());
-  const Expr steps = node.iota(x.dim(time)).along_axis(time, x.rank());
-  // A length that is negative or too large makes an index that is out of range.
-  const Expr sources =
-      where(steps < lengths, lengths - 1 - steps, where(lengths < 0, lengths - x.dim(time), steps));
-  return {x.apply(ops::GatherElements{time}, {sources.expand(x.shape())})};
+  return {expr::reverse_sequence(x, node.in(1).reshape({x.dim(batch)}), time, batch)};
 }
 
-Values trilu(Node& node) {
+Values trilu(OnnxNode& node) {
   const Expr x = node.in();
   const Expr diagonal = node.iota(x.dim(-1)) - node.iota(x.dim(-2)).unsqueeze({1});
   const Expr k = node.optional(1) ? node.in(1).reshape({}) : node.scalar(0, DType::Int64);
@@ -100,23 +94,23 @@ Values trilu(Node& node) {
                 node.constant(Tensor::zeros(x.dtype(), {})))};
 }
 
-constexpr Operator kIndexingOperators[] = {
-    {"Compress", compress, Keeps::DType},
-    {"Gather", gather, Keeps::DType},
-    {"GatherElements", gather_elements, Keeps::Rank},
-    {"GatherND", gather_nd, Keeps::DType},
-    {"NonZero", non_zero},
-    {"ReverseSequence", reverse_sequence, Keeps::Shape},
-    {"Scatter", scatter_elements, Keeps::Shape},
-    {"ScatterElements", scatter_elements, Keeps::Shape},
-    {"ScatterND", scatter_nd, Keeps::Shape},
-    {"TensorScatter", tensor_scatter, Keeps::Shape},
-    {"Trilu", trilu, Keeps::Shape},
-    {"Unique", unique, Keeps::DType},
-};
-
 }  // namespace
 
-Family indexing_operators() { return kIndexingOperators; }
+void add_indexing_operators(Operators& operators) {
+  operators.add({
+      {"Compress", compress, Keeps::DType},
+      {"Gather", gather, Keeps::DType},
+      {"GatherElements", gather_elements, Keeps::Rank},
+      {"GatherND", gather_nd, Keeps::DType},
+      {"NonZero", non_zero},
+      {"ReverseSequence", reverse_sequence, Keeps::Shape},
+      {"Scatter", scatter_elements, Keeps::Shape},
+      {"ScatterElements", scatter_elements, Keeps::Shape},
+      {"ScatterND", scatter_nd, Keeps::Shape},
+      {"TensorScatter", tensor_scatter, Keeps::Shape},
+      {"Trilu", trilu, Keeps::Shape},
+      {"Unique", unique, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

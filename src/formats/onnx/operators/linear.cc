@@ -7,7 +7,7 @@
 namespace axil::onnx {
 namespace {
 
-Values matrix_product(Node& node) { return {matmul(node.in(), node.in(1))}; }
+Values matrix_product(OnnxNode& node) { return {matmul(node.in(), node.in(1))}; }
 
 Expr scaled(const Expr& x, double factor) {
   if (factor == 1) return x;
@@ -15,7 +15,7 @@ Expr scaled(const Expr& x, double factor) {
   return x * factor;
 }
 
-Values gemm(Node& node) {
+Values gemm(OnnxNode& node) {
   node.ignore({"broadcast"});
   Expr a = node.opset() < 29 ? node.in().of_rank(2, "A") : node.in();
   Expr b = node.in(1).of_rank(2, "B");
@@ -35,7 +35,7 @@ Values gemm(Node& node) {
   return {(y + scaled(c, beta)).reshape(y.shape())};
 }
 
-Values grouped_matmul(Node& node) {
+Values grouped_matmul(OnnxNode& node) {
   const Expr groups = node.in(2).of_rank(2, "group_indices");
   Expr weights = node.in(1).of_rank(3, "the weights").gather(groups, 0);
   if (node.flag("transB")) weights = weights.swapaxes(-1, -2);
@@ -43,17 +43,17 @@ Values grouped_matmul(Node& node) {
   return {node.optional(3) ? y + node.in(3).of_rank(2, "the bias").gather(groups, 0) : y};
 }
 
-Values determinant(Node& node) { return {node.in().apply(ops::Determinant{})}; }
-
-constexpr Operator kLinearOperators[] = {
-    {"Det", determinant, Keeps::DType},
-    {"Gemm", gemm, Keeps::Rank},
-    {"GroupedMatMul", grouped_matmul, Keeps::DType},
-    {"MatMul", matrix_product, Keeps::DType},
-};
+Values determinant(OnnxNode& node) { return {node.in().apply(ops::Determinant{})}; }
 
 }  // namespace
 
-Family linear_operators() { return kLinearOperators; }
+void add_linear_operators(Operators& operators) {
+  operators.add({
+      {"Det", determinant, Keeps::DType},
+      {"Gemm", gemm, Keeps::Rank},
+      {"GroupedMatMul", grouped_matmul, Keeps::DType},
+      {"MatMul", matrix_product, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

@@ -5,7 +5,7 @@
 namespace axil::onnx {
 namespace {
 
-Expr loss_of(Node& node, const Expr& log_probabilities) {
+Expr loss_of(OnnxNode& node, const Expr& log_probabilities) {
   enum class Reduction : uint8_t { Mean, Sum, None };
   const auto reduction = node.choice<Reduction>(
       "reduction", {{"mean", Reduction::Mean}, {"sum", Reduction::Sum}, {"none", Reduction::None}});
@@ -23,23 +23,23 @@ Expr loss_of(Node& node, const Expr& log_probabilities) {
   return reduction == Reduction::Sum ? total(losses) : total(losses) / total(weights);
 }
 
-Values negative_log_likelihood(Node& node) {
+Values negative_log_likelihood(OnnxNode& node) {
   return {loss_of(node, node.in().widened()).cast(node.in().dtype())};
 }
 
-Values softmax_cross_entropy(Node& node) {
+Values softmax_cross_entropy(OnnxNode& node) {
   const Expr x = node.in();
   const Expr log_probabilities = x.widened().apply(ops::Softmax{normalize_axis(1, x.rank()), true});
   return {loss_of(node, log_probabilities).cast(x.dtype()), log_probabilities.cast(x.dtype())};
 }
 
-constexpr Operator kLossOperators[] = {
-    {"NegativeLogLikelihoodLoss", negative_log_likelihood, Keeps::DType},
-    {"SoftmaxCrossEntropyLoss", softmax_cross_entropy, Keeps::DType},
-};
-
 }  // namespace
 
-Family loss_operators() { return kLossOperators; }
+void add_loss_operators(Operators& operators) {
+  operators.add({
+      {"NegativeLogLikelihoodLoss", negative_log_likelihood, Keeps::DType},
+      {"SoftmaxCrossEntropyLoss", softmax_cross_entropy, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

@@ -9,20 +9,20 @@
 namespace axil::onnx {
 namespace {
 
-void refuse_if_set(Node& node, std::initializer_list<std::string_view> names) {
+void refuse_if_set(OnnxNode& node, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     if (node.real(name, 0) != 0) refuse("{}", name);
   }
 }
 
-double scale_or_default(Node& node, const Expr& q) {
+double scale_or_default(OnnxNode& node, const Expr& q) {
   const double scale = node.real("scale", 0);
   return scale != 0 ? scale : default_scale(q);
 }
 
 /// Which keys a padding mask lets each query see. The mask has a flag for each key, or each sequence's end
 /// and then perhaps its start.
-Expr unpadded_keys(Node& node, const Expr& mask, const Dim& batch, const Dim& keys) {
+Expr unpadded_keys(OnnxNode& node, const Expr& mask, const Dim& batch, const Dim& keys) {
   if (mask.rank() == 2) return (mask > 0).unsqueeze({1, 2});
   if (mask.rank() == 3) return (mask > 0).unsqueeze({1});
   if (mask.rank() != 1) refuse("a mask of rank {}", mask.rank());
@@ -35,14 +35,14 @@ Expr unpadded_keys(Node& node, const Expr& mask, const Dim& batch, const Dim& ke
 
 /// The last key that each query sees, as a column. Where the keys outnumber the past and the queries, ONNX
 /// Runtime still hides none from the last query.
-Expr last_visible_keys(Node& node, const Dim& queries, const Dim& keys, const Dim& past) {
+Expr last_visible_keys(OnnxNode& node, const Dim& queries, const Dim& keys, const Dim& past) {
   const Expr query = node.iota(queries).unsqueeze({1});
   return keys == past + queries ? query + past : where(query < queries - 1, query + past, keys);
 }
 
 /// Attention over [B, H, T, D], where `past` of the keys come before the first query.
-Expr attend_masked(Node& node, const Expr& q, const Expr& k, const Expr& v, const Dim& past, const Expr& mask,
-                   Expr bias) {
+Expr attend_masked(OnnxNode& node, const Expr& q, const Expr& k, const Expr& v, const Dim& past,
+                   const Expr& mask, Expr bias) {
   const double filter = node.real("mask_filter_value", -10000);
   if (mask) {
     const Expr padding =
@@ -55,16 +55,16 @@ Expr attend_masked(Node& node, const Expr& q, const Expr& k, const Expr& v, cons
 }
 
 /// `projected` holds queries, keys and values side by side, and `past` is [2, B, H, T, D].
-Values self_attention(Node& node, const Expr& projected, const Expr& mask, const Expr& past,
+Values self_attention(OnnxNode& node, const Expr& projected, const Expr& mask, const Expr& past,
                       const Expr& bias) {
   refuse_if_set(node, {"do_rotary", "past_present_share_buffer"});
   node.ignore({"rotary_embedding_dim"});
   Dims widths = to_dims(node.integers("qkv_hidden_sizes"));
   if (widths.empty()) widths.assign(3, floor_div(projected.dim(-1), 3));
   check(widths.size() == 3, "qkv_hidden_sizes must have 3 entries");
-  const Values parts = ops::split(node.builder(), projected.of_rank(3, "the input"), 2, widths);
+  const Exprs parts = projected.of_rank(3, "the input").split(2, widths);
   const auto with_heads = [&](int index) {
-    const Expr x = split_heads(node.wrap(parts[index]), node.count("num_heads"));
+    const Expr x = split_heads(parts[index], node.count("num_heads"));
     return past && index > 0 ? concat({past.of_rank(5, "the past").pick(0, index - 1), x}, 2) : x;
   };
   const Expr k = with_heads(1);
@@ -73,19 +73,19 @@ Values self_attention(Node& node, const Expr& projected, const Expr& mask, const
           node.wants(1) ? stack({k, v}, 0) : Expr()};
 }
 
-Values microsoft_attention(Node& node) {
+Values microsoft_attention(OnnxNode& node) {
   const Expr product = matmul(node.in(), node.in(1));
   return self_attention(node, node.optional(2) ? product + node.in(2) : product, node.optional(3),
                         node.optional(4), node.optional(5));
 }
 
-Values quantized_attention(Node& node) {
+Values quantized_attention(OnnxNode& node) {
   const Expr product =
       scaled_matmul({node.in(0), node.in(3), node.optional(6)}, {node.in(1), node.in(4), node.optional(7)});
   return self_attention(node, product + node.in(2), node.optional(5), node.optional(8), {});
 }
 
-Values multi_head_attention(Node& node) {
+Values multi_head_attention(OnnxNode& node) {
   if (!node.optional(2)) refuse("queries, keys or values packed into one input");
   const Dim width = node.in().dim(-1);
   const auto with_heads = [&](size_t index) {
@@ -103,12 +103,12 @@ Values multi_head_attention(Node& node) {
 }
 
 /// Rotates [B, H, T, D] by the angles of `positions` [B, T], whose tables are the inputs from `tables` on.
-Expr rotate_at(Node& node, const Expr& x, const Expr& positions, size_t tables, bool interleaved) {
+Expr rotate_at(OnnxNode& node, const Expr& x, const Expr& positions, size_t tables, bool interleaved) {
   const auto at_positions = [&](size_t index) { return node.in(index).gather(positions, 0).unsqueeze({1}); };
   return rotate_pairs(x, at_positions(tables), at_positions(tables + 1), interleaved);
 }
 
-Values microsoft_rotary_embedding(Node& node) {
+Values microsoft_rotary_embedding(OnnxNode& node) {
   refuse_if_set(node, {"is_packed_batching"});
   if (node.real("scale", 1) != 1) refuse("a scale");
   const Dim rotated = 2 * node.in(2).of_rank(2, "cos_cache").dim(1);
@@ -128,7 +128,7 @@ Values microsoft_rotary_embedding(Node& node) {
 }
 
 /// Writes `news` [B, H, T, D] at `positions` [B, T] of a cache, which grows to `length` if it is shorter.
-Expr updated_cache(Node& node, const Expr& cache, const Expr& news, const Expr& positions,
+Expr updated_cache(OnnxNode& node, const Expr& cache, const Expr& news, const Expr& positions,
                    const Dim& length) {
   node.builder().require(Condition::at_most(length, cache.dim(2) + news.dim(2)),
                          "all earlier tokens in its cache, which must be fed back from the run before");
@@ -142,13 +142,13 @@ Expr updated_cache(Node& node, const Expr& cache, const Expr& news, const Expr& 
 }
 
 /// The tokens of each sequence, past and new, as a column. Looking them up refuses those beyond the total.
-Expr sequence_lengths(Node& node, const Dim& batch, const Dim& total) {
+Expr sequence_lengths(OnnxNode& node, const Dim& batch, const Dim& total) {
   const Expr last = node.in(5).cast(DType::Int64).reshape({batch, 1});
   return node.iota(total).gather(where(last < 0, total, last), 0) + 1;
 }
 
 /// The positions by which tokens are rotated. A first prompt counts on from the very first of position_ids.
-Expr rotary_positions(Node& node, const Expr& positions, const Dim& total) {
+Expr rotary_positions(OnnxNode& node, const Expr& positions, const Dim& total) {
   if (!node.optional(9)) return positions;
   const Dim tokens = positions.dim(1);
   const Expr given = node.in(9).of_rank(2, "position_ids").slice(1, 0, tokens);
@@ -157,14 +157,14 @@ Expr rotary_positions(Node& node, const Expr& positions, const Dim& total) {
 }
 
 /// For each head, a score that takes a share of the softmax and has no value. Left out if there is none.
-Expr sink_scores(Node& node, const Expr& q) {
+Expr sink_scores(OnnxNode& node, const Expr& q) {
   const bool is_smooth = node.integer("smooth_softmax", 0) == 1;
   if (node.optional(11)) return node.in(11).reshape({1, q.dim(1), 1, 1});
   return is_smooth ? node.scalar(0, q.dtype()).reshape({1, 1, 1, 1}) : Expr();
 }
 
 /// For queries at `positions` [B, T], in sequences of `lengths` [B, 1].
-Masking cache_masking(Node& node, const Expr& q, const Expr& positions, const Expr& lengths) {
+Masking cache_masking(OnnxNode& node, const Expr& q, const Expr& positions, const Expr& lengths) {
   Masking masking{.bias = node.optional(10),
                   .end = lengths.unsqueeze({1, 2}),
                   .sink = sink_scores(node, q),
@@ -180,7 +180,7 @@ Masking cache_masking(Node& node, const Expr& q, const Expr& positions, const Ex
   return masking;
 }
 
-Values group_query_attention(Node& node) {
+Values group_query_attention(OnnxNode& node) {
   refuse_if_set(node, {"qk_output", "sliding_window_cache"});
   for (const std::string_view name : {"k_quant_type", "v_quant_type"}) {
     if (node.text(name, "NONE") != "NONE") refuse("a quantised cache");
@@ -189,14 +189,13 @@ Values group_query_attention(Node& node) {
   node.ignore({"kv_cache_bit_width", "qk_norm_epsilon", "q_norm_epsilon", "k_norm_epsilon"});
   const Dim heads = node.count("num_heads");
   const Dim groups = node.count("kv_num_heads");
-  const Values parts = node.optional(1)
-                           ? Values{split_heads(node.in(), heads), split_heads(node.in(1), groups),
-                                    split_heads(node.in(2), groups)}
-                           : ops::split(node.builder(), split_heads(node.in(), heads + 2 * groups), 1,
-                                        {heads, groups, groups});
-  Expr q = node.wrap(parts[0]);
-  Expr k = node.wrap(parts[1]);
-  Expr v = node.wrap(parts[2]);
+  const Exprs parts = node.optional(1)
+                          ? Exprs{split_heads(node.in(), heads), split_heads(node.in(1), groups),
+                                  split_heads(node.in(2), groups)}
+                          : split_heads(node.in(), heads + 2 * groups).split(1, {heads, groups, groups});
+  Expr q = parts[0];
+  Expr k = parts[1];
+  Expr v = parts[2];
   // A layer that shares the cache of another adds no keys to it.
   const Dim added = k.dim(2);
   node.builder().require(Condition::equal(added * (q.dim(2) - added), 0), "a key for each query, or none");
@@ -221,16 +220,16 @@ Values group_query_attention(Node& node) {
   return {merge_heads(y), k, v};
 }
 
-constexpr Operator kMicrosoftAttentionOperators[] = {
-    {"Attention", microsoft_attention, Keeps::Rank},
-    {"GroupQueryAttention", group_query_attention, Keeps::Rank},
-    {"MultiHeadAttention", multi_head_attention, Keeps::DType},
-    {"QAttention", quantized_attention},
-    {"RotaryEmbedding", microsoft_rotary_embedding, Keeps::Shape},
-};
-
 }  // namespace
 
-Family microsoft_attention_operators() { return kMicrosoftAttentionOperators; }
+void add_microsoft_attention_operators(Operators& operators) {
+  operators.add({
+      {"Attention", microsoft_attention, Keeps::Rank},
+      {"GroupQueryAttention", group_query_attention, Keeps::Rank},
+      {"MultiHeadAttention", multi_head_attention, Keeps::DType},
+      {"QAttention", quantized_attention},
+      {"RotaryEmbedding", microsoft_rotary_embedding, Keeps::Shape},
+  });
+}
 
 }  // namespace axil::onnx

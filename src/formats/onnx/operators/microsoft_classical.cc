@@ -6,7 +6,7 @@
 namespace axil::onnx {
 namespace {
 
-Values distances(Node& node) {
+Values distances(OnnxNode& node) {
   // Between near points the three terms cancel, which would leave float32 no digits.
   const Expr a = node.in().of_rank(2, "A").cast(DType::Float64);
   const Expr b = node.in(1).of_rank(2, "B").cast(DType::Float64).swapaxes(0, 1);
@@ -15,12 +15,12 @@ Values distances(Node& node) {
   return {(takes_root ? squares.apply(UnaryKind::Sqrt) : squares).cast(node.in().dtype())};
 }
 
-Values murmur_hash(Node& node) {
+Values murmur_hash(OnnxNode& node) {
   const auto seed = static_cast<uint32_t>(node.integer("seed", 0));
   return {node.in().apply(ops::MurmurHash{seed, !node.flag("positive", true)})};
 }
 
-Values tokenizer(Node& node) {
+Values tokenizer(OnnxNode& node) {
   using enum ops::Tokenize::Mode;
   ops::Tokenize::Rules rules{Separators, node.texts("separators"), node.count("mincharnum"),
                              node.text("pad_value"), node.flag("mark")};
@@ -36,14 +36,14 @@ Values tokenizer(Node& node) {
   return {node.in().apply(ops::Tokenize(std::move(rules)))};
 }
 
-constexpr Operator kMicrosoftClassicalOperators[] = {
-    {"CDist", distances, Keeps::Rank},
-    {"MurmurHash3", murmur_hash},
-    {"Tokenizer", tokenizer, Keeps::DType},
-};
-
 }  // namespace
 
-Family microsoft_classical_operators() { return kMicrosoftClassicalOperators; }
+void add_microsoft_classical_operators(Operators& operators) {
+  operators.add({
+      {"CDist", distances, Keeps::Rank},
+      {"MurmurHash3", murmur_hash},
+      {"Tokenizer", tokenizer, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

@@ -15,64 +15,64 @@ namespace {
 Expr single(const Expr& parameter) { return parameter ? parameter.reshape({}) : parameter; }
 
 /// An input whose scale and zero point follow it.
-Expr real_input(Node& node, size_t index) {
+Expr real_input(OnnxNode& node, size_t index) {
   return node.in(index).apply(ops::Dequantize{},
                               {single(node.in(index + 1)), single(node.optional(index + 2))});
 }
 
 /// `scale` is the index of the result's scale, which its zero point follows.
-Expr quantized(Node& node, const Expr& y, size_t scale, DType to) {
+Expr quantized(OnnxNode& node, const Expr& y, size_t scale, DType to) {
   return y.apply(ops::Quantize{to}, {single(node.in(scale)), single(node.optional(scale + 1))});
 }
 
 /// A standard operator of one input, between a Dequantize and a Quantize.
-template <Expr (*kCompute)(Node&, const Expr&)>
-Values quantized_unary(Node& node) {
+template <Expr (*kCompute)(OnnxNode&, const Expr&)>
+Values quantized_unary(OnnxNode& node) {
   const bool is_last = node.flag("channels_last");
   const Expr y = kCompute(node, is_last ? real_input(node, 0).move_axis(-1, 1) : real_input(node, 0));
   return {quantized(node, is_last ? y.move_axis(1, -1) : y, 3, node.in().dtype())};
 }
 
-Expr quantized_leaky_relu(Node& node, const Expr& x) {
+Expr quantized_leaky_relu(OnnxNode& node, const Expr& x) {
   return x.apply(UnaryKind::LeakyRelu, node.real("alpha", 0.01F));
 }
-Expr sigmoid(Node& /*node*/, const Expr& x) { return x.apply(UnaryKind::Sigmoid); }
-Expr global_average(Node& /*node*/, const Expr& x) { return x.mean(axes_between(2, x.rank())); }
+Expr sigmoid(OnnxNode& /*node*/, const Expr& x) { return x.apply(UnaryKind::Sigmoid); }
+Expr global_average(OnnxNode& /*node*/, const Expr& x) { return x.mean(axes_between(2, x.rank())); }
 
-Expr quantized_average_pool(Node& node, const Expr& x) {
+Expr quantized_average_pool(OnnxNode& node, const Expr& x) {
   using enum ops::Pool::Kind;
   return x.apply(ops::Pool{node.flag("count_include_pad") ? AverageWithPadding : Average,
                            read_pool_window(node, x.rank())});
 }
 
-Values channels_last_max_pool(Node& node) {
+Values channels_last_max_pool(OnnxNode& node) {
   const Expr x = node.in().move_axis(-1, 1);
   return {x.apply(ops::Pool{ops::Pool::Kind::Max, read_pool_window(node, x.rank())}).move_axis(1, -1)};
 }
 
-Expr quantized_softmax(Node& node, const Expr& x) {
+Expr quantized_softmax(OnnxNode& node, const Expr& x) {
   const int axis = node.axis(x.rank(), -1);
   if (node.integer("opset") >= 13) return x.apply(ops::Softmax{axis});
-  return node.wrap(ops::flatten(node.builder(), x, axis)).apply(ops::Softmax{1}).reshape(x.shape());
+  return x.flatten(axis).apply(ops::Softmax{1}).reshape(x.shape());
 }
 
 template <BinaryKind kKind>
-Values quantized_binary(Node& node) {
+Values quantized_binary(OnnxNode& node) {
   return {
       quantized(node, Expr::combine(kKind, real_input(node, 0), real_input(node, 3)), 6, node.in().dtype())};
 }
 
-Values quantized_join(Node& node) {
-  std::vector<Expr> parts;
+Values quantized_join(OnnxNode& node) {
+  Exprs parts;
   for (size_t index = 2; index < node.input_count(); index += 3) parts.push_back(real_input(node, index));
   return {quantized(node, concat(parts, node.axis(node.in(2).rank())), 0, node.in(2).dtype())};
 }
 
-Values quantized_select(Node& node) {
+Values quantized_select(OnnxNode& node) {
   return {quantized(node, where(node.in(), real_input(node, 1), real_input(node, 4)), 7, node.in(1).dtype())};
 }
 
-Values quantized_gemm(Node& node) {
+Values quantized_gemm(OnnxNode& node) {
   const auto operand = [&](size_t index, std::string_view transposed) {
     const Expr x = node.in(index).of_rank(2, "an operand");
     return node.flag(transposed) ? x.swapaxes(0, 1) : x;
@@ -84,20 +84,20 @@ Values quantized_gemm(Node& node) {
   return {node.optional(8) ? quantized(node, y, 7, node.in(8).dtype()) : y};
 }
 
-Values matmul_to_float(Node& node) {
+Values matmul_to_float(OnnxNode& node) {
   const Expr y =
       scaled_matmul({node.in(0), node.in(2), node.optional(4)}, {node.in(1), node.in(3), node.optional(5)});
   return {node.optional(6) ? y + node.in(6) : y};
 }
 
-Values dynamic_matmul(Node& node) {
+Values dynamic_matmul(OnnxNode& node) {
   const Expr y = scaled_matmul(quantize_dynamically(node.in()), {node.in(1), node.in(2), node.optional(3)});
   return {node.optional(4) ? y + node.in(4) : y};
 }
 
 /// One direction of a DynamicQuantizeLSTM, over `x` in the order given: (y [T, N, H], h, c). The hidden state
 /// is quantised anew at each step.
-Values lstm_pass(Node& node, const Expr& x, const Expr& lengths, int64_t direction) {
+Exprs lstm_pass(OnnxNode& node, const Expr& x, const Expr& lengths, int64_t direction) {
   const auto own = [&](size_t index) { return node.in(index).pick(0, direction); };
   const Dim hidden = node.in(2).of_rank(3, "R").dim(1);
   const auto initial = [&](size_t index) {
@@ -107,13 +107,13 @@ Values lstm_pass(Node& node, const Expr& x, const Expr& lengths, int64_t directi
   if (node.optional(3)) drive = drive + own(3).reshape({2, 4 * hidden}).sum({0});
   const Quantized recurrence{own(2), own(10), own(11)};
 
-  const auto step = [&](Builder& body, Value time, const Values& states) {
-    const auto inner = [&](const Expr& outer) { return Expr(body, body.capture(node.builder(), outer)); };
-    const Expr before(body, states[0]);
-    const Expr memory(body, states[1]);
-    const Expr is_live = Expr(body, time) < inner(lengths);
+  const auto step = [&](const Expr& time, const Exprs& states) {
+    const auto inner = [&](const Expr& outer) { return outer.captured_by(time.builder()); };
+    const Expr& before = states[0];
+    const Expr& memory = states[1];
+    const Expr is_live = time < inner(lengths);
     // All rows share one scale, which is that of the last step's output.
-    const Expr last_output = where(Expr(body, time) <= inner(lengths), before, 0);
+    const Expr last_output = where(time <= inner(lengths), before, 0);
     const Expr gates =
         inner(drive).gather(time, 0) +
         scaled_matmul(quantize_dynamically(last_output),
@@ -123,19 +123,18 @@ Values lstm_pass(Node& node, const Expr& x, const Expr& lengths, int64_t directi
     };
     const Expr c = gate(2) * memory + gate(0) * gate(3, UnaryKind::Tanh);
     const Expr h = gate(1) * c.apply(UnaryKind::Tanh);
-    return Values{ops::scalar(body, 1, DType::Bool), where(is_live, h, before), where(is_live, c, memory),
-                  where(is_live, h, 0)};
+    return Exprs{where(is_live, h, before), where(is_live, c, memory), where(is_live, h, 0)};
   };
-  const Values results = ops::loop(node.builder(), ops::size_scalar(node.builder(), x.dim(0)), {},
-                                   {initial(5), initial(6)}, step);
+  const Exprs results = for_loop(node.builder(), x.dim(0), {initial(5), initial(6)}, step);
   return {results[2], results[0], results[1]};
 }
 
-Values dynamic_lstm(Node& node) {
+Values dynamic_lstm(OnnxNode& node) {
   node.ignore({"hidden_size"});
   if (node.flag("input_forget")) refuse("input_forget");
-  for (size_t i = 0; const std::string& name : node.texts("activations")) {
-    if (name != (i++ % 3 == 0 ? "Sigmoid" : "Tanh")) refuse("activation {}", quote(name));
+  const std::vector<std::string> activations = node.texts("activations");
+  for (size_t i = 0; i < activations.size(); ++i) {
+    if (activations[i] != (i % 3 == 0 ? "Sigmoid" : "Tanh")) refuse("activation {}", quote(activations[i]));
   }
   const auto reversals = node.choice<std::vector<bool>>(
       "direction", {{"forward", {false}}, {"reverse", {true}}, {"bidirectional", {false, true}}});
@@ -143,27 +142,25 @@ Values dynamic_lstm(Node& node) {
   const Expr lengths =
       node.optional(4) ? node.in(4).cast(DType::Int64).unsqueeze({1}) : node.sizes({x.dim(0)});
   const auto backwards = [&](const Expr& sequence) {
-    if (!node.optional(4)) return sequence.reversed(0);
-    const Expr times = node.iota(x.dim(0)).along_axis(0, 3);
-    return sequence.apply(ops::GatherElements{0},
-                          {where(times < lengths, lengths - 1 - times, times).expand(sequence.shape())});
+    return node.optional(4) ? expr::reverse_sequence(sequence, lengths, 0, 1) : sequence.reversed(0);
   };
-  std::array<std::vector<Expr>, 3> outputs;
-  for (int64_t direction = 0; const bool is_reversed : reversals) {
-    Values results = lstm_pass(node, is_reversed ? backwards(x) : x, lengths, direction++);
-    if (is_reversed) results[0] = backwards(node.wrap(results[0]));
-    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].push_back(node.wrap(results[i]));
+  std::array<Exprs, 3> outputs;
+  for (int64_t direction = 0; direction < std::ssize(reversals); ++direction) {
+    const bool is_reversed = reversals[direction];
+    Exprs results = lstm_pass(node, is_reversed ? backwards(x) : x, lengths, direction);
+    if (is_reversed) results[0] = backwards(results[0]);
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i].push_back(results[i]);
   }
   return {stack(outputs[0], 1), stack(outputs[1], 0), stack(outputs[2], 0)};
 }
 
-int read_bits(Node& node) {
+int read_bits(OnnxNode& node) {
   const int64_t bits = node.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) refuse("{} bits", bits);
   return static_cast<int>(bits);
 }
 
-Values packed_matmul(Node& node) {
+Values packed_matmul(OnnxNode& node) {
   node.ignore({"accuracy_level"});  // It allows less precision, and does not ask for it.
   if (node.flag("weight_prepacked")) refuse("weight_prepacked");
   const ops::PackedMatMul op{read_bits(node), node.count("block_size")};
@@ -193,7 +190,7 @@ std::array<float, 16> bnb4_levels(int64_t type) {
 }
 
 /// Blocks run on from one row of the weights to the next, and a byte's high bits come first.
-Values bnb4_matmul(Node& node) {
+Values bnb4_matmul(OnnxNode& node) {
   node.ignore({"training_mode"});
   if (!node.flag("transB", true)) refuse("transB 0, which is for training");
   const std::array levels = bnb4_levels(node.integer("quant_type"));
@@ -215,7 +212,7 @@ Values bnb4_matmul(Node& node) {
 }
 
 /// Spreads the codes that each byte holds along the last axis.
-Expr unpacked(Node& node, const Expr& bytes, int bits) {
+Expr unpacked(OnnxNode& node, const Expr& bytes, int bits) {
   Integers places;
   for (int shift = 0; shift < 8; shift += bits) places.push_back(1 << shift);
   Dims shape = bytes.shape();
@@ -224,7 +221,7 @@ Expr unpacked(Node& node, const Expr& bytes, int bits) {
   return (numbers / node.vector(places).cast(DType::Int32) % (1 << bits)).reshape(shape);
 }
 
-Values gather_blocks(Node& node) {
+Values gather_blocks(OnnxNode& node) {
   const int rank = node.in().rank();
   const int axis = normalize_axis(node.integer("gather_axis", 0), rank);
   const int blocked = normalize_axis(node.integer("quantize_axis", 1), rank);
@@ -245,31 +242,31 @@ Values gather_blocks(Node& node) {
   return {(centered * scales.cast(DType::Float32)).cast(scales.dtype())};
 }
 
-constexpr Operator kMicrosoftQuantizedOperators[] = {
-    {"DequantizeLinear", [](Node& node) { return as_standard(node, "DequantizeLinear"); }},
-    {"DynamicQuantizeLSTM", dynamic_lstm, Keeps::DType},
-    {"DynamicQuantizeMatMul", dynamic_matmul, Keeps::DType},
-    {"GatherBlockQuantized", gather_blocks},
-    {"MatMulBnb4", bnb4_matmul, Keeps::Rank},
-    {"MatMulIntegerToFloat", matmul_to_float},
-    {"MatMulNBits", packed_matmul, Keeps::Rank},
-    {"NhwcMaxPool", channels_last_max_pool, Keeps::Rank},
-    {"QGemm", quantized_gemm},
-    {"QLinearAdd", quantized_binary<BinaryKind::Add>, Keeps::DType},
-    {"QLinearAveragePool", quantized_unary<quantized_average_pool>, Keeps::Rank},
-    {"QLinearConcat", quantized_join},
-    {"QLinearConv", [](Node& node) { return as_standard(node, "QLinearConv"); }},
-    {"QLinearGlobalAveragePool", quantized_unary<global_average>, Keeps::Rank},
-    {"QLinearLeakyRelu", quantized_unary<quantized_leaky_relu>, Keeps::Shape},
-    {"QLinearMul", quantized_binary<BinaryKind::Mul>, Keeps::DType},
-    {"QLinearSigmoid", quantized_unary<sigmoid>, Keeps::Shape},
-    {"QLinearSoftmax", quantized_unary<quantized_softmax>, Keeps::Shape},
-    {"QLinearWhere", quantized_select},
-    {"QuantizeLinear", [](Node& node) { return as_standard(node, "QuantizeLinear"); }},
-};
-
 }  // namespace
 
-Family microsoft_quantized_operators() { return kMicrosoftQuantizedOperators; }
+void add_microsoft_quantized_operators(Operators& operators) {
+  operators.add({
+      {"DequantizeLinear", [](OnnxNode& node) { return as_standard(node, "DequantizeLinear"); }},
+      {"DynamicQuantizeLSTM", dynamic_lstm, Keeps::DType},
+      {"DynamicQuantizeMatMul", dynamic_matmul, Keeps::DType},
+      {"GatherBlockQuantized", gather_blocks},
+      {"MatMulBnb4", bnb4_matmul, Keeps::Rank},
+      {"MatMulIntegerToFloat", matmul_to_float},
+      {"MatMulNBits", packed_matmul, Keeps::Rank},
+      {"NhwcMaxPool", channels_last_max_pool, Keeps::Rank},
+      {"QGemm", quantized_gemm},
+      {"QLinearAdd", quantized_binary<BinaryKind::Add>, Keeps::DType},
+      {"QLinearAveragePool", quantized_unary<quantized_average_pool>, Keeps::Rank},
+      {"QLinearConcat", quantized_join},
+      {"QLinearConv", [](OnnxNode& node) { return as_standard(node, "QLinearConv"); }},
+      {"QLinearGlobalAveragePool", quantized_unary<global_average>, Keeps::Rank},
+      {"QLinearLeakyRelu", quantized_unary<quantized_leaky_relu>, Keeps::Shape},
+      {"QLinearMul", quantized_binary<BinaryKind::Mul>, Keeps::DType},
+      {"QLinearSigmoid", quantized_unary<sigmoid>, Keeps::Shape},
+      {"QLinearSoftmax", quantized_unary<quantized_softmax>, Keeps::Shape},
+      {"QLinearWhere", quantized_select},
+      {"QuantizeLinear", [](OnnxNode& node) { return as_standard(node, "QuantizeLinear"); }},
+  });
+}
 
 }  // namespace axil::onnx

@@ -4,20 +4,22 @@
 namespace axil::onnx {
 namespace {
 
-Values expand_dims(Node& node) { return {node.in().unsqueeze(node.in(1).integers())}; }
+Values expand_dims(OnnxNode& node) { return {node.in().unsqueeze(node.in(1).integers())}; }
 
-Values matmul_16(Node& node) { return {matmul(node.in().cast(DType::Int32), node.in(1).cast(DType::Int32))}; }
-
-constexpr Operator kMicrosoftTensorOperators[] = {
-    {"ExpandDims", expand_dims, Keeps::DType},
-    {"GatherND", [](Node& node) { return as_standard(node, "GatherND"); }, Keeps::DType},
-    {"GridSample", [](Node& node) { return as_standard(node, "GridSample"); }, Keeps::Rank},
-    {"MatMulInteger16", matmul_16},
-    {"Trilu", [](Node& node) { return as_standard(node, "Trilu"); }, Keeps::Shape},
-};
+Values matmul_16(OnnxNode& node) {
+  return {matmul(node.in().cast(DType::Int32), node.in(1).cast(DType::Int32))};
+}
 
 }  // namespace
 
-Family microsoft_tensor_operators() { return kMicrosoftTensorOperators; }
+void add_microsoft_tensor_operators(Operators& operators) {
+  operators.add({
+      {"ExpandDims", expand_dims, Keeps::DType},
+      {"GatherND", [](OnnxNode& node) { return as_standard(node, "GatherND"); }, Keeps::DType},
+      {"GridSample", [](OnnxNode& node) { return as_standard(node, "GridSample"); }, Keeps::Rank},
+      {"MatMulInteger16", matmul_16},
+      {"Trilu", [](OnnxNode& node) { return as_standard(node, "Trilu"); }, Keeps::Shape},
+  });
+}
 
 }  // namespace axil::onnx

@@ -23,19 +23,19 @@ Expr inverse_erf(const Expr& y) {
 
 }  // namespace
 
-Expr feature_rows(Node& node) {
+Expr feature_rows(OnnxNode& node) {
   const Expr x = node.in();
   return x.rank() == 1 ? x.unsqueeze({0}) : x.of_rank(2, "the input");
 }
 
-Tensor texts_or_integers(Node& node, std::string_view texts, std::string_view integers) {
+Tensor texts_or_integers(OnnxNode& node, std::string_view texts, std::string_view integers) {
   const std::vector<std::string> words = node.texts(texts);
   const Integers numbers = node.integers(integers);
   check(words.empty() != numbers.empty(), "it needs either {} or {}", texts, integers);
   return words.empty() ? Tensor::of({std::ssize(numbers)}, numbers) : Tensor::of({std::ssize(words)}, words);
 }
 
-Transform read_transform(Node& node) {
+Transform read_transform(OnnxNode& node) {
   using enum Transform;
   return node.choice<Transform>("post_transform", {{"NONE", None},
                                                    {"SOFTMAX", Softmax},
@@ -57,9 +57,9 @@ Expr transformed(const Expr& scores, Transform transform) {
   return scores;
 }
 
-Expr best_label(Node& node, const Tensor& labels, const Expr& scores) {
+Expr best_label(OnnxNode& node, const Tensor& labels, const Expr& scores) {
   check(scores.dim(1) == labels.size(), "it has {} labels for {} classes", labels.size(), scores.dim(1));
-  const Expr best = node.wrap(node.builder().add_multi(ops::TopK{1, 1}, {scores})[1]);
+  const Expr best = expr::top_k(scores, 1, 1)[1];
   return node.constant(labels).gather(best.squeeze({1}), 0);
 }
 

@@ -9,7 +9,7 @@
 namespace axil::onnx {
 namespace {
 
-Values scaler(Node& node) {
+Values scaler(OnnxNode& node) {
   const std::vector<float> offset = node.reals("offset");
   const std::vector<float> scale = node.reals("scale");
   Expr x = node.in().dtype() == DType::Float64 ? node.in() : node.in().cast(DType::Float32);
@@ -18,17 +18,17 @@ Values scaler(Node& node) {
   return {x.cast(DType::Float32)};
 }
 
-Values array_feature_extractor(Node& node) {
+Values array_feature_extractor(OnnxNode& node) {
   const Expr x = node.in().rank() == 1 ? node.in().unsqueeze({0}) : node.in();
   return {x.gather(node.in(1).flat(), -1)};
 }
 
-Values binarizer(Node& node) {
+Values binarizer(OnnxNode& node) {
   const Expr x = node.in();
   return {((is_float(x.dtype()) ? x : x.cast(DType::Float64)) > node.real("threshold", 0)).cast(x.dtype())};
 }
 
-Values imputer(Node& node) {
+Values imputer(OnnxNode& node) {
   node.ignore(
       {"imputed_value_floats", "imputed_value_int64s", "replaced_value_float", "replaced_value_int64"});
   const Expr x = node.in();
@@ -43,7 +43,7 @@ Values imputer(Node& node) {
   return {where(is_missing, imputed.cast(x.dtype()).expand(x.shape()), x)};
 }
 
-Values normalizer(Node& node) {
+Values normalizer(OnnxNode& node) {
   const Expr x = feature_rows(node).cast(DType::Float32);
   const int power = node.choice<int>("norm", {{"MAX", 0}, {"L1", 1}, {"L2", 2}});
   const Expr norm = power == 0   ? x.reduce(ReduceKind::Max, {1})
@@ -52,13 +52,13 @@ Values normalizer(Node& node) {
   return {(x / where(equal(norm, 0), 1, norm)).reshape(node.in().shape())};
 }
 
-Values feature_vectorizer(Node& node) {
+Values feature_vectorizer(OnnxNode& node) {
   const Integers widths = node.integers("inputdimensions");
-  std::vector<Expr> parts = node.inputs();
+  Exprs parts = node.inputs();
   check(widths.size() == parts.size(), "it has {} inputs, but {} inputdimensions", parts.size(),
         widths.size());
   for (size_t i = 0; i < parts.size(); ++i) {
-    const Expr rows = node.wrap(ops::flatten(node.builder(), parts[i], parts[i].rank() > 1 ? 1 : 0));
+    const Expr rows = parts[i].flatten(parts[i].rank() > 1 ? 1 : 0);
     const Dim kept = min(rows.dim(1), widths[i]);
     parts[i] = rows.cast(DType::Float32).slice(1, 0, kept).pad(1, 0, widths[i] - kept);
   }
@@ -72,7 +72,7 @@ Expr find_among(const Expr& x, const Tensor& keys) {
   return x.cast(keys.dtype()).apply(ops::FindKeys(keys));
 }
 
-Values one_hot_encoder(Node& node) {
+Values one_hot_encoder(OnnxNode& node) {
   const Tensor categories = texts_or_integers(node, "cats_strings", "cats_int64s");
   const Expr all = node.iota(categories.size());
   Expr found = find_among(node.in(), categories);
@@ -81,7 +81,7 @@ Values one_hot_encoder(Node& node) {
   return {equal(found.unsqueeze({-1}), all).cast(DType::Float32)};
 }
 
-Expr default_value(Node& node, DType dtype) {
+Expr default_value(OnnxNode& node, DType dtype) {
   node.ignore({"default_string", "default_int64", "default_float"});
   if (node.has("default_tensor")) return node.tensor("default_tensor").reshape({1});
   if (dtype == DType::String) return node.vector(std::vector{node.text("default_string", "_Unused")});
@@ -89,23 +89,23 @@ Expr default_value(Node& node, DType dtype) {
   return node.vector(Integers{node.integer("default_int64", -1)}).cast(dtype);
 }
 
-Values look_up(Node& node, const Expr& keys, const Expr& values) {
+Values look_up(OnnxNode& node, const Expr& keys, const Expr& values) {
   check(keys.size() == values.size(), "it has {} keys, but {} values", keys.size(), values.size());
   const Expr table = concat({values.flat(), default_value(node, values.dtype())}, 0);
   return {table.gather(find_among(node.in(), keys.load()), 0)};
 }
 
 /// From strings to integers, or back: the input decides.
-Values map_categories(Node& node, const Expr& texts, const Expr& integers) {
+Values map_categories(OnnxNode& node, const Expr& texts, const Expr& integers) {
   return node.in().dtype() == DType::String ? look_up(node, texts, integers) : look_up(node, integers, texts);
 }
 
-Values category_mapper(Node& node) {
+Values category_mapper(OnnxNode& node) {
   return map_categories(node, node.vector(node.texts("cats_strings")),
                         node.vector(node.integers("cats_int64s")));
 }
 
-Values label_encoder(Node& node) {
+Values label_encoder(OnnxNode& node) {
   if (node.opset() < 2) {
     const Expr classes = node.vector(node.texts("classes_strings"));
     return map_categories(node, classes, node.iota(classes.size()));
@@ -119,20 +119,20 @@ Values label_encoder(Node& node) {
   return look_up(node, list("keys"), list("values"));
 }
 
-Values zip_map(Node& node) {
+Values zip_map(OnnxNode& node) {
   return {feature_rows(node).apply(
       ops::Keyed{texts_or_integers(node, "classlabels_strings", "classlabels_int64s")})};
 }
 
-Expr map_as_row(Node& node, const Tensor& keys) {
+Expr map_as_row(OnnxNode& node, const Tensor& keys) {
   return node.in().of_rank(1, "the values of the map").apply(ops::Keyed{keys}).unsqueeze({0});
 }
 
-Values dict_vectorizer(Node& node) {
+Values dict_vectorizer(OnnxNode& node) {
   return {map_as_row(node, texts_or_integers(node, "string_vocabulary", "int64_vocabulary"))};
 }
 
-Values cast_map(Node& node) {
+Values cast_map(OnnxNode& node) {
   constexpr int64_t kMostKeys = 1 << 20;
   node.ignore({"max_map"});
   const bool is_sparse = node.choice<bool>("map_form", {{"DENSE", false}, {"SPARSE", true}});
@@ -156,23 +156,23 @@ Values cast_map(Node& node) {
       "cast_to", {{"TO_FLOAT", DType::Float32}, {"TO_STRING", DType::String}, {"TO_INT64", DType::Int64}}))};
 }
 
-constexpr Operator kMlFeatureOperators[] = {
-    {"ArrayFeatureExtractor", array_feature_extractor, Keeps::DType},
-    {"Binarizer", binarizer, Keeps::Shape},
-    {"CastMap", cast_map},
-    {"CategoryMapper", category_mapper},
-    {"DictVectorizer", dict_vectorizer},
-    {"FeatureVectorizer", feature_vectorizer},
-    {"Imputer", imputer, Keeps::Shape},
-    {"LabelEncoder", label_encoder},
-    {"Normalizer", normalizer},
-    {"OneHotEncoder", one_hot_encoder},
-    {"Scaler", scaler},
-    {"ZipMap", zip_map},
-};
-
 }  // namespace
 
-Family ml_feature_operators() { return kMlFeatureOperators; }
+void add_ml_feature_operators(Operators& operators) {
+  operators.add({
+      {"ArrayFeatureExtractor", array_feature_extractor, Keeps::DType},
+      {"Binarizer", binarizer, Keeps::Shape},
+      {"CastMap", cast_map},
+      {"CategoryMapper", category_mapper},
+      {"DictVectorizer", dict_vectorizer},
+      {"FeatureVectorizer", feature_vectorizer},
+      {"Imputer", imputer, Keeps::Shape},
+      {"LabelEncoder", label_encoder},
+      {"Normalizer", normalizer},
+      {"OneHotEncoder", one_hot_encoder},
+      {"Scaler", scaler},
+      {"ZipMap", zip_map},
+  });
+}
 
 }  // namespace axil::onnx

@@ -7,28 +7,28 @@ namespace axil::onnx {
 namespace {
 
 /// An attribute that holds `rows` rows.
-Expr matrix(Node& node, std::string_view name, const Dim& rows) {
+Expr matrix(OnnxNode& node, std::string_view name, const Dim& rows) {
   const Expr values = node.vector(node.reals(name));
   check(rows.value() > 0 && values.fixed_dim(0) % rows.value() == 0, "its {} {} do not make {} rows",
         values.size(), name, rows);
   return values.reshape({rows, floor_div(values.size(), rows)});
 }
 
-Expr features(Node& node) { return feature_rows(node).cast(DType::Float32); }
+Expr features(OnnxNode& node) { return feature_rows(node).cast(DType::Float32); }
 
 Expr times_rows(const Expr& x, const Expr& rows) { return matmul(x, rows.swapaxes(0, 1)); }
 
-Expr linear_scores(Node& node, int64_t count) {
+Expr linear_scores(OnnxNode& node, int64_t count) {
   const Expr scores = times_rows(features(node), matrix(node, "coefficients", count));
   const std::vector<float> intercepts = node.reals("intercepts");
   return intercepts.empty() ? scores : scores + node.vector(intercepts).reshape({count});
 }
 
-Values linear_regressor(Node& node) {
+Values linear_regressor(OnnxNode& node) {
   return {transformed(linear_scores(node, node.count("targets", 1)), read_transform(node))};
 }
 
-Values linear_classifier(Node& node) {
+Values linear_classifier(OnnxNode& node) {
   node.ignore({"multi_class"});  // It tells how the model was trained.
   const Tensor labels = texts_or_integers(node, "classlabels_strings", "classlabels_ints");
   const int64_t intercepts = std::ssize(node.reals("intercepts"));
@@ -38,7 +38,7 @@ Values linear_classifier(Node& node) {
 }
 
 /// [N, count]: the kernel of each row and each support vector.
-Expr kernel_values(Node& node, int64_t count) {
+Expr kernel_values(OnnxNode& node, int64_t count) {
   enum class Kernel : uint8_t { Linear, Polynomial, Radial, Sigmoid };
   using enum Kernel;
   const auto kernel = node.choice<Kernel>(
@@ -61,13 +61,13 @@ Expr kernel_values(Node& node, int64_t count) {
 }
 
 /// Without support vectors, the coefficients weigh the features themselves.
-Expr scores_without_vectors(Node& node, int64_t count) {
+Expr scores_without_vectors(OnnxNode& node, int64_t count) {
   node.ignore({"kernel_type", "kernel_params", "support_vectors"});
   return times_rows(features(node), matrix(node, "coefficients", count)) +
          node.vector(node.reals("rho")).slice(0, 0, 1);
 }
 
-Values svm_regressor(Node& node) {
+Values svm_regressor(OnnxNode& node) {
   const int64_t count = node.integer("n_supports", 0);
   const Expr y = count == 0 ? scores_without_vectors(node, 1)
                             : times_rows(kernel_values(node, count), matrix(node, "coefficients", 1)) +
@@ -77,22 +77,21 @@ Values svm_regressor(Node& node) {
 }
 
 /// [N, pairs]: by how much the first class of each pair, (0, 1), (0, 2), ..., leads the second.
-Expr pair_margins(Node& node, const Integers& counts) {
+Expr pair_margins(OnnxNode& node, const Integers& counts) {
   const auto classes = std::ssize(counts);
   const Expr offsets = node.vector(node.reals("rho"));
   check(offsets.size() == classes * (classes - 1) / 2, "it has {} rho for {} classes", offsets.size(),
         classes);
   const Expr coefficients = matrix(node, "coefficients", classes - 1);
-  const Values kernels =
-      ops::split(node.builder(), kernel_values(node, coefficients.fixed_dim(1)), 1, to_dims(counts));
-  const Values weights = ops::split(node.builder(), coefficients, 1, to_dims(counts));
+  const Exprs kernels = kernel_values(node, coefficients.fixed_dim(1)).split(1, to_dims(counts));
+  const Exprs weights = coefficients.split(1, to_dims(counts));
 
   // The vectors of each class add a share to its contest with each of the others.
-  std::vector<Expr> shares;
+  Exprs shares;
   Integers of_first;
   Integers of_second;
   for (int64_t i = 0; i < classes; ++i) {
-    shares.push_back(times_rows(node.wrap(kernels[i]), node.wrap(weights[i])));
+    shares.push_back(times_rows(kernels[i], weights[i]));
     for (int64_t j = i + 1; j < classes; ++j) {
       of_first.push_back(i * (classes - 1) + j - 1);
       of_second.push_back(j * (classes - 1) + i);
@@ -103,7 +102,7 @@ Expr pair_margins(Node& node, const Integers& counts) {
 }
 
 /// From the chance that the first class of each pair wins, [N, i, j]: the chance that i wins against j.
-Expr win_table(Node& node, const Expr& chances, int64_t classes) {
+Expr win_table(OnnxNode& node, const Expr& chances, int64_t classes) {
   const int64_t pairs = chances.fixed_dim(1);
   Integers sources(classes * classes, 2 * pairs);
   for (int64_t i = 0, pair = 0; i < classes; ++i) {
@@ -119,16 +118,16 @@ Expr win_table(Node& node, const Expr& chances, int64_t classes) {
 
 /// The probabilities that fit a table of wins best, by the second method of Wu, Lin and Weng (2004). Models
 /// are trained with libsvm, so each row stops where it would there, well short of convergence.
-Expr coupled_probabilities(Node& node, const Expr& wins) {
+Expr coupled_probabilities(OnnxNode& node, const Expr& wins) {
   constexpr int64_t kMostSweeps = 100;
   constexpr double kTolerance = 0.005;
   const int64_t classes = wins.fixed_dim(1);
-  const Expr identity = equal(node.iota(classes).unsqueeze({1}), node.iota(classes)).cast(DType::Float32);
+  const Expr identity = eye(node.builder(), classes, classes).cast(DType::Float32);
   const Expr form = (wins * wins).sum({1}) * identity - wins * wins.swapaxes(1, 2);
 
   const auto sweep = [&](Builder& body, Value /*iteration*/, const Values& carried) {
-    const Expr q(body, body.capture(node.builder(), form));
-    const Expr units(body, body.capture(node.builder(), identity));
+    const Expr q = form.captured_by(body);
+    const Expr units = identity.captured_by(body);
     Expr p(body, carried[0]);
     Expr gradient = (q * p.unsqueeze({1})).sum({2}).squeeze({2});
     const auto excess = [&] { return gradient - (p * gradient).sum({1}); };
@@ -147,7 +146,7 @@ Expr coupled_probabilities(Node& node, const Expr& wins) {
                              node.scalar(1, DType::Bool), {even}, sweep)[0]);
 }
 
-Values svm_classifier(Node& node) {
+Values svm_classifier(OnnxNode& node) {
   constexpr double kLeastChance = 1e-7;
   const Tensor labels = texts_or_integers(node, "classlabels_strings", "classlabels_ints");
   const Transform transform = read_transform(node);
@@ -173,15 +172,15 @@ Values svm_classifier(Node& node) {
   return {best_label(node, labels, votes), transformed(scores, transform)};
 }
 
-constexpr Operator kMlLinearOperators[] = {
-    {"LinearClassifier", linear_classifier},
-    {"LinearRegressor", linear_regressor},
-    {"SVMClassifier", svm_classifier},
-    {"SVMRegressor", svm_regressor},
-};
-
 }  // namespace
 
-Family ml_linear_operators() { return kMlLinearOperators; }
+void add_ml_linear_operators(Operators& operators) {
+  operators.add({
+      {"LinearClassifier", linear_classifier},
+      {"LinearRegressor", linear_regressor},
+      {"SVMClassifier", svm_classifier},
+      {"SVMRegressor", svm_regressor},
+  });
+}
 
 }  // namespace axil::onnx

@@ -20,19 +20,19 @@ std::vector<T> with_length(std::vector<T> list, size_t count, std::string_view n
   return list;
 }
 
-Integers integer_column(Node& node, const std::string& name, size_t count) {
+Integers integer_column(OnnxNode& node, const std::string& name, size_t count) {
   return with_length(node.integers(name), count, name);
 }
 
 /// Of floats, or of doubles under a longer name.
-std::vector<double> real_list(Node& node, const std::string& name) {
+std::vector<double> real_list(OnnxNode& node, const std::string& name) {
   const std::vector<float> floats = node.reals(name);
   if (!node.has(name + "_as_tensor")) return {floats.begin(), floats.end()};
   return node.tensor(name + "_as_tensor").load().to_vector<double>();
 }
 
 /// For each node, the outcome that a missing value adds to those that take its true branch.
-std::vector<uint8_t> missing_outcomes(Node& node, size_t count) {
+std::vector<uint8_t> missing_outcomes(OnnxNode& node, size_t count) {
   constexpr std::string_view kName = "nodes_missing_value_tracks_true";
   std::vector<uint8_t> outcomes;
   for (const int64_t tracks_true : with_length(node.integers(kName, Integers(count)), count, kName))
@@ -42,7 +42,7 @@ std::vector<uint8_t> missing_outcomes(Node& node, size_t count) {
 
 /// Before opset 5, a node is known by its tree and an id within that, and the first of a tree is its root.
 /// `role` starts the names of the attributes that hold the votes.
-Trees read_listed_trees(Node& node, const std::string& role, int64_t targets) {
+Trees read_listed_trees(OnnxNode& node, const std::string& role, int64_t targets) {
   node.ignore({"nodes_hitrates", "nodes_hitrates_as_tensor"});
   const Integers tree_ids = node.integers("nodes_treeids");
   const size_t count = tree_ids.size();
@@ -104,7 +104,7 @@ void test_membership(Trees& trees, size_t index, std::span<const double>& member
 }
 
 /// From opset 5 on, branches and leaves are two lists, and are known by their positions there.
-Trees read_indexed_trees(Node& node) {
+Trees read_indexed_trees(OnnxNode& node) {
   node.ignore({"nodes_hitrates"});
   const auto reals = [&](std::string_view name) { return node.tensor(name).load().to_vector<double>(); };
   const Integers modes = node.tensor("nodes_modes").integers();
@@ -145,7 +145,7 @@ Trees read_indexed_trees(Node& node) {
 }
 
 /// `aggregate` is an index into kAggregateNames.
-Expr evaluate(Node& node, Trees trees, int64_t aggregate, DType result) {
+Expr evaluate(OnnxNode& node, Trees trees, int64_t aggregate, DType result) {
   const bool is_average = aggregate == 0;
   if (!is_average) trees.aggregate = static_cast<Trees::Aggregate>(aggregate - 1);
   const bool is_wide = node.in().dtype() == DType::Float64 || node.has("nodes_values_as_tensor");
@@ -154,14 +154,14 @@ Expr evaluate(Node& node, Trees trees, int64_t aggregate, DType result) {
   return is_average ? y / Dim(std::ssize(trees.roots)) : y;
 }
 
-Expr with_base(Node& node, const Expr& scores, const std::vector<double>& base) {
+Expr with_base(OnnxNode& node, const Expr& scores, const std::vector<double>& base) {
   if (base.empty()) return scores;
   check(base.size() == 1 || scores.dim(1) == std::ssize(base), "it has {} base values for {} scores",
         base.size(), scores.dim(1));
   return scores + node.vector(base).cast(scores.dtype());
 }
 
-Values regressor(Node& node) {
+Values regressor(OnnxNode& node) {
   const std::string name = node.text("aggregate_function", "SUM");
   const int64_t aggregate = std::ranges::find(kAggregateNames, name) - std::begin(kAggregateNames);
   if (aggregate == std::ssize(kAggregateNames)) refuse("aggregate_function {}", quote(name));
@@ -170,7 +170,7 @@ Values regressor(Node& node) {
   return {transformed(with_base(node, y, real_list(node, "base_values")), read_transform(node))};
 }
 
-Values classifier(Node& node) {
+Values classifier(OnnxNode& node) {
   constexpr int64_t kSum = 1;
   const Tensor labels = texts_or_integers(node, "classlabels_strings", "classlabels_int64s");
   const Transform transform = read_transform(node);
@@ -189,7 +189,7 @@ Values classifier(Node& node) {
   return {best_label(node, labels, scores), transformed(scores, transform)};
 }
 
-Values ensemble(Node& node) {
+Values ensemble(OnnxNode& node) {
   const int64_t aggregate = node.integer("aggregate_function", 1);
   if (aggregate < 0 || aggregate >= std::ssize(kAggregateNames)) refuse("aggregate_function {}", aggregate);
   const int64_t transform = node.integer("post_transform", 0);
@@ -201,14 +201,14 @@ Values ensemble(Node& node) {
   return {transformed(y, static_cast<Transform>(transform)).cast(dtype)};
 }
 
-constexpr Operator kMlTreeOperators[] = {
-    {"TreeEnsemble", ensemble, Keeps::DType},
-    {"TreeEnsembleClassifier", classifier},
-    {"TreeEnsembleRegressor", regressor},
-};
-
 }  // namespace
 
-Family ml_tree_operators() { return kMlTreeOperators; }
+void add_ml_tree_operators(Operators& operators) {
+  operators.add({
+      {"TreeEnsemble", ensemble, Keeps::DType},
+      {"TreeEnsembleClassifier", classifier},
+      {"TreeEnsembleRegressor", regressor},
+  });
+}
 
 }  // namespace axil::onnx

@@ -5,14 +5,12 @@
 namespace axil::onnx {
 namespace {
 
-Values explain(Node& /*node*/) {
+Values explain(OnnxNode& /*node*/) {
   refuse("a layout for one CPU (use the original model, or save it with ORT_ENABLE_EXTENDED)");
 }
 
-constexpr Operator kNchwcOperators[] = {{"Conv", explain}};
-
 }  // namespace
 
-Family nchwc_operators() { return kNchwcOperators; }
+void add_nchwc_operators(Operators& operators) { operators.add({{"Conv", explain}}); }
 
 }  // namespace axil::onnx

@@ -8,17 +8,17 @@ namespace {
 constexpr float kEpsilon = 1e-5F;
 
 /// The kernels keep statistics in at least float32, so only a wish for float64 needs a cast.
-Expr stashed(Node& node, const Expr& x) {
+Expr stashed(OnnxNode& node, const Expr& x) {
   return node.dtype("stash_type", DType::Float32) == DType::Float64 ? x.cast(DType::Float64) : x;
 }
 
-Values batch_norm(Node& node) {
+Values batch_norm(OnnxNode& node) {
   node.ignore({"is_test", "momentum"});
   const Expr input = node.in();
   const bool is_mixed = node.in(1).dtype() != input.dtype() || node.in(3).dtype() != input.dtype();
   Expr x = is_mixed ? input.widened() : input;
   // Unless it is spatial, every position has statistics of its own.
-  if (!node.flag("spatial", true) || x.rank() == 1) x = node.wrap(ops::flatten(node.builder(), x, 1));
+  if (!node.flag("spatial", true) || x.rank() == 1) x = x.flatten(1);
   const auto vector = [&](size_t index) { return node.in(index).cast(x.dtype()).flat(); };
   const auto normalized = [&](const Expr& mean, const Expr& variance) {
     const Value y = ops::batch_norm(node.builder(), x, 1, vector(1), vector(2), mean, variance,
@@ -40,7 +40,7 @@ Values batch_norm(Node& node) {
           running(node.in(4), variance)};
 }
 
-Values layer_norm(Node& node) {
+Values layer_norm(OnnxNode& node) {
   const Expr x = stashed(node, node.in());
   const int axis = node.axis(x.rank(), -1);
   const double epsilon = node.real("epsilon", kEpsilon);
@@ -57,14 +57,14 @@ Values layer_norm(Node& node) {
   return {y, mean.cast(stash), spread.apply(UnaryKind::Reciprocal).cast(stash)};
 }
 
-Values rms_norm(Node& node) {
+Values rms_norm(OnnxNode& node) {
   const Expr x = stashed(node, node.in());
   const Expr scale = node.in(1);
   const ops::Norm norm{node.axis(x.rank(), -1), node.real("epsilon", kEpsilon), false};
   return {x.dtype() == scale.dtype() ? x.apply(norm, {scale}) : x.apply(norm).cast(scale.dtype()) * scale};
 }
 
-Values instance_norm(Node& node) {
+Values instance_norm(OnnxNode& node) {
   const Expr x = node.in();
   const auto per_channel = [&](size_t index) {
     return node.in(index).reshape({x.dim(1)}).along_axis(1, x.rank());
@@ -72,7 +72,7 @@ Values instance_norm(Node& node) {
   return {x.apply(ops::Norm{2, node.real("epsilon", kEpsilon)}, {per_channel(1), per_channel(2)})};
 }
 
-Values group_norm(Node& node) {
+Values group_norm(OnnxNode& node) {
   const Expr x = stashed(node, node.in());
   const Dim groups = node.count("num_groups");
   const Dim width = floor_div(x.dim(1), groups);
@@ -87,12 +87,12 @@ Values group_norm(Node& node) {
 }
 
 /// Before opset 9, a flag chose the axes.
-Integers statistics_axes(Node& node, int rank) {
+Integers statistics_axes(OnnxNode& node, int rank) {
   if (node.flag("across_channels")) return axes_between(0, rank);
   return node.has("axes") ? node.integers("axes", axes_between(0, rank)) : Integers{0, 2, 3};
 }
 
-Values mean_variance_norm(Node& node) {
+Values mean_variance_norm(OnnxNode& node) {
   const Expr x = node.in().widened();
   const Integers axes = statistics_axes(node, x.rank());
   const Expr deviation = x - x.mean(axes);
@@ -101,7 +101,7 @@ Values mean_variance_norm(Node& node) {
   return {(deviation / (spread + node.real("epsilon", 1e-9F))).cast(node.in().dtype())};
 }
 
-Values lp_norm(Node& node) {
+Values lp_norm(OnnxNode& node) {
   const Expr x = node.in().widened();
   const Integers axes{node.axis(x.rank(), -1)};
   const int64_t p = node.integer("p", 2);
@@ -110,33 +110,26 @@ Values lp_norm(Node& node) {
   return {where(equal(norm, 0), 0, x / norm).cast(node.in().dtype())};
 }
 
-Values local_response_norm(Node& node) {
-  const Expr x = node.in().widened();
+Values response_norm(OnnxNode& node) {
   const int64_t size = node.count("size");
-  ops::Window window = ops::Window::of({size, 1});
-  window.pads_before[0] = (size - 1) / 2;
-  window.pads_after[0] = size / 2;
-  const Expr squares =
-      (x * x).reshape({x.dim(0), 1, x.dim(1), product(sizes_between(x.shape(), 2, x.rank()))});
-  const Expr sums = squares.apply(ops::Pool{ops::Pool::Kind::Sum, window}).reshape(x.shape());
-  const Expr base = sums * (node.real("alpha", 1e-4F) / static_cast<double>(size)) + node.real("bias", 1);
-  return {(x / power(base, node.real("beta", 0.75F))).cast(node.in().dtype())};
+  const double alpha = node.real("alpha", 1e-4F) / static_cast<double>(size);
+  return {local_response_norm(node.in(), 1, size, node.real("bias", 1), alpha, node.real("beta", 0.75F))};
 }
-
-constexpr Operator kNormalizationOperators[] = {
-    {"BatchNormalization", batch_norm, Keeps::Shape},
-    {"GroupNormalization", group_norm, Keeps::Shape},
-    {"InstanceNormalization", instance_norm, Keeps::Shape},
-    {"LRN", local_response_norm, Keeps::Shape},
-    {"LayerNormalization", layer_norm, Keeps::Shape},
-    {"LpNormalization", lp_norm, Keeps::Shape},
-    {"MeanVarianceNormalization", mean_variance_norm, Keeps::Shape},
-    {"RMSNormalization", rms_norm},
-    {"SimplifiedLayerNormalization", rms_norm},  // ONNX Runtime writes this into the standard domain.
-};
 
 }  // namespace
 
-Family normalization_operators() { return kNormalizationOperators; }
+void add_normalization_operators(Operators& operators) {
+  operators.add({
+      {"BatchNormalization", batch_norm, Keeps::Shape},
+      {"GroupNormalization", group_norm, Keeps::Shape},
+      {"InstanceNormalization", instance_norm, Keeps::Shape},
+      {"LRN", response_norm, Keeps::Shape},
+      {"LayerNormalization", layer_norm, Keeps::Shape},
+      {"LpNormalization", lp_norm, Keeps::Shape},
+      {"MeanVarianceNormalization", mean_variance_norm, Keeps::Shape},
+      {"RMSNormalization", rms_norm},
+      {"SimplifiedLayerNormalization", rms_norm},  // ONNX Runtime writes this into the standard domain.
+  });
+}
 
 }  // namespace axil::onnx

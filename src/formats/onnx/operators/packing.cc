@@ -13,14 +13,14 @@ struct Numerals {
   int64_t radix;
   int64_t length;
 
-  Expr place_values(const Node& node) const {
+  Expr place_values(const OnnxNode& node) const {
     Integers values{1};
     while (std::ssize(values) < length) values.push_back(values.back() * radix);
     return node.vector(values);
   }
 
   /// Along the last axis, turns each run of digits into its number. The last run is filled with zeros.
-  Expr join(const Node& node, const Expr& digits) const {
+  Expr join(const OnnxNode& node, const Expr& digits) const {
     const Dim count = ceil_div(digits.dim(-1), length);
     const Dims runs = joined(sizes_between(digits.shape(), 0, digits.rank() - 1), {count, length});
     return (digits.pad(-1, 0, count * length - digits.dim(-1)).reshape(runs) * place_values(node))
@@ -29,7 +29,7 @@ struct Numerals {
   }
 
   /// The reverse, which keeps the first `count` digits.
-  Expr split(const Node& node, const Expr& numbers, const Dim& count) const {
+  Expr split(const OnnxNode& node, const Expr& numbers, const Dim& count) const {
     const Dims row =
         joined(sizes_between(numbers.shape(), 0, numbers.rank() - 1), {numbers.dim(-1) * length});
     return (numbers.unsqueeze({-1}) / place_values(node) % Dim(radix)).reshape(row).slice(-1, 0, count);
@@ -37,7 +37,7 @@ struct Numerals {
 };
 
 /// A group of codes, and the bits that hold it.
-std::pair<Numerals, Numerals> read_group(Node& node) {
+std::pair<Numerals, Numerals> read_group(OnnxNode& node) {
   constexpr int64_t kMostBits = 8;
   const Numerals codes = node.has("bits")
                              ? Numerals{int64_t{1} << std::min(node.count("bits"), kMostBits + 1), 1}
@@ -54,7 +54,7 @@ Numerals word_of(DType dtype) {
   return {2, bits_of(dtype)};
 }
 
-Values pack(Node& node) {
+Values pack(OnnxNode& node) {
   const int axis = node.axis(node.in().rank(), -1);
   const DType dtype = node.dtype("output_type", DType::UInt8);
   const auto [codes, bits] = read_group(node);
@@ -63,7 +63,7 @@ Values pack(Node& node) {
   return {word_of(dtype).join(node, stream).cast(dtype).move_axis(-1, axis)};
 }
 
-Values unpack(Node& node) {
+Values unpack(OnnxNode& node) {
   const int axis = node.axis(node.in().rank(), -1);
   const Dim count = node.in(1).only_dim();
   const auto [codes, bits] = read_group(node);
@@ -73,13 +73,13 @@ Values unpack(Node& node) {
   return {codes.split(node, bits.join(node, stream), count).cast(DType::UInt8).move_axis(-1, axis)};
 }
 
-constexpr Operator kPackingOperators[] = {
-    {"Pack", pack},
-    {"Unpack", unpack},
-};
-
 }  // namespace
 
-Family packing_operators() { return kPackingOperators; }
+void add_packing_operators(Operators& operators) {
+  operators.add({
+      {"Pack", pack},
+      {"Unpack", unpack},
+  });
+}
 
 }  // namespace axil::onnx

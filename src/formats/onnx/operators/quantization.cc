@@ -48,7 +48,7 @@ Expr requantize(const Expr& sums, const Expr& unit, const Expr& scale, const Exp
 
 /// Adds Quantize or Dequantize, with parameters for the whole tensor, along an axis, or for blocks of an
 /// axis.
-Expr apply_scaled(Node& node, const ir::Op& op, const Expr& x, const Expr& scale) {
+Expr apply_scaled(OnnxNode& node, const ir::Op& op, const Expr& x, const Expr& scale) {
   const Expr zero = node.optional(2);
   const Dim block = node.integer("block_size", 0) == 0 ? 0 : node.count("block_size");
   const int rank = x.rank();
@@ -75,7 +75,7 @@ Expr apply_scaled(Node& node, const ir::Op& op, const Expr& x, const Expr& scale
   return y.reshape(filled.shape()).slice(axis, 0, length);
 }
 
-Values quantize_linear(Node& node) {
+Values quantize_linear(OnnxNode& node) {
   const Expr zero = node.optional(2);
   const DType to = node.dtype("output_dtype", zero ? zero.dtype() : DType::UInt8);
   const DType of_scale = node.in(1).dtype();
@@ -85,43 +85,43 @@ Values quantize_linear(Node& node) {
                        node.in(1).cast(precision))};
 }
 
-Values dequantize_linear(Node& node) {
+Values dequantize_linear(OnnxNode& node) {
   const Expr scale = node.in(1);
   const DType to = node.dtype("output_dtype", scale.dtype());
   return {apply_scaled(node, ops::Dequantize{}, node.in(), to == scale.dtype() ? scale : scale.widened())
               .cast(to)};
 }
 
-Values dynamic_quantize_linear(Node& node) {
+Values dynamic_quantize_linear(OnnxNode& node) {
   const auto [codes, scale, zero] = quantize_dynamically(node.in());
   return {codes, scale, zero};
 }
 
-Values matmul_integer(Node& node) {
+Values matmul_integer(OnnxNode& node) {
   return {integer_matmul(node.in(), node.optional(2), node.in(1), node.optional(3))};
 }
 
-Expr scale_of(Node& node, size_t index, int axis, int rank) {
+Expr scale_of(OnnxNode& node, size_t index, int axis, int rank) {
   return quantization_parameter(node.in(index).widened(), axis, rank);
 }
 
-Values quantized_matmul(Node& node) {
+Values quantized_matmul(OnnxNode& node) {
   const Expr sums = integer_matmul(node.in(0), node.in(2), node.in(3), node.in(5));
   const Expr unit = scale_of(node, 1, 0, 2) * scale_of(node, 4, 0, 1);
   return {requantize(sums, unit, scale_of(node, 6, 0, 2), quantization_parameter(node.in(7), 0, 2))};
 }
 
-Expr integer_conv(Node& node, const Expr& x, const Expr& x_zero, const Expr& w, const Expr& w_zero,
+Expr integer_conv(OnnxNode& node, const Expr& x, const Expr& x_zero, const Expr& w, const Expr& w_zero,
                   const Expr& bias) {
   return x.apply(read_conv(node, w), {w, bias, x_zero ? x_zero.reshape({}) : x_zero,
                                       quantization_parameter(w_zero, 0, w.rank())});
 }
 
-Values conv_integer(Node& node) {
+Values conv_integer(OnnxNode& node) {
   return {integer_conv(node, node.in(), node.optional(2), node.in(1), node.optional(3), {})};
 }
 
-Values quantized_conv(Node& node) {
+Values quantized_conv(OnnxNode& node) {
   const bool is_last = node.flag("channels_last");  // in the variant of com.microsoft
   const Expr x = is_last ? node.in().move_axis(-1, 1) : node.in();
   const Expr sums = integer_conv(node, x, node.in(2), node.in(3), node.in(5), node.optional(8));
@@ -130,18 +130,18 @@ Values quantized_conv(Node& node) {
   return {is_last ? y.move_axis(1, -1) : y};
 }
 
-constexpr Operator kQuantizationOperators[] = {
-    {"ConvInteger", conv_integer},
-    {"DequantizeLinear", dequantize_linear},
-    {"DynamicQuantizeLinear", dynamic_quantize_linear},
-    {"MatMulInteger", matmul_integer},
-    {"QLinearConv", quantized_conv},
-    {"QLinearMatMul", quantized_matmul},
-    {"QuantizeLinear", quantize_linear},
-};
-
 }  // namespace
 
-Family quantization_operators() { return kQuantizationOperators; }
+void add_quantization_operators(Operators& operators) {
+  operators.add({
+      {"ConvInteger", conv_integer},
+      {"DequantizeLinear", dequantize_linear},
+      {"DynamicQuantizeLinear", dynamic_quantize_linear},
+      {"MatMulInteger", matmul_integer},
+      {"QLinearConv", quantized_conv},
+      {"QLinearMatMul", quantized_matmul},
+      {"QuantizeLinear", quantize_linear},
+  });
+}
 
 }  // namespace axil::onnx

@@ -11,7 +11,7 @@ namespace axil::onnx {
 namespace {
 
 /// float64 in [0, 1).
-Expr draw(Node& node, Dims shape) {
+Expr draw(OnnxNode& node, Dims shape) {
   std::optional<uint32_t> seed;
   if (node.has("seed")) {
     const double given = node.real("seed");
@@ -21,32 +21,34 @@ Expr draw(Node& node, Dims shape) {
   return node.wrap(node.builder().add(ops::Random(std::move(shape), seed), {}));
 }
 
-Expr uniform(Node& node, const Dims& shape) {
+Expr uniform(OnnxNode& node, const Dims& shape) {
   const double low = node.real("low", 0);
   return draw(node, shape) * (node.real("high", 1) - low) + low;
 }
 
 /// The Box-Muller transform.
-Expr normal(Node& node, const Dims& shape) {
+Expr normal(OnnxNode& node, const Dims& shape) {
   const Expr pairs = draw(node, joined({2}, shape));
   const Expr radius = ((-pairs.pick(0, 0)).apply(UnaryKind::Log1p) * -2).apply(UnaryKind::Sqrt);
   const Expr angle = pairs.pick(0, 1) * (2 * std::numbers::pi);
   return radius * angle.apply(UnaryKind::Cos) * node.real("scale", 1) + node.real("mean", 0);
 }
 
-template <Expr (*kDistribution)(Node&, const Dims&)>
-Values of_shape(Node& node) {
+template <Expr (*kDistribution)(OnnxNode&, const Dims&)>
+Values of_shape(OnnxNode& node) {
   return {kDistribution(node, to_dims(node.integers("shape"))).cast(node.dtype("dtype", DType::Float32))};
 }
 
-template <Expr (*kDistribution)(Node&, const Dims&)>
-Values like_input(Node& node) {
+template <Expr (*kDistribution)(OnnxNode&, const Dims&)>
+Values like_input(OnnxNode& node) {
   return {kDistribution(node, node.in().shape()).cast(node.dtype("dtype", node.in().dtype()))};
 }
 
-Expr bernoulli(Node& node, const Dims& shape) { return draw(node, shape) < node.in().cast(DType::Float64); }
+Expr bernoulli(OnnxNode& node, const Dims& shape) {
+  return draw(node, shape) < node.in().cast(DType::Float64);
+}
 
-Values multinomial(Node& node) {
+Values multinomial(OnnxNode& node) {
   const Expr logits = node.in().of_rank(2, "the input").cast(DType::Float64);
   const Expr bounds = logits.apply(ops::Softmax{1}).apply(ops::Accumulate{1}).unsqueeze({1});
   const Expr points =
@@ -54,7 +56,7 @@ Values multinomial(Node& node) {
   return {(bounds <= points).cast(node.dtype("dtype", DType::Int32)).sum({2}).squeeze({2})};
 }
 
-Values dropout(Node& node) {
+Values dropout(OnnxNode& node) {
   node.ignore({"is_test", "ratio", "seed"});
   const Expr x = node.in();
   const Expr ratio = node.optional(1);
@@ -70,18 +72,18 @@ Values dropout(Node& node) {
   return {where(mask, x.cast(DType::Float64) / (1 - dropped), 0).cast(x.dtype()), mask};
 }
 
-constexpr Operator kRandomOperators[] = {
-    {"Bernoulli", like_input<bernoulli>},
-    {"Dropout", dropout, Keeps::Shape},
-    {"Multinomial", multinomial},
-    {"RandomNormal", of_shape<normal>},
-    {"RandomNormalLike", like_input<normal>},
-    {"RandomUniform", of_shape<uniform>},
-    {"RandomUniformLike", like_input<uniform>},
-};
-
 }  // namespace
 
-Family random_operators() { return kRandomOperators; }
+void add_random_operators(Operators& operators) {
+  operators.add({
+      {"Bernoulli", like_input<bernoulli>},
+      {"Dropout", dropout, Keeps::Shape},
+      {"Multinomial", multinomial},
+      {"RandomNormal", of_shape<normal>},
+      {"RandomNormalLike", like_input<normal>},
+      {"RandomUniform", of_shape<uniform>},
+      {"RandomUniformLike", like_input<uniform>},
+  });
+}
 
 }  // namespace axil::onnx

@@ -12,7 +12,7 @@ using ops::Rnn;
 using ops::Unary;
 
 /// Each function that has a parameter takes the next one of the node's list, or its default if none is left.
-std::vector<Unary> read_activations(Node& node) {
+std::vector<Unary> read_activations(OnnxNode& node) {
   static const std::map<std::string, Unary> kFunctions{
       {"relu", {UnaryKind::Relu}},
       {"tanh", {UnaryKind::Tanh}},
@@ -39,7 +39,7 @@ std::vector<Unary> read_activations(Node& node) {
 }
 
 /// Nothing if they are the usual ones, for which there are fast kernels.
-std::vector<Unary> unusual_activations(Node& node, const Rnn& op) {
+std::vector<Unary> unusual_activations(OnnxNode& node, const Rnn& op) {
   std::vector<Unary> usual;
   for (int64_t direction = 0; direction < op.directions(); ++direction) {
     if (op.cell != Rnn::Cell::Simple) usual.push_back({UnaryKind::Sigmoid});
@@ -51,7 +51,7 @@ std::vector<Unary> unusual_activations(Node& node, const Rnn& op) {
   return given == usual ? std::vector<Unary>() : given;
 }
 
-Values recur(Node& node, Rnn::Cell cell) {
+Values recur(OnnxNode& node, Rnn::Cell cell) {
   using enum Rnn::Direction;
   node.ignore({"output_sequence"});
   Rnn op{cell};
@@ -78,7 +78,7 @@ Values recur(Node& node, Rnn::Cell cell) {
                 relaid(node.optional(6)),
                 node.optional(7)};
   if (const Expr bias = node.optional(3)) {
-    const Values halves = ops::split(node.builder(), bias.of_rank(2, "B"), 1, Dims(2, hidden * op.gates()));
+    const Exprs halves = bias.of_rank(2, "B").split(1, Dims(2, hidden * op.gates()));
     inputs[Rnn::WBias] = halves[0];
     inputs[Rnn::RBias] = halves[1];
   }
@@ -88,14 +88,14 @@ Values recur(Node& node, Rnn::Cell cell) {
   return outputs;
 }
 
-constexpr Operator kRecurrentOperators[] = {
-    {"GRU", [](Node& node) { return recur(node, Rnn::Cell::Gru); }, Keeps::DType},
-    {"LSTM", [](Node& node) { return recur(node, Rnn::Cell::Lstm); }, Keeps::DType},
-    {"RNN", [](Node& node) { return recur(node, Rnn::Cell::Simple); }, Keeps::DType},
-};
-
 }  // namespace
 
-Family recurrent_operators() { return kRecurrentOperators; }
+void add_recurrent_operators(Operators& operators) {
+  operators.add({
+      {"GRU", [](OnnxNode& node) { return recur(node, Rnn::Cell::Gru); }, Keeps::DType},
+      {"LSTM", [](OnnxNode& node) { return recur(node, Rnn::Cell::Lstm); }, Keeps::DType},
+      {"RNN", [](OnnxNode& node) { return recur(node, Rnn::Cell::Simple); }, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

@@ -7,7 +7,7 @@ namespace {
 
 using Reducer = Expr (*)(const Expr& x, const Integers& axes);
 
-Values reduce_with(Node& node, Reducer reducer) {
+Values reduce_with(OnnxNode& node, Reducer reducer) {
   const Expr x = node.in();
   const Expr listed = node.list(1, "axes");
   Integers axes = listed && listed.size() != 0 ? listed.integers() : Integers();
@@ -17,7 +17,7 @@ Values reduce_with(Node& node, Reducer reducer) {
 }
 
 template <Reducer kReducer>
-Values reduce(Node& node) {
+Values reduce(OnnxNode& node) {
   return reduce_with(node, kReducer);
 }
 
@@ -47,61 +47,60 @@ Expr log_sum_exp(const Expr& input, const Integers& axes) {
 }
 
 template <bool kLargest>
-Values arg_extreme(Node& node) {
+Values arg_extreme(OnnxNode& node) {
   const int axis = node.axis(node.in().rank(), 0);
   const ops::TopK first{axis, 1, kLargest, node.flag("select_last_index")};
-  const Expr indices = node.wrap(node.builder().add_multi(first, {node.in()})[1]);
+  const Expr indices = node.in().apply_multi(first)[1];
   return {node.flag("keepdims", true) ? indices : indices.squeeze({axis})};
 }
 
-Values top_k(Node& node) {
+Values top_k(OnnxNode& node) {
   node.ignore({"sorted"});
   const int axis = node.axis(node.in().rank(), -1);
   const Dim k = node.opset() < 10 ? Dim(node.integer("k")) : node.in(1).only_dim();
-  return node.builder().add_multi(ops::TopK{axis, k, node.flag("largest", true)}, {node.in()});
+  return values_of(expr::top_k(node.in(), axis, k, node.flag("largest", true)));
 }
 
 template <bool kProduct>
-Values accumulate(Node& node) {
+Values accumulate(OnnxNode& node) {
   const int axis = normalize_axis(node.in(1).load().item<int64_t>(), node.in().rank());
   return {node.in().apply(ops::Accumulate{axis, kProduct, node.flag("exclusive"), node.flag("reverse")})};
 }
 
-Values log_cumulative_sum_exp(Node& node) {
+Values log_cumulative_sum_exp(OnnxNode& node) {
   const int axis = node.axis(node.in().rank(), 0);
   const Expr x = node.in().widened().move_axis(axis, 0);
   const Expr nothing = node.scalar(-kInfinity, x.dtype()).expand(sizes_between(x.shape(), 1, x.rank()));
-  const Values results =
-      scan_first_axes({nothing}, {x}, [](Builder& /*body*/, const std::vector<Expr>& pair) {
-        const Expr high = maximum(pair[0], pair[1]);
-        const Expr rest = (minimum(pair[0], pair[1]) - high).apply(UnaryKind::Exp).apply(UnaryKind::Log1p);
-        const Expr total = where(high.apply(UnaryKind::IsInf), high, high + rest);
-        return Values{total, total};
-      });
+  const Values results = scan_first_axes({nothing}, {x}, [](Builder& /*body*/, const Exprs& pair) {
+    const Expr high = maximum(pair[0], pair[1]);
+    const Expr rest = (minimum(pair[0], pair[1]) - high).apply(UnaryKind::Exp).apply(UnaryKind::Log1p);
+    const Expr total = where(high.apply(UnaryKind::IsInf), high, high + rest);
+    return Values{total, total};
+  });
   return {node.wrap(results[1]).move_axis(0, axis).cast(node.in().dtype())};
 }
 
-constexpr Operator kReductionOperators[] = {
-    {"ArgMax", arg_extreme<true>},
-    {"ArgMin", arg_extreme<false>},
-    {"CumProd", accumulate<true>, Keeps::Shape},
-    {"CumSum", accumulate<false>, Keeps::Shape},
-    {"LogCumSumExp", log_cumulative_sum_exp, Keeps::Shape},
-    {"ReduceL1", reduce<l1>, Keeps::DType},
-    {"ReduceL2", reduce<l2>, Keeps::DType},
-    {"ReduceLogSum", reduce<log_sum>, Keeps::DType},
-    {"ReduceLogSumExp", reduce<log_sum_exp>, Keeps::DType},
-    {"ReduceMax", reduce<reduced_by<ReduceKind::Max>>, Keeps::DType},
-    {"ReduceMean", reduce<reduced_by<ReduceKind::Mean>>, Keeps::DType},
-    {"ReduceMin", reduce<reduced_by<ReduceKind::Min>>, Keeps::DType},
-    {"ReduceProd", reduce<reduced_by<ReduceKind::Prod>>, Keeps::DType},
-    {"ReduceSum", reduce<reduced_by<ReduceKind::Sum>>, Keeps::DType},
-    {"ReduceSumSquare", reduce<sum_square>, Keeps::DType},
-    {"TopK", top_k, Keeps::Rank},
-};
-
 }  // namespace
 
-Family reduction_operators() { return kReductionOperators; }
+void add_reduction_operators(Operators& operators) {
+  operators.add({
+      {"ArgMax", arg_extreme<true>},
+      {"ArgMin", arg_extreme<false>},
+      {"CumProd", accumulate<true>, Keeps::Shape},
+      {"CumSum", accumulate<false>, Keeps::Shape},
+      {"LogCumSumExp", log_cumulative_sum_exp, Keeps::Shape},
+      {"ReduceL1", reduce<l1>, Keeps::DType},
+      {"ReduceL2", reduce<l2>, Keeps::DType},
+      {"ReduceLogSum", reduce<log_sum>, Keeps::DType},
+      {"ReduceLogSumExp", reduce<log_sum_exp>, Keeps::DType},
+      {"ReduceMax", reduce<reduced_by<ReduceKind::Max>>, Keeps::DType},
+      {"ReduceMean", reduce<reduced_by<ReduceKind::Mean>>, Keeps::DType},
+      {"ReduceMin", reduce<reduced_by<ReduceKind::Min>>, Keeps::DType},
+      {"ReduceProd", reduce<reduced_by<ReduceKind::Prod>>, Keeps::DType},
+      {"ReduceSum", reduce<reduced_by<ReduceKind::Sum>>, Keeps::DType},
+      {"ReduceSumSquare", reduce<sum_square>, Keeps::DType},
+      {"TopK", top_k, Keeps::Rank},
+  });
+}
 
 }  // namespace axil::onnx

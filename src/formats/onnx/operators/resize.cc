@@ -20,7 +20,9 @@ Dim scaled_size(const Dim& size, float scale) {
   int64_t denominator[] = {1, 0};
   for (double rest = scale;; rest = 1 / (rest - std::floor(rest))) {
     for (int64_t* terms : {numerator, denominator}) {
-      terms[0] = std::exchange(terms[1], static_cast<int64_t>(rest) * terms[1] + terms[0]);
+      const int64_t next = static_cast<int64_t>(rest) * terms[1] + terms[0];
+      terms[0] = terms[1];
+      terms[1] = next;
     }
     if (static_cast<float>(static_cast<double>(numerator[1]) / static_cast<double>(denominator[1])) ==
         scale) {
@@ -47,7 +49,7 @@ void set_scales(const Expr& x, std::vector<Resize::Axis>& axes, const std::vecto
   }
 }
 
-void set_sizes(Node& node, std::vector<Resize::Axis>& axes, const Expr& given) {
+void set_sizes(OnnxNode& node, std::vector<Resize::Axis>& axes, const Expr& given) {
   enum class Fit : uint8_t { Stretch, Inside, Around };
   const auto fit = node.choice<Fit>(
       "keep_aspect_ratio_policy",
@@ -71,7 +73,7 @@ void set_sizes(Node& node, std::vector<Resize::Axis>& axes, const Expr& given) {
   }
 }
 
-Resize with_axes(Node& node) {
+Resize with_axes(OnnxNode& node) {
   using enum Resize::Filter;
   Resize op;
   const int rank = node.in().rank();
@@ -83,7 +85,7 @@ Resize with_axes(Node& node) {
 }
 
 /// Upsample, and Resize before opset 11.
-Values upsample(Node& node) {
+Values upsample(OnnxNode& node) {
   const Expr x = node.in();
   Resize op = with_axes(node);
   op.mapping = Resize::Mapping::Asymmetric;
@@ -104,7 +106,7 @@ Values upsample(Node& node) {
   return {apply_resize(apply_resize(x, shrink), op)};
 }
 
-Values resize(Node& node) {
+Values resize(OnnxNode& node) {
   if (node.opset() < 11) return upsample(node);
   using enum Resize::Mapping;
   using enum Resize::Rounding;
@@ -144,13 +146,13 @@ Values resize(Node& node) {
   return {apply_resize(node.in(), op)};
 }
 
-constexpr Operator kResizeOperators[] = {
-    {"Resize", resize, Keeps::Rank},
-    {"Upsample", upsample, Keeps::Rank},
-};
-
 }  // namespace
 
-Family resize_operators() { return kResizeOperators; }
+void add_resize_operators(Operators& operators) {
+  operators.add({
+      {"Resize", resize, Keeps::Rank},
+      {"Upsample", upsample, Keeps::Rank},
+  });
+}
 
 }  // namespace axil::onnx

@@ -10,9 +10,9 @@
 namespace axil::onnx {
 namespace {
 
-Values identity(Node& node) { return {node.in()}; }
+Values identity(OnnxNode& node) { return {node.in()}; }
 
-Values shape(Node& node) {
+Values shape(OnnxNode& node) {
   const Dims sizes = node.in().shape();
   const int64_t rank = std::ssize(sizes);
   const auto position = [&](int64_t axis) {
@@ -22,11 +22,11 @@ Values shape(Node& node) {
   return {node.sizes(sizes_between(sizes, begin, std::max(begin, position(node.integer("end", rank)))))};
 }
 
-Values size(Node& node) { return {ops::size_scalar(node.builder(), node.in().size())}; }
+Values size(OnnxNode& node) { return {ops::size_scalar(node.builder(), node.in().size())}; }
 
 /// Gives 0 and -1 their meaning in a target shape that comes from data, so that every size that is bound is
 /// real.
-Dims sizes_from_data(Node& node, const Dims& input, Expr target, bool copies_zeros) {
+Dims sizes_from_data(OnnxNode& node, const Dims& input, Expr target, bool copies_zeros) {
   if (copies_zeros) {
     Dims copied = input;
     copied.resize(std::min<int64_t>(target.fixed_dim(0), kMaxRank));
@@ -37,7 +37,7 @@ Dims sizes_from_data(Node& node, const Dims& input, Expr target, bool copies_zer
   return where(is_open, product(input) / maximum(others, 1), target).dims();
 }
 
-Values reshape(Node& node) {
+Values reshape(OnnxNode& node) {
   const Expr x = node.in();
   const Dims input = x.shape();
   const bool copies_zeros = !node.flag("allowzero");
@@ -61,13 +61,12 @@ Values reshape(Node& node) {
   return {x.reshape(sizes)};
 }
 
-Values flatten(Node& node) {
+Values flatten(OnnxNode& node) {
   const int rank = node.in().rank();
-  return {
-      ops::flatten(node.builder(), node.in(), node.integer("axis", 1) == rank ? rank : node.axis(rank, 1))};
+  return {node.in().flatten(node.integer("axis", 1) == rank ? rank : node.axis(rank, 1))};
 }
 
-Values squeeze(Node& node) {
+Values squeeze(OnnxNode& node) {
   const Expr x = node.in();
   if (const Expr axes = node.list(1, "axes")) return {x.squeeze(axes.integers())};
   Integers ones;
@@ -77,12 +76,12 @@ Values squeeze(Node& node) {
   return {x.squeeze(ones)};
 }
 
-Values unsqueeze(Node& node) {
+Values unsqueeze(OnnxNode& node) {
   const Expr axes = node.opset() < 13 ? node.list(1, "axes") : node.in(1);
   return {axes ? node.in().unsqueeze(axes.integers()) : node.in()};
 }
 
-Values transpose(Node& node) {
+Values transpose(OnnxNode& node) {
   const int rank = node.in().rank();
   Axes order;
   for (const int64_t axis : node.integers("perm")) order.push_back(normalize_axis(axis, rank));
@@ -91,7 +90,7 @@ Values transpose(Node& node) {
   return {node.in().transpose(order)};
 }
 
-Values expand(Node& node) {
+Values expand(OnnxNode& node) {
   const Dims input = node.in().shape();
   const Dims result = node.builder().broadcast(input, node.in(1).dims());
   if (node.builder().content(node.in(1))) return {node.in().expand(result)};
@@ -99,20 +98,20 @@ Values expand(Node& node) {
   return {node.in().apply(ops::Expand{result})};
 }
 
-Values tile(Node& node) {
+Values tile(OnnxNode& node) {
   const Expr x = node.in();
-  if (node.opset() >= 6) return {ops::tile(node.builder(), x, node.in(1).dims())};
+  if (node.opset() >= 6) return {x.tile(node.in(1).dims())};
   Dims repeats(x.rank(), 1);
   repeats[normalize_axis(node.in(2).load().item<int64_t>(), x.rank())] = node.in(1).load().item<int64_t>();
-  return {ops::tile(node.builder(), x, repeats)};
+  return {x.tile(repeats)};
 }
 
-Values concatenate(Node& node) {
+Values concatenate(OnnxNode& node) {
   return {
       concat(node.inputs(), node.axis(node.in().rank(), node.opset() < 4 ? std::optional(1) : std::nullopt))};
 }
 
-Values split(Node& node) {
+Values split(OnnxNode& node) {
   const Expr x = node.in();
   const int axis = node.axis(x.rank(), 0);
   const auto parts = static_cast<int64_t>(node.output_count());
@@ -127,7 +126,7 @@ Values split(Node& node) {
   } else {
     sizes.assign(parts, floor_div(x.dim(axis), parts));
   }
-  return ops::split(node.builder(), x, axis, sizes);
+  return values_of(x.split(axis, sizes));
 }
 
 /// The axes that a list names, each once, or the first `count` if it is left out.
@@ -151,7 +150,7 @@ Dim backward_end(const Expr& end) {
   return where(is_open, Dim(-INT64_MAX), position).only_dim(true);
 }
 
-Values slice(Node& node) {
+Values slice(OnnxNode& node) {
   Expr x = node.in();
   const Expr first = node.list(1, "starts");
   const Expr last = node.list(2, "ends");
@@ -166,7 +165,7 @@ Values slice(Node& node) {
     const bool may_overshoot = steps[i] < 0 && !provably_at_most(-1, starts[i]);
     const Dim start = may_overshoot ? max(starts[i], -x.dim(axes[i])) : starts[i];
     const Dim end = steps[i] < 0 ? backward_end(last.flat().pick(0, static_cast<int64_t>(i))) : ends[i];
-    x = node.wrap(ops::clamped_slice(node.builder(), x, axes[i], start, end, steps[i]));
+    x = x.clamped_slice(axes[i], start, end, steps[i]);
   }
   return {x};
 }
@@ -189,7 +188,7 @@ Expr pad_or_crop(const Expr& x, const ops::Pad& amounts, Value fill) {
   return op.mode == ops::Pad::Mode::Constant ? cropped(x.apply(op, {fill})) : cropped(x).apply(op);
 }
 
-Values pad(Node& node) {
+Values pad(OnnxNode& node) {
   using Mode = ops::Pad::Mode;
   const Expr x = node.in();
   ops::Pad op{Dims(x.rank()), Dims(x.rank())};
@@ -209,7 +208,7 @@ Values pad(Node& node) {
   return {pad_or_crop(x, op, fill ? fill.reshape({}) : fill)};
 }
 
-Values center_crop_pad(Node& node) {
+Values center_crop_pad(OnnxNode& node) {
   Expr x = node.in();
   const Dims sizes = node.in(1).dims();
   const Axes axes = chosen_axes(node.list(2, "axes"), sizes.size(), x.rank());
@@ -224,55 +223,36 @@ Values center_crop_pad(Node& node) {
   return {x.reshape(result)};
 }
 
-bool has_channels_outermost(Node& node) { return node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}}); }
-
-Values depth_to_space(Node& node) {
-  const Expr x = node.in().of_rank(4, "the input");
-  const Dim block = node.count("blocksize");
-  const Dim n = x.dim(0);
-  const Dim c = floor_div(x.dim(1), block * block);
-  const Dim h = x.dim(2);
-  const Dim w = x.dim(3);
-  const Expr tiles = has_channels_outermost(node)
-                         ? x.reshape({n, c, block, block, h, w}).transpose({0, 1, 4, 2, 5, 3})
-                         : x.reshape({n, block, block, c, h, w}).transpose({0, 3, 4, 1, 5, 2});
-  return {tiles.reshape({n, c, h * block, w * block})};
+template <auto kRearrange>
+Values move_blocks(OnnxNode& node) {
+  const bool channels_outermost = node.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
+  return {kRearrange(node.in().of_rank(4, "the input"), node.count("blocksize"), channels_outermost)};
 }
-
-Values space_to_depth(Node& node) {
-  const Expr x = node.in().of_rank(4, "the input");
-  const Dim block = node.count("blocksize");
-  const Dim h = floor_div(x.dim(2), block);
-  const Dim w = floor_div(x.dim(3), block);
-  const Axes order = has_channels_outermost(node) ? Axes{0, 1, 3, 5, 2, 4} : Axes{0, 3, 5, 1, 2, 4};
-  const Expr tiles = x.reshape({x.dim(0), x.dim(1), h, block, w, block}).transpose(order);
-  return {tiles.reshape({x.dim(0), x.dim(1) * block * block, h, w})};
-}
-
-constexpr Operator kShapeOperators[] = {
-    {"CenterCropPad", center_crop_pad, Keeps::Rank},
-    {"Concat", concatenate, Keeps::Rank},
-    {"DepthToSpace", depth_to_space, Keeps::Rank},
-    {"Expand", expand, Keeps::DType},
-    {"Flatten", flatten, Keeps::DType},
-    {"Identity", identity},
-    {"MemcpyFromHost", identity},  // ONNX Runtime saves these two where a model crosses to a GPU.
-    {"MemcpyToHost", identity},
-    {"Pad", pad, Keeps::Rank},
-    {"Reshape", reshape, Keeps::DType},
-    {"Shape", shape},
-    {"Size", size},
-    {"Slice", slice, Keeps::Rank},
-    {"SpaceToDepth", space_to_depth, Keeps::Rank},
-    {"Split", split, Keeps::Rank},
-    {"Squeeze", squeeze, Keeps::DType},
-    {"Tile", tile, Keeps::Rank},
-    {"Transpose", transpose, Keeps::Rank},
-    {"Unsqueeze", unsqueeze, Keeps::DType},
-};
 
 }  // namespace
 
-Family shape_operators() { return kShapeOperators; }
+void add_shape_operators(Operators& operators) {
+  operators.add({
+      {"CenterCropPad", center_crop_pad, Keeps::Rank},
+      {"Concat", concatenate, Keeps::Rank},
+      {"DepthToSpace", move_blocks<depth_to_space>, Keeps::Rank},
+      {"Expand", expand, Keeps::DType},
+      {"Flatten", flatten, Keeps::DType},
+      {"Identity", identity},
+      {"MemcpyFromHost", identity},  // ONNX Runtime saves these two where a model crosses to a GPU.
+      {"MemcpyToHost", identity},
+      {"Pad", pad, Keeps::Rank},
+      {"Reshape", reshape, Keeps::DType},
+      {"Shape", shape},
+      {"Size", size},
+      {"Slice", slice, Keeps::Rank},
+      {"SpaceToDepth", move_blocks<space_to_depth>, Keeps::Rank},
+      {"Split", split, Keeps::Rank},
+      {"Squeeze", squeeze, Keeps::DType},
+      {"Tile", tile, Keeps::Rank},
+      {"Transpose", transpose, Keeps::Rank},
+      {"Unsqueeze", unsqueeze, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

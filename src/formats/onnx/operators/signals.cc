@@ -9,7 +9,7 @@ namespace axil::onnx {
 namespace {
 
 /// constant - first * cos(angle) + second * cos(2 * angle), once around the circle.
-Values cosine_window(Node& node, double constant, double first, double second = 0) {
+Values cosine_window(OnnxNode& node, double constant, double first, double second = 0) {
   const Dim size = node.in().only_dim();
   const Expr angle = node.iota(size, DType::Float64) * (2 * std::numbers::pi) /
                      (node.flag("periodic", true) ? size : size - 1);
@@ -18,11 +18,11 @@ Values cosine_window(Node& node, double constant, double first, double second = 
   return {window.cast(node.dtype("output_datatype", DType::Float32))};
 }
 
-Values hann(Node& node) { return cosine_window(node, 0.5, 0.5); }
+Values hann(OnnxNode& node) { return cosine_window(node, 0.5, 0.5); }
 
-Values blackman(Node& node) { return cosine_window(node, 0.42, 0.5, 0.08); }
+Values blackman(OnnxNode& node) { return cosine_window(node, 0.42, 0.5, 0.08); }
 
-Values hamming(Node& node) {
+Values hamming(OnnxNode& node) {
   if (node.opset() < 29) return cosine_window(node, 25.0 / 46, 21.0 / 46);
   return cosine_window(node, node.real("alpha", 0.54F), node.real("beta", 0.46F));
 }
@@ -42,7 +42,7 @@ Expr spectrum(const Expr& x, const Dim& length, bool is_one_sided) {
 }
 
 /// The real signal that has the first half of a spectrum.
-Expr real_signal(Node& node, const Expr& x, const Dim& length) {
+Expr real_signal(OnnxNode& node, const Expr& x, const Dim& length) {
   const Expr half = complex_signal(x, floor_div(length, 2) + 1);
   const Dim mirrored = length - half.dim(-2);
   const Expr conjugates =
@@ -50,7 +50,7 @@ Expr real_signal(Node& node, const Expr& x, const Dim& length) {
   return complex_signal(concat({half, conjugates}, -2), length).apply(ops::Fourier{true}).slice(-1, 0, 1);
 }
 
-Values dft(Node& node) {
+Values dft(OnnxNode& node) {
   const int rank = node.in().rank();
   const int axis = node.optional(2) ? normalize_axis(node.in(2).load().item<int64_t>(), rank)
                                     : node.axis(rank, node.opset() < 20 ? 1 : -2);
@@ -67,7 +67,7 @@ Values dft(Node& node) {
   return {y.move_axis(-2, axis)};
 }
 
-Values stft(Node& node) {
+Values stft(OnnxNode& node) {
   // Exporters also leave out the last axis of a real signal.
   const Expr signal = (node.in().rank() == 2 ? node.in().unsqueeze({2}) : node.in()).of_rank(3, "the signal");
   const Dim step = node.in(1).only_dim();
@@ -81,7 +81,7 @@ Values stft(Node& node) {
       spectrum(window ? frames * window.reshape({length, 1}) : frames, length, node.flag("onesided", true))};
 }
 
-Values mel_weights(Node& node) {
+Values mel_weights(OnnxNode& node) {
   constexpr double kKnee = 700;  // The scale is log(1 + hertz / 700), times a factor that cancels here.
   const auto number = [&](size_t index) { return node.in(index).reshape({}).cast(DType::Float64); };
   const auto mel = [&](size_t index) { return (number(index) / kKnee).apply(UnaryKind::Log1p); };
@@ -99,13 +99,17 @@ Values mel_weights(Node& node) {
   return {where(equal(bins, peak), 1, maximum(slope, 0)).cast(node.dtype("output_datatype", DType::Float32))};
 }
 
-constexpr Operator kSignalOperators[] = {
-    {"BlackmanWindow", blackman}, {"DFT", dft, Keeps::Rank},        {"HammingWindow", hamming},
-    {"HannWindow", hann},         {"MelWeightMatrix", mel_weights}, {"STFT", stft, Keeps::DType},
-};
-
 }  // namespace
 
-Family signal_operators() { return kSignalOperators; }
+void add_signal_operators(Operators& operators) {
+  operators.add({
+      {"BlackmanWindow", blackman},
+      {"DFT", dft, Keeps::Rank},
+      {"HammingWindow", hamming},
+      {"HannWindow", hann},
+      {"MelWeightMatrix", mel_weights},
+      {"STFT", stft, Keeps::DType},
+  });
+}
 
 }  // namespace axil::onnx

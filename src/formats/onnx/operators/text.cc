@@ -8,16 +8,16 @@
 namespace axil::onnx {
 namespace {
 
-Values join_text(Node& node) { return {node.in().apply(ops::JoinText{}, {node.in(1)})}; }
+Values join_text(OnnxNode& node) { return {node.in().apply(ops::JoinText{}, {node.in(1)})}; }
 
-Values match(Node& node) { return {node.in().apply(ops::MatchText(node.text("pattern", "")))}; }
+Values match(OnnxNode& node) { return {node.in().apply(ops::MatchText(node.text("pattern", "")))}; }
 
-Values split_text(Node& node) {
+Values split_text(OnnxNode& node) {
   return node.builder().add_multi(ops::SplitText{node.text("delimiter", ""), node.integer("maxsplit", -1)},
                                   {node.in()});
 }
 
-Values normalize(Node& node) {
+Values normalize(OnnxNode& node) {
   // These languages have their own rules for the case of "i".
   const std::string locale = node.text("locale", "");
   if (locale.starts_with("tr") || locale.starts_with("az") || locale.starts_with("lt"))
@@ -42,7 +42,7 @@ Values normalize(Node& node) {
   return {input.rank() == 1 ? words : words.unsqueeze({0})};
 }
 
-ops::CountNgrams read_ngrams(Node& node) {
+ops::CountNgrams read_ngrams(OnnxNode& node) {
   std::vector<std::string> pool = node.texts("pool_strings");
   for (const int64_t number : node.integers("pool_int64s")) pool.push_back(std::to_string(number));
   const Integers columns = node.integers("ngram_indexes");
@@ -67,7 +67,7 @@ ops::CountNgrams read_ngrams(Node& node) {
           node.integer("max_skip_count")};
 }
 
-Values tf_idf(Node& node) {
+Values tf_idf(OnnxNode& node) {
   enum class Mode : uint8_t { Counts, Presence, WeightedCounts };
   const auto mode = node.choice<Mode>(
       "mode", {{"TF", Mode::Counts}, {"IDF", Mode::Presence}, {"TFIDF", Mode::WeightedCounts}});
@@ -80,16 +80,16 @@ Values tf_idf(Node& node) {
   return {words.rank() < 2 ? y.squeeze({0}) : y};
 }
 
-constexpr Operator kTextOperators[] = {
-    {"RegexFullMatch", match},
-    {"StringConcat", join_text, Keeps::DType},
-    {"StringNormalizer", normalize, Keeps::Rank},
-    {"StringSplit", split_text, Keeps::DType},
-    {"TfIdfVectorizer", tf_idf},
-};
-
 }  // namespace
 
-Family text_operators() { return kTextOperators; }
+void add_text_operators(Operators& operators) {
+  operators.add({
+      {"RegexFullMatch", match},
+      {"StringConcat", join_text, Keeps::DType},
+      {"StringNormalizer", normalize, Keeps::Rank},
+      {"StringSplit", split_text, Keeps::DType},
+      {"TfIdfVectorizer", tf_idf},
+  });
+}
 
 }  // namespace axil::onnx

@@ -10,7 +10,7 @@ namespace {
 using ops::BoxPool;
 using ops::Sample;
 
-Values grid_sample(Node& node) {
+Values grid_sample(OnnxNode& node) {
   using enum ops::Resize::Filter;
   using enum Sample::Border;
   const bool aligns_corners = node.flag("align_corners");
@@ -35,13 +35,13 @@ Values grid_sample(Node& node) {
   return {y.reshape(joined({x.dim(0), x.dim(1)}, points)).cast(x.dtype())};
 }
 
-Values affine_grid(Node& node) {
+Values affine_grid(OnnxNode& node) {
   const Expr theta = node.in().of_rank(3, "theta").widened();
   const Dims shape = node.in(1).dims();
   const Dims points = sizes_between(shape, 2, static_cast<int>(shape.size()));
   const int rank = static_cast<int>(points.size());
   const bool aligns_corners = node.flag("align_corners");
-  std::vector<Expr> coordinates;
+  Exprs coordinates;
   for (int axis = rank; axis-- > 0;) {
     const Expr centred = node.iota(points[axis], theta.dtype()) * 2 + (1 - points[axis]);
     const Expr line = centred / (aligns_corners ? max(points[axis] - 1, 1) : points[axis]);
@@ -53,7 +53,7 @@ Values affine_grid(Node& node) {
 }
 
 /// Samples the input under every tap of every window, then multiplies by the weights.
-Values deformable_conv(Node& node) {
+Values deformable_conv(OnnxNode& node) {
   const Expr x = node.in().widened();
   const Expr weights = node.in(1).of_rank(x.rank(), "W").widened();
   const auto [window, groups] = read_conv(node, weights);
@@ -68,7 +68,7 @@ Values deformable_conv(Node& node) {
     places.push_back(floor_div(padded - window.span(axis), window.strides[axis]) + 1);
   }
   const Dim points = taps * product(places);
-  std::vector<Expr> regular;
+  Exprs regular;
   for (int axis = 0; axis < rank; ++axis) {
     const Expr at = tap_positions(node, window, axis, places[axis]) - Dim(window.pads_before[axis]);
     regular.push_back(at.expand(joined(to_dims(window.kernel), places)).flat().cast(x.dtype()));
@@ -88,7 +88,7 @@ Values deformable_conv(Node& node) {
   return {(node.optional(3) ? y + node.in(3).widened().along_axis(1, y.rank()) : y).cast(node.in().dtype())};
 }
 
-Values roi_align(Node& node) {
+Values roi_align(OnnxNode& node) {
   const bool is_centred =
       node.opset() >= 16 && node.choice<bool>("coordinate_transformation_mode",
                                               {{"half_pixel", true}, {"output_half_pixel", false}});
@@ -100,7 +100,7 @@ Values roi_align(Node& node) {
   return {node.in().apply(op, {is_centred ? boxes - 0.5 : boxes, node.in(2)})};
 }
 
-Values max_roi_pool(Node& node) {
+Values max_roi_pool(OnnxNode& node) {
   const Integers cells = node.integers("pooled_shape");
   check(cells.size() == 2, "pooled_shape is {}, but must be a height and a width", cells);
   const Expr rois = node.in(1).of_rank(2, "the rois").widened();
@@ -109,7 +109,7 @@ Values max_roi_pool(Node& node) {
                           {boxes, rois.pick(1, 0).cast(DType::Int64)})};
 }
 
-Values non_max_suppression(Node& node) {
+Values non_max_suppression(OnnxNode& node) {
   Expr boxes = node.in();
   if (node.flag("center_point_box")) {
     const Expr centres = boxes.slice(-1, 0, 2);
@@ -123,14 +123,17 @@ Values non_max_suppression(Node& node) {
                       {node.in(1), or_zero(2, DType::Int64), or_zero(3, DType::Float32), node.given(4)})};
 }
 
-constexpr Operator kVisionOperators[] = {
-    {"AffineGrid", affine_grid, Keeps::DType},  {"DeformConv", deformable_conv, Keeps::Rank},
-    {"GridSample", grid_sample, Keeps::Rank},   {"MaxRoiPool", max_roi_pool, Keeps::Rank},
-    {"NonMaxSuppression", non_max_suppression}, {"RoiAlign", roi_align, Keeps::Rank},
-};
-
 }  // namespace
 
-Family vision_operators() { return kVisionOperators; }
+void add_vision_operators(Operators& operators) {
+  operators.add({
+      {"AffineGrid", affine_grid, Keeps::DType},
+      {"DeformConv", deformable_conv, Keeps::Rank},
+      {"GridSample", grid_sample, Keeps::Rank},
+      {"MaxRoiPool", max_roi_pool, Keeps::Rank},
+      {"NonMaxSuppression", non_max_suppression},
+      {"RoiAlign", roi_align, Keeps::Rank},
+  });
+}
 
 }  // namespace axil::onnx

@@ -11,7 +11,7 @@ namespace axil::onnx {
 using ops::Pool;
 using ops::Window;
 
-Window read_window(Node& node, Shape kernel) {
+Window read_window(OnnxNode& node, Shape kernel) {
   using enum Window::Padding;
   Window window = Window::of(std::move(kernel));
   const int rank = window.rank();
@@ -32,7 +32,7 @@ Window read_window(Node& node, Shape kernel) {
   return window;
 }
 
-Window read_pool_window(Node& node, int rank) {
+Window read_pool_window(OnnxNode& node, int rank) {
   Window window = read_window(node, node.integers("kernel_shape"));
   window.validate(rank - 2);
   if (node.flag("ceil_mode") && window.padding == Window::Padding::Explicit)
@@ -40,7 +40,7 @@ Window read_pool_window(Node& node, int rank) {
   return window;
 }
 
-ops::Conv read_conv(Node& node, const Expr& weights) {
+ops::Conv read_conv(OnnxNode& node, const Expr& weights) {
   check(weights.rank() > 2, "its weights have shape {}, which has no spatial axis", weights.shape());
   Shape kernel = node.integers("kernel_shape");
   for (int axis = kernel.empty() ? 2 : weights.rank(); axis < weights.rank(); ++axis) {
@@ -49,7 +49,7 @@ ops::Conv read_conv(Node& node, const Expr& weights) {
   return {read_window(node, std::move(kernel)), node.count("group", 1)};
 }
 
-Expr tap_positions(const Node& node, const Window& window, int axis, const Dim& places) {
+Expr tap_positions(const OnnxNode& node, const Window& window, int axis, const Dim& places) {
   const int rank = window.rank();
   return node.iota(window.kernel[axis]).along_axis(axis, 2 * rank) * Dim(window.dilations[axis]) +
          node.iota(places).along_axis(rank + axis, 2 * rank) * Dim(window.strides[axis]);
@@ -57,11 +57,11 @@ Expr tap_positions(const Node& node, const Window& window, int axis, const Dim& 
 
 namespace {
 
-Values conv(Node& node) {
+Values conv(OnnxNode& node) {
   return {node.in().apply(read_conv(node, node.in(1)), {node.in(1), node.optional(2)})};
 }
 
-Values conv_transpose(Node& node) {
+Values conv_transpose(OnnxNode& node) {
   const Expr x = node.in();
   auto [window, groups] = read_conv(node, node.in(1));
   const int rank = window.rank();
@@ -88,7 +88,7 @@ Values conv_transpose(Node& node) {
 }
 
 /// The same positions, with the spatial axes counted in column-major order.
-Expr in_column_major_order(Node& node, const Expr& positions, const Dims& shape) {
+Expr in_column_major_order(OnnxNode& node, const Expr& positions, const Dims& shape) {
   Dims backwards = shape;
   std::reverse(backwards.begin() + 2, backwards.end());
   Axes order = axis_range(0, static_cast<int>(shape.size()));
@@ -96,7 +96,7 @@ Expr in_column_major_order(Node& node, const Expr& positions, const Dims& shape)
   return node.iota(product(shape)).reshape(backwards).transpose(order).flat().gather(positions, 0);
 }
 
-Values max_pool(Node& node) {
+Values max_pool(OnnxNode& node) {
   const Expr x = node.in();
   const Pool pool{Pool::Kind::Max, read_pool_window(node, x.rank()), node.wants(1)};
   Values outputs = node.builder().add_multi(pool, {x});
@@ -105,7 +105,7 @@ Values max_pool(Node& node) {
   return outputs;
 }
 
-Values average_pool(Node& node) {
+Values average_pool(OnnxNode& node) {
   const Expr x = node.in();
   const Window window = read_pool_window(node, x.rank());
   if (!node.flag("count_include_pad")) return {x.apply(Pool{Pool::Kind::Average, window})};
@@ -119,12 +119,12 @@ Values average_pool(Node& node) {
 }
 
 template <ReduceKind kKind>
-Values global_pool(Node& node) {
+Values global_pool(OnnxNode& node) {
   return {node.in().reduce(kKind, axes_between(2, node.in().rank()))};
 }
 
 template <bool kIsGlobal>
-Values lp_pool(Node& node) {
+Values lp_pool(OnnxNode& node) {
   const double p = node.real("p", 2);
   const Expr x = power(node.in().widened().apply(UnaryKind::Abs), p);
   const Expr sums = kIsGlobal ? x.sum(axes_between(2, x.rank()))
@@ -132,7 +132,7 @@ Values lp_pool(Node& node) {
   return {power(sums, 1 / p).cast(node.in().dtype())};
 }
 
-Values max_unpool(Node& node) {
+Values max_unpool(OnnxNode& node) {
   const Expr x = node.in();
   const Window window = read_pool_window(node, x.rank());
   Dims shape = x.shape();
@@ -145,7 +145,7 @@ Values max_unpool(Node& node) {
   return {zeros.apply(ops::ScatterElements{}, {node.in(1).reshape({x.size()}), x.flat()}).reshape(shape)};
 }
 
-Values columns_to_image(Node& node) {
+Values columns_to_image(OnnxNode& node) {
   const Expr columns = node.in().of_rank(3, "the input");
   const Dims image = node.in(1).dims();
   const Window window = read_window(node, node.in(2).integers());
@@ -171,21 +171,21 @@ Values columns_to_image(Node& node) {
   return {y};
 }
 
-constexpr Operator kWindowOperators[] = {
-    {"AveragePool", average_pool, Keeps::Rank},
-    {"Col2Im", columns_to_image, Keeps::DType},
-    {"Conv", conv, Keeps::Rank},
-    {"ConvTranspose", conv_transpose, Keeps::Rank},
-    {"GlobalAveragePool", global_pool<ReduceKind::Mean>, Keeps::Rank},
-    {"GlobalLpPool", lp_pool<true>, Keeps::Rank},
-    {"GlobalMaxPool", global_pool<ReduceKind::Max>, Keeps::Rank},
-    {"LpPool", lp_pool<false>, Keeps::Rank},
-    {"MaxPool", max_pool, Keeps::Rank},
-    {"MaxUnpool", max_unpool, Keeps::Rank},
-};
-
 }  // namespace
 
-Family window_operators() { return kWindowOperators; }
+void add_window_operators(Operators& operators) {
+  operators.add({
+      {"AveragePool", average_pool, Keeps::Rank},
+      {"Col2Im", columns_to_image, Keeps::DType},
+      {"Conv", conv, Keeps::Rank},
+      {"ConvTranspose", conv_transpose, Keeps::Rank},
+      {"GlobalAveragePool", global_pool<ReduceKind::Mean>, Keeps::Rank},
+      {"GlobalLpPool", lp_pool<true>, Keeps::Rank},
+      {"GlobalMaxPool", global_pool<ReduceKind::Max>, Keeps::Rank},
+      {"LpPool", lp_pool<false>, Keeps::Rank},
+      {"MaxPool", max_pool, Keeps::Rank},
+      {"MaxUnpool", max_unpool, Keeps::Rank},
+  });
+}
 
 }  // namespace axil::onnx

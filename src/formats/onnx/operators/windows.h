@@ -7,14 +7,14 @@
 namespace axil::onnx {
 
 /// Reads strides, dilations, pads and auto_pad.
-ops::Window read_window(Node& node, Shape kernel);
+ops::Window read_window(OnnxNode& node, Shape kernel);
 /// Reads the attributes of a pool over an input of this rank.
-ops::Window read_pool_window(Node& node, int rank);
+ops::Window read_pool_window(OnnxNode& node, int rank);
 /// Reads the attributes of a convolution with these weights.
-ops::Conv read_conv(Node& node, const Expr& weights);
+ops::Conv read_conv(OnnxNode& node, const Expr& weights);
 
 /// Where along one padded axis each tap of each of `places` windows lies. It broadcasts to [kernel...,
 /// places...].
-Expr tap_positions(const Node& node, const ops::Window& window, int axis, const Dim& places);
+Expr tap_positions(const OnnxNode& node, const ops::Window& window, int axis, const Dim& places);
 
 }  // namespace axil::onnx
