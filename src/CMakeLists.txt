@@ -40,5 +40,5 @@ target_include_directories(axil_formats_nd4j SYSTEM PRIVATE "${CMAKE_CURRENT_BIN
 target_compile_definitions(axil_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_options(axil_kernels PRIVATE -ffp-contract=off -fno-math-errno)
 # On x86, GCC otherwise leaves separate chains of arithmetic one after the other, each waiting for itself.
-set_source_files_properties(kernels/pointwise.cc kernels/attention.cc kernels/recurrent.cc PROPERTIES
+set_source_files_properties(kernels/elementwise/float32.cc kernels/attention.cc kernels/recurrent.cc PROPERTIES
                             COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -1,6 +1,6 @@
 #include "cpu/lower.h"
 
-#include "cpu/fast/common.h"
+#include "cpu/lowering.h"
 #include "kernels/target.h"
 
 namespace axil::cpu {
@@ -18,7 +18,7 @@ std::array<Rules, 4> passes(bool tidy) {
       joined({cleanup, quantized_rules()}),
       joined({cleanup, conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
               attention_rules(), motion}),
-      joined({cleanup, gemm_rules(), coded_gemm_rules(), recurrent_rules(), axis_rules(), code_sum_rules(),
+      joined({cleanup, gemm_rules(), block_quantized_rules(), recurrent_rules(), axis_rules(), quantized_add_rules(),
               integer_epilogue_rules(), epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),
   };

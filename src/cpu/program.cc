@@ -42,7 +42,7 @@ Datum ready_for_kernels(Datum datum) {
 ir::Graph optimized(ir::Graph graph, const Options& options) {
   simplify::widen_half_precision(graph);
   if (options.optimize) {
-    simplify::Journal journal{options.rewrite_limit, options.rewrite_log};
+    simplify::Journal journal{options.rewrite_limit, options.rewrite_log, options.strict_rules};
     if (options.simplify) simplify::run(graph, journal);
     lower(graph, journal, options.simplify);
   }

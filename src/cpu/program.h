@@ -22,6 +22,8 @@ struct Options {
   std::optional<int64_t> rewrite_limit;
   /// If not null, receives the name of each rewrite as it is applied. Only used while compiling.
   std::vector<std::string>* rewrite_log = nullptr;
+  /// For tests. See simplify::Journal.
+  bool strict_rules = false;
   /// If not null, gives the weights that it has and receives the others. Only used while compiling.
   WeightStore* weights = nullptr;
 };

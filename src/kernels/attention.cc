@@ -5,14 +5,14 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
-#include "kernels/gemm_block.h"
+#include "kernels/gemm/block.h"
 #include "kernels/scratch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/attention.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/panel-inl.h"
+#include "kernels/gemm/panel-inl.h"
 #include "kernels/softmax-inl.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/rounding.h"
-#include "kernels/gemm_block.h"
+#include "kernels/gemm/block.h"
 #include "kernels/scratch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/recurrent.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/math-inl.h"
-#include "kernels/panel-inl.h"
+#include "kernels/elementwise/math-inl.h"
+#include "kernels/gemm/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -72,7 +72,7 @@ void run_recurrence(const Recurrence& job) {
               .panel_stride = hidden * kPanelWidth,
               .c = products + gate * hidden,
               .c_stride = gates * hidden,
-              .bias = gate == 2 ? job.late_bias : nullptr});
+              .bias = gate == 2 ? job.reset_bias : nullptr});
   };
   const auto output_of = [&](int64_t s, int64_t t) {
     return job.y + t * job.y_step_stride + s * job.y_sequence_stride;

@@ -25,7 +25,7 @@ struct Recurrence {
   int64_t gates_step_stride;
   int64_t gates_sequence_stride;
   const float* weights;    ///< For each gate, the packed matrix [hidden, hidden].
-  const float* late_bias;  ///< What GruResetAfterProduct adds to the last gate's product. May be null.
+  const float* reset_bias;  ///< What GruResetAfterProduct adds to the last gate's product. May be null.
 
   float* h;  ///< [sequences, hidden]: the initial state, and afterwards the last.
   float* c;

@@ -9,7 +9,7 @@
 #include "base/watch.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "kernels/window.h"
+#include "kernels/conv/window.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"

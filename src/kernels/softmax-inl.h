@@ -6,7 +6,7 @@
 #define AXIL_KERNELS_SOFTMAX_INL_H
 #endif
 
-#include "kernels/math-inl.h"
+#include "kernels/elementwise/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <array>
+#include <map>
 #include <numbers>
 
 #include "ops/elementwise.h"
@@ -8,14 +8,11 @@
 namespace axil::ops {
 namespace {
 
-// In the order of the enumeration.
-constexpr std::array<std::string_view, static_cast<size_t>(Unary::Kind::Not) + 1> kNames{
-    "Abs",      "Neg",        "Sign",      "Relu",  "Floor",       "Ceil",      "Round",
-    "Trunc",    "Reciprocal", "Sqrt",      "Exp",   "Expm1",       "Log",       "Log1p",
-    "Sin",      "Cos",        "Tan",       "Asin",  "Acos",        "Atan",      "Sinh",
-    "Cosh",     "Tanh",       "Asinh",     "Acosh", "Atanh",       "Erf",       "Sigmoid",
-    "Softplus", "Softsign",   "LeakyRelu", "Elu",   "HardSigmoid", "HardSwish", "Gelu",
-    "GeluTanh", "Silu",       "Clip",      "IsNaN", "IsInf",       "Not"};
+std::string_view name_of(Unary::Kind kind) {
+  using enum Unary::Kind;
+  static const std::map<Unary::Kind, std::string_view> kNames{{Abs, "Abs"}, {Neg, "Neg"}, {Sign, "Sign"}, {Relu, "Relu"}, {Floor, "Floor"}, {Ceil, "Ceil"}, {Round, "Round"}, {Trunc, "Trunc"}, {Reciprocal, "Reciprocal"}, {Sqrt, "Sqrt"}, {Exp, "Exp"}, {Expm1, "Expm1"}, {Log, "Log"}, {Log1p, "Log1p"}, {Sin, "Sin"}, {Cos, "Cos"}, {Tan, "Tan"}, {Asin, "Asin"}, {Acos, "Acos"}, {Atan, "Atan"}, {Sinh, "Sinh"}, {Cosh, "Cosh"}, {Tanh, "Tanh"}, {Asinh, "Asinh"}, {Acosh, "Acosh"}, {Atanh, "Atanh"}, {Erf, "Erf"}, {Sigmoid, "Sigmoid"}, {Softplus, "Softplus"}, {Softsign, "Softsign"}, {LeakyRelu, "LeakyRelu"}, {Elu, "Elu"}, {HardSigmoid, "HardSigmoid"}, {HardSwish, "HardSwish"}, {Gelu, "Gelu"}, {GeluTanh, "GeluTanh"}, {Silu, "Silu"}, {Clip, "Clip"}, {IsNaN, "IsNaN"}, {IsInf, "IsInf"}, {Not, "Not"}};
+  return kNames.at(kind);
+}
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 
@@ -83,10 +80,9 @@ double Unary::apply(double x) const {
 
 Types Unary::infer(Inference& in) const {
   const DType dtype = in.dtype(0);
-  const bool fits = kind == Unary::Kind::Not
-                        ? dtype == DType::Bool || is_integer(dtype)
-                        : is_float(dtype) || (kind <= Unary::Kind::Relu && is_integer(dtype));
-  check(fits, "{} is not defined for {}", kNames[static_cast<size_t>(kind)], dtype);
+  const bool takes_integers = kind == Kind::Abs || kind == Kind::Neg || kind == Kind::Sign || kind == Kind::Relu;
+  const bool fits = kind == Kind::Not ? dtype == DType::Bool || is_integer(dtype) : is_float(dtype) || (takes_integers && is_integer(dtype));
+  check(fits, "{} is not defined for {}", name_of(kind), dtype);
   return {{kind == Unary::Kind::IsNaN || kind == Unary::Kind::IsInf ? DType::Bool : dtype, in.shape(0)}};
 }
 
@@ -125,7 +121,7 @@ std::optional<Dims> Unary::content(const Signature& in, const Type& output) cons
 }
 
 std::string Unary::describe() const {
-  const std::string_view name = kNames[static_cast<size_t>(kind)];
+  const std::string_view name = name_of(kind);
   if (kind == Unary::Kind::Clip || kind == Unary::Kind::HardSigmoid)
     return str("{}({:g}, {:g})", name, alpha, beta);
   return kind == Unary::Kind::LeakyRelu || kind == Unary::Kind::Elu ? str("{}({:g})", name, alpha)

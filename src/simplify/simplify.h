@@ -13,6 +13,8 @@ namespace axil::simplify {
 struct Journal {
   std::optional<int64_t> limit;             ///< No more than this many are applied.
   std::vector<std::string>* log = nullptr;  ///< Receives a line for each, as in `silu at Mul "act"`.
+  /// A rule that throws is an error. Otherwise the node stays as it is, which is right but may be slow.
+  bool is_strict = false;
   int64_t applied = 0;
   BudgetPtr folding_budget = ir::folding_budget();
 };

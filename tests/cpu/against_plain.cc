@@ -47,7 +47,7 @@ void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Ske
       const int64_t most_rewrites = 40 * std::ssize(sketch.graph.nodes);
       std::vector<std::string> rewrites;
       const auto program =
-          Program::compile(sketch.graph, {.rewrite_limit = most_rewrites, .rewrite_log = &rewrites});
+          Program::compile(sketch.graph, {.rewrite_limit = most_rewrites, .rewrite_log = &rewrites, .strict_rules = true});
       SCOPED_TRACE(str("seed {} on {}:\n{}as\n{}", seed, name, sketch.graph, program->graph()));
       EXPECT_THAT(to_string(program->graph()), testing::HasSubstr(std::string(expectation.step)));
       ASSERT_LT(std::ssize(rewrites), most_rewrites) << "rules undo each other, as " << rewrites.back();

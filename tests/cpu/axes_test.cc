@@ -18,14 +18,14 @@ std::pair<Shape, int> long_shape(Sketch& s) {
 }
 
 TEST(Softmax, TakesAnyAxis) {
-  expect_like_plain({50, "Softmax"}, [](Sketch& s) {
+  expect_like_plain({50, "RowSoftmax"}, [](Sketch& s) {
     const auto [shape, axis] = long_shape(s);
     return s.b.add(Softmax{axis, s.chance(0.5)}, {s.input(shape, s.one_of({1, 200}))});
   });
 }
 
 TEST(Norm, TakesAnyAxisAndALargeMean) {
-  expect_like_plain({50, "Norm", 3e-5}, [](Sketch& s) {
+  expect_like_plain({50, "RowNorm", 3e-5}, [](Sketch& s) {
     auto [shape, axis] = long_shape(s);
     shape[axis] += 3;
     const Shape row(shape.begin() + (s.chance(0.7) ? axis : std::ssize(shape) - 1), shape.end());
@@ -37,7 +37,7 @@ TEST(Norm, TakesAnyAxisAndALargeMean) {
 }
 
 TEST(Reduce, TakesAnyAxes) {
-  expect_like_plain({100, "Reduce"}, [](Sketch& s) {
+  expect_like_plain({100, "RunReduce"}, [](Sketch& s) {
     using enum Reduce::Kind;
     const auto [shape, axis] = long_shape(s);
     std::vector<int64_t> axes;
@@ -51,7 +51,7 @@ TEST(Reduce, TakesAnyAxes) {
 }
 
 TEST(Resize, TakesAnyFilterAndMapping) {
-  expect_like_plain({60, "Resize"}, [](Sketch& s) {
+  expect_like_plain({60, "Resample"}, [](Sketch& s) {
     using enum Resize::Filter;
     using enum Resize::Mapping;
     const int first = s.between(1, 2);

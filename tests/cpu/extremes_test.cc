@@ -68,7 +68,7 @@ TEST(Convolve, TransposedKeepsANanToItsWindows) {
 }
 
 TEST(Norm, TakesFlatAndHugeRows) {
-  expect_like_plain({20, "Norm", 4e-6, true, 1}, [](Sketch& s) {
+  expect_like_plain({20, "RowNorm", 4e-6, true, 1}, [](Sketch& s) {
     const int64_t length = s.awkward_size(900);
     const Tensor flat = s.evenly({4, 1}, -1e4, 1e4).broadcast_to({4, length}).clone();
     const Value x = s.input(with_one(s, flat, s.one_of({1e9F, 1e30F, -FLT_MAX})));
@@ -77,7 +77,7 @@ TEST(Norm, TakesFlatAndHugeRows) {
 }
 
 TEST(Reduce, GivesTheMeanOfEqualElementsExactly) {
-  expect_like_plain({20, "Reduce", 0}, [](Sketch& s) {
+  expect_like_plain({20, "RunReduce", 0}, [](Sketch& s) {
     const Shape shape{3, s.awkward_size(3000), s.one_of({1, 5})};
     return reduce(s.b, ReduceKind::Mean, s.input(s.evenly({3, 1, shape[2]}, -100, 100).broadcast_to(shape)),
                   {1}, true);
@@ -85,7 +85,7 @@ TEST(Reduce, GivesTheMeanOfEqualElementsExactly) {
 }
 
 TEST(Attention, LetsNothingThroughAMaskThatThePlainKernelStops) {
-  expect_like_plain({80, "Attention", 1e-5, true, 1}, [](Sketch& s) {
+  expect_like_plain({80, "FlashAttention", 1e-5, true, 1}, [](Sketch& s) {
     const int64_t queries = s.awkward_size(s.one_of({3, 90}));
     const int64_t keys = 1 + s.awkward_size(280);
     const int64_t shown = s.between(1, static_cast<int>(keys) - 1);
@@ -111,7 +111,7 @@ TEST(Attention, LetsNothingThroughAMaskThatThePlainKernelStops) {
 }
 
 TEST(Attention, DoesNotOverflowOnLargeValues) {
-  expect_like_plain({2, "Attention"}, [](Sketch& s) {
+  expect_like_plain({2, "FlashAttention"}, [](Sketch& s) {
     return s.b.add(Attention{0.25},
                    {s.input({20, 8}), s.input({30, 8}), s.input(s.evenly({30, 4}, 2e38, 3e38))});
   });

@@ -84,7 +84,7 @@ TEST(Convolve, DepthwiseSlidesOverAnyPadding) {
 }
 
 TEST(Convolve, FewChannelsInAnyLayout) {
-  expect_like_plain({40, "patches"}, [](Sketch& s) {
+  expect_like_plain({40, "im2col"}, [](Sketch& s) {
     const Window window = random_window(s, 2, 7);
     const Shape shape{s.between(1, 2), s.between(1, 4), window.span(0) + s.between(0, 9),
                       window.span(1) + s.between(0, s.one_of({20, 700}))};
@@ -112,7 +112,7 @@ TEST(Convolve, WinogradInTwoAxes) {
 }
 
 TEST(Convolve, WinogradOnSmallImages) {
-  // Not every instruction set transforms weights late.
+  // Not every instruction set transforms weights on the fly.
   expect_like_plain({8, "Winograd", 1e-5}, [](Sketch& s) {
     const Value x =
         s.input({s.between(1, 2), 100 + s.awkward_size(40), s.one_of({8, 12, 15}), s.between(7, 8)});
@@ -175,7 +175,7 @@ TEST(Convolve, Transposed) {
 }
 
 TEST(Pool, TakesAnyWindow) {
-  expect_like_plain({80, "Pool"}, [](Sketch& s) {
+  expect_like_plain({80, "PoolChannelsLast"}, [](Sketch& s) {
     using enum Pool::Kind;
     Window window = s.chance(0.3) ? padded(s.between(2, 3), 2) : random_window(s, s.between(1, 3), 4);
     window.rounding =

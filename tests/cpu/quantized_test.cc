@@ -16,7 +16,7 @@ using namespace ops;
 DType any_codes(Sketch& s) { return s.one_of({DType::Int8, DType::UInt8}); }
 
 /// The whole range, or only its ends, which would saturate a sum in 16 bits.
-Tensor codes(Sketch& s, const Shape& shape, DType dtype) {
+Tensor random_bytes(Sketch& s, const Shape& shape, DType dtype) {
   const int low = is_signed(dtype) ? -128 : 0;
   if (s.chance(0.8)) return s.evenly(shape, low, low + 255, dtype);
   std::vector<int> ends(element_count(shape));
@@ -28,7 +28,7 @@ Value zero_points(Sketch& s, const Shape& shape, DType dtype) {
   const double middle = is_signed(dtype) ? 0 : 128;
   return s.chance(0.2)
              ? Value{}
-             : s.b.constant(s.chance(0.6) ? s.evenly(shape, middle, middle, dtype) : codes(s, shape, dtype));
+             : s.b.constant(s.chance(0.6) ? s.evenly(shape, middle, middle, dtype) : random_bytes(s, shape, dtype));
 }
 
 Value dequantized(Sketch& s, Value coded, const Shape& parameters, double scale) {
@@ -53,8 +53,8 @@ Value quantized_layer(Sketch& s, int64_t groups, int64_t depth) {
   }
   Shape per_filter(w.size(), 1);
   per_filter[0] = filters;
-  const Value a = dequantized(s, s.input(codes(s, x, any_codes(s))), {}, 0.02);
-  const Value b = dequantized(s, s.b.constant(codes(s, w, any_codes(s))),
+  const Value a = dequantized(s, s.input(random_bytes(s, x, any_codes(s))), {}, 0.02);
+  const Value b = dequantized(s, s.b.constant(random_bytes(s, w, any_codes(s))),
                               s.chance(0.5) ? per_filter : Shape{}, 0.01 / std::sqrt(depth));
   const Value bias = s.b.add(Dequantize{}, {s.b.constant(s.evenly({filters}, -9000, 9000, DType::Int32)),
                                             scalar_like(s.b, 1e-4, a)});
@@ -64,21 +64,21 @@ Value quantized_layer(Sketch& s, int64_t groups, int64_t depth) {
   return s.chance(0.5) ? unary(s.b, s.one_of({UnaryKind::Relu, UnaryKind::Gelu}), y) : y;
 }
 
-TEST(IntegerProduct, MultipliesExactly) {
-  expect_like_plain({60, "IntegerProduct", 0}, [](Sketch& s) {
+TEST(IntegerGemm, MultipliesExactly) {
+  expect_like_plain({60, "IntegerGemm", 0}, [](Sketch& s) {
     const Shape w{s.awkward_size(s.one_of({9, 1200})), s.awkward_size(150)};
     const DType of_x = any_codes(s);
     const DType of_w = any_codes(s);
-    const Tensor weights = codes(s, w, of_w);
+    const Tensor weights = random_bytes(s, w, of_w);
     return s.b.add(MatMul{},
-                   {s.input(codes(s, {2, s.awkward_size(40), w[0]}, of_x)),
-                    s.chance(0.8) ? s.b.constant(weights) : s.input(weights), s.input(codes(s, {}, of_x)),
+                   {s.input(random_bytes(s, {2, s.awkward_size(40), w[0]}, of_x)),
+                    s.chance(0.8) ? s.b.constant(weights) : s.input(weights), s.input(random_bytes(s, {}, of_x)),
                     zero_points(s, {s.one_of<int64_t>({1, w[1]})}, of_w)});
   });
 }
 
-TEST(IntegerProduct, ConvolvesExactly) {
-  expect_like_plain({100, "IntegerProduct", 0}, [](Sketch& s) {
+TEST(IntegerGemm, ConvolvesExactly) {
+  expect_like_plain({100, "IntegerGemm", 0}, [](Sketch& s) {
     const Window window = random_window(s, s.one_of({1, 2, 2, 3}), 3);
     const int64_t groups = s.one_of({1, 1, 3});
     Shape w = window.kernel;
@@ -88,20 +88,20 @@ TEST(IntegerProduct, ConvolvesExactly) {
       x.push_back(window.span(axis) + s.between(0, 20 / window.rank()));
     const DType of_x = any_codes(s);
     const DType of_w = any_codes(s);
-    return s.b.add(Conv{window, groups}, {s.input(codes(s, x, of_x)), s.b.constant(codes(s, w, of_w)),
+    return s.b.add(Conv{window, groups}, {s.input(random_bytes(s, x, of_x)), s.b.constant(random_bytes(s, w, of_w)),
                                           s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)),
                                           zero_points(s, {}, of_x), zero_points(s, {}, of_w)});
   });
 }
 
-TEST(IntegerProduct, StandsForDequantisedOperands) {
+TEST(IntegerGemm, StandsForDequantisedOperands) {
   // Gelu's precision is absolute, and a draw may put every element in its tail, where the largest is about 0.
-  expect_like_plain({.cases = 50, .step = "IntegerProduct", .floor = 0.01}, [](Sketch& s) {
+  expect_like_plain({.cases = 50, .step = "IntegerGemm", .floor = 0.01}, [](Sketch& s) {
     return quantized_layer(s, s.one_of({1, 1, 2}), 1 + s.awkward_size(40));
   });
 }
 
-TEST(IntegerProduct, QuantisesItsResult) {
+TEST(IntegerGemm, QuantisesItsResult) {
   expect_like_plain({50, "int8>", 1},
                     [](Sketch& s) { return quantized(s, quantized_layer(s, 1, s.awkward_size(40))); });
 }
@@ -115,9 +115,9 @@ TEST(Pointwise, DecodesAndEncodesExactly) {
   expect_like_plain({60, "Pointwise", 0}, [](Sketch& s) {
     const Shape shape{s.between(1, 5), s.awkward_size(1500)};
     const Value a =
-        dequantized(s, s.input(codes(s, shape, any_codes(s))), s.one_of({Shape{}, Shape{shape[1]}}), 0.02);
+        dequantized(s, s.input(random_bytes(s, shape, any_codes(s))), s.one_of({Shape{}, Shape{shape[1]}}), 0.02);
     const Value b =
-        dequantized(s, swapaxes(s.b, s.input(codes(s, {shape[1], shape[0]}, any_codes(s))), 0, 1), {}, 0.02);
+        dequantized(s, swapaxes(s.b, s.input(random_bytes(s, {shape[1], shape[0]}, any_codes(s))), 0, 1), {}, 0.02);
     const Value special = s.input(Tensor::of({1, 5}, std::vector<float>{NAN, HUGE_VALF, -HUGE_VALF, 1e30, 0})
                                       .slice(1, 0, shape[0])
                                       .swapaxes(0, 1));
@@ -125,10 +125,10 @@ TEST(Pointwise, DecodesAndEncodesExactly) {
   });
 }
 
-TEST(CodeSum, IsTheSumOfTheDequantisedTensors) {
-  expect_like_plain({12, "CodeSum", 0}, [](Sketch& s) {
+TEST(QuantizedAdd, IsTheSumOfTheDequantisedTensors) {
+  expect_like_plain({12, "QuantizedAdd", 0}, [](Sketch& s) {
     const Shape shape{s.between(1, 3), s.awkward_size(s.one_of({40, 30'000}))};
-    const auto term = [&] { return dequantized(s, s.input(codes(s, shape, any_codes(s))), {}, 0.02); };
+    const auto term = [&] { return dequantized(s, s.input(random_bytes(s, shape, any_codes(s))), {}, 0.02); };
     const Value first = term();
     return quantized(s, add(s.b, first, term()));
   });
@@ -136,14 +136,14 @@ TEST(CodeSum, IsTheSumOfTheDequantisedTensors) {
 
 TEST(Pointwise, RoundsHalvesToEven) {
   expect_like_plain({4, "Quantize", 0}, [](Sketch& s) {
-    const Value halves = mul(s.b, cast(s.b, s.input(codes(s, {300}, DType::Int8)), DType::Float32), 0.5);
+    const Value halves = mul(s.b, cast(s.b, s.input(random_bytes(s, {300}, DType::Int8)), DType::Float32), 0.5);
     return s.b.add(Quantize{DType::UInt8},
                    {halves, scalar_like(s.b, 1, halves), scalar(s.b, s.between(60, 63), DType::UInt8)});
   });
 }
 
-TEST(CodedGemm, TakesAnyBitsAndZeroPoints) {
-  expect_like_plain({50, "CodedGemm"}, [](Sketch& s) {
+TEST(BlockQuantizedGemm, TakesAnyBitsAndZeroPoints) {
+  expect_like_plain({50, "BlockQuantizedGemm"}, [](Sketch& s) {
     const PackedMatMul op{s.one_of({2, 4, 4, 8}), s.one_of({16, 32, 256})};
     const int64_t depth = s.awkward_size(600);
     const int64_t columns = s.awkward_size(200);
@@ -151,10 +151,10 @@ TEST(CodedGemm, TakesAnyBitsAndZeroPoints) {
     const Value zeros = s.chance(0.3) ? Value{}
                         : s.chance(0.3)
                             ? s.weights({columns, blocks}, 3)
-                            : s.b.constant(codes(s, {columns, (blocks * op.bits + 7) / 8}, DType::UInt8));
+                            : s.b.constant(random_bytes(s, {columns, (blocks * op.bits + 7) / 8}, DType::UInt8));
     const Value y =
         s.b.add(op, {s.input({s.awkward_size(20), depth}),
-                     s.b.constant(codes(s, {columns, blocks, op.block * op.bits / 8}, DType::UInt8)),
+                     s.b.constant(random_bytes(s, {columns, blocks, op.block * op.bits / 8}, DType::UInt8)),
                      s.weights({columns, blocks}, 0.1), zeros});
     return s.chance(0.5) ? y : unary(s.b, UnaryKind::Silu, add(s.b, y, s.weights({columns})));
   });

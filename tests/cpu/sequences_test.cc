@@ -13,7 +13,7 @@ namespace {
 using namespace ops;
 
 TEST(Attention, TakesAnySizesAndMasks) {
-  expect_like_plain({40, "Attention", 4e-6}, [](Sketch& s) {
+  expect_like_plain({40, "FlashAttention", 4e-6}, [](Sketch& s) {
     const int64_t batch = s.between(1, 2);
     const int64_t heads = s.between(1, 3);
     const int64_t queries = s.awkward_size(s.one_of({2, 50, 150}));
@@ -37,7 +37,7 @@ TEST(Attention, TakesAnySizesAndMasks) {
 }
 
 TEST(Attention, TakesBoundsFillsCapsAndSinks) {
-  expect_like_plain({60, "Attention", 4e-6}, [](Sketch& s) {
+  expect_like_plain({60, "FlashAttention", 4e-6}, [](Sketch& s) {
     const int64_t queries = s.awkward_size(s.one_of({3, 150}));
     const int64_t keys = s.awkward_size(400);
     const auto perhaps = [&](const Shape& shape, double low, double high, DType dtype) {
@@ -54,7 +54,7 @@ TEST(Attention, TakesBoundsFillsCapsAndSinks) {
 }
 
 TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
-  expect_like_plain({30, "Attention", 4e-6}, [](Sketch& s) {
+  expect_like_plain({30, "FlashAttention", 4e-6}, [](Sketch& s) {
     const int64_t queries = s.awkward_size(s.one_of({3, 150}));
     const int64_t keys = s.awkward_size(300);
     const int64_t rows = s.chance(0.7) ? queries : 1;
@@ -75,7 +75,7 @@ TEST(Attention, SkipsOnlyKeysThatHaveNoWeight) {
 }
 
 TEST(Attention, TurnsToHiddenKeysIfTheOthersScoreLower) {
-  expect_like_plain({4, "Attention"}, [](Sketch& s) {
+  expect_like_plain({4, "FlashAttention"}, [](Sketch& s) {
     const auto column = [&](float first, float second) {
       return s.input(Tensor::of({2, 1}, std::vector{first, second}));
     };

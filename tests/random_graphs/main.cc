@@ -81,7 +81,7 @@ class Check {
 
   void optimized(int threads) const {
     std::vector<std::string> log;
-    const auto program = cpu::Program::compile(graph_, {.rewrite_log = &log});
+    const auto program = cpu::Program::compile(graph_, {.rewrite_log = &log, .strict_rules = true});
     check(log.size() < 500 + 50 * graph_.nodes.size(), "the rewrites go round in circles");
     tally_.rewrites += std::ssize(log);
     tally_.count_steps(program->graph());

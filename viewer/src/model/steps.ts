@@ -5,10 +5,11 @@ import type { Node } from "../data";
 /** The kernels whose names do not tell what they do. */
 const KERNELS = new Map([
   ["Bands", "Convolutions and pools that run together, a band of rows at a time, within the cache."],
-  ["CodedGemm", "A matrix product whose weights stay packed in a few bits."],
+  ["BlockQuantizedGemm", "A matrix product whose weights stay packed in a few bits."],
   ["Copy", "Elements are moved in runs that were worked out ahead of time."],
   ["Deferred", "Its steps are chosen when it runs, since they depend on data."],
-  ["IntegerProduct", "A quantized convolution or matrix product, computed in integers."],
+  ["FlashAttention", "Attention, with its scores computed a block at a time within the cache."],
+  ["IntegerGemm", "A quantized convolution or matrix product, computed in integers."],
   ["Lookup", "Slices of a table are fetched by index."],
   ["Pack", "An operand is rearranged for a matrix product."],
   ["Pointwise", "Elementwise operators, computed in one pass over memory."],

@@ -1,0 +1,131 @@
+// The operators that end in an epilogue: (x, packed weights, bias?, addend?) -> activation(x * w + bias +
+// addend).
+#pragma once
+
+#include "cpu/gemm/packing.h"
+#include "cpu/integer/quantization.h"
+#include "kernels/integer/conv.h"
+#include "kernels/conv/winograd.h"
+#include "ops/views.h"
+#include "ops/window.h"
+
+namespace axil::cpu {
+
+enum GemmInput : uint8_t { kData, kWeights, kBias, kAddend };
+
+/// What a kernel does to its sums before it stores them. The bias and the addend are inputs of the node.
+struct Epilogue {
+  kernels::Activation activation;
+  bool has_bias = false;
+  bool has_addend = false;
+  std::string activation_name;
+
+  bool is_empty() const { return !has_bias && !has_addend && activation == kernels::Activation{}; }
+  /// As in ", bias, Relu".
+  std::string describe() const;
+};
+
+/// An operand with one element, or one for each column, as a vector of the second kind.
+inline ir::Value as_columns(Rewriter& r, ir::Value operand, const Dim& columns) {
+  const ir::Value flat = ops::reshape(r, operand, {product(r.shape(operand))});
+  return r.dim(flat, 0) == columns ? flat : r.add_folded(ops::Expand{{columns}}, {flat});
+}
+
+/// The product that alone computes `value`, perhaps through a reshape.
+template <class Product>
+simplify::Found<Product> find_product(const Rewriter& r, ir::Value value) {
+  if (const auto reshaped = r.find_unshared<ops::Reshape>(value)) value = reshaped.input();
+  return r.find_unshared<Product>(value);
+}
+
+/// x [..., M, K] times packed matrices.
+struct Gemm {
+  static constexpr std::string_view kName = "Gemm";
+
+  Dims shape;
+  PackedWeights weights;
+  Epilogue epilogue;
+
+  static bool takes_addend() { return true; }
+
+  Types infer(Inference& in) const;
+  void run(const Call& call) const;
+  std::string describe() const { return "product" + epilogue.describe(); }
+  static Dim flops(const Signature& in, const Dims& output) {
+    return 2 * product(output) * in.shape(kData).back();
+  }
+  static bool may_overwrite(size_t input) { return input == kAddend; }
+};
+
+/// A convolution of x [N, spatial..., C].
+struct Convolve {
+  static constexpr std::string_view kName = "Convolve";
+
+  enum class Algorithm : uint8_t { Indirect, Im2col, Dots, Depthwise, Winograd };
+
+  Dims shape;
+  ops::Window window;
+  int64_t groups;
+  Algorithm algorithm = Algorithm::Indirect;
+  kernels::Winograd scheme{};
+  Epilogue epilogue;
+
+  bool takes_addend() const { return algorithm != Algorithm::Depthwise; }
+  /// Adds this operator's attributes to the operands, and runs its kernel.
+  void apply(kernels::Convolution conv, int threads) const;
+
+  Types infer(Inference& /*in*/) const { return float32_of(shape); }
+  void run(const Call& call) const;
+  std::string describe() const;
+  Dim flops(const Signature& in, const Dims& output) const;
+  Access access(size_t input) const {
+    return input == kData && algorithm == Algorithm::Im2col ? Access::Strided : Access::Dense;
+  }
+  static bool may_overwrite(size_t input) { return input == kAddend; }
+};
+
+/// x [..., K] times panels of quantised weights, with a scale and a zero point for each block of a column.
+struct BlockQuantizedGemm {
+  static constexpr std::string_view kName = "BlockQuantizedGemm";
+
+  enum Input : uint8_t { kScales = kAddend + 1, kZeros };
+
+  Dims shape;
+  PackedWeights weights;
+  int64_t block;
+  Epilogue epilogue;
+
+  static bool takes_addend() { return true; }
+
+  Types infer(Inference& in) const;
+  void run(const Call& call) const;
+  std::string describe() const { return str("{} bits, blocks of {}{}", bits_of(weights.element), block, epilogue.describe()); }
+  static Dim flops(const Signature& in, const Dims& output) { return Gemm::flops(in, output); }
+};
+
+/// A convolution of 8-bit integers x [N, spatial..., C] or, with a window of no axes, a product of x [..., K].
+/// Its epilogue starts from the sums times their unit.
+struct IntegerGemm {
+  static constexpr std::string_view kName = "IntegerGemm";
+
+  enum Input : uint8_t { kZero = kAddend + 1, kIntegerBias, kUnit, kResultScale, kResultZero, kInputs };
+
+  Dims shape;
+  ops::Window window;
+  int64_t groups = 1;
+  PackedWeights weights{DType::Int16};
+  bool is_scaled = false;  ///< By the input kUnit.
+  kernels::IntegerOutput::Kind result = kernels::IntegerOutput::Kind::Sums;
+  DType quantized_type = DType::Undefined;  ///< Of the result.
+  Epilogue epilogue;
+
+  static bool takes_addend() { return true; }
+  kernels::Word word() const { return weights.element == DType::Int8 ? kernels::Word::U8S8 : kernels::Word::S16S16; }
+
+  Types infer(Inference& in) const;
+  void run(const Call& call) const;
+  std::string describe() const;
+  Dim flops(const Signature& in, const Dims& output) const;
+};
+
+}  // namespace axil::cpu

@@ -1,0 +1,57 @@
+#include "cpu/gemm/packing.h"
+
+#include "base/parallel.h"
+#include "base/rounding.h"
+#include "kernels/gemm/block.h"
+
+namespace axil::cpu {
+namespace {
+
+/// For elements of four bytes, which it only moves.
+struct Pack {
+  static constexpr std::string_view kName = "Pack";
+
+  static Types infer(Inference& in) {
+    Dims shape = in.shape(0);
+    const Dim columns = std::exchange(shape.back(), kernels::panel_width());
+    shape.insert(shape.end() - 2, ceil_div(columns, kernels::panel_width()));
+    return {{in.dtype(0), shape}};
+  }
+
+  static void run(const Call& call) {
+    const Tensor& b = call.in();
+    const std::span<const int64_t> batch = std::span(b.shape()).first(b.rank() - 2);
+    const int64_t depth = b.dim(-2);
+    const int64_t panels = call.out().dim(-3);
+    const int64_t width = call.out().dim(-1);
+    parallel_ranges(
+        element_count(batch) * panels, depth * width, call.threads, [&](int64_t begin, int64_t end) {
+          for (int64_t next = 0; begin < end; begin = next) {
+            next = std::min(end, round_up(begin + 1, panels));
+            const int64_t column = begin % panels * width;
+            const float* from =
+                reinterpret_cast<const float*>(b.bytes()) + item_offset(b, 2, batch, begin / panels) + column * b.strides().back();
+            kernels::pack_panels(from, depth, std::min((next - begin) * width, b.dim(-1) - column),
+                                 b.strides().end()[-2], b.strides().back(),
+                                 reinterpret_cast<float*>(call.out().bytes()) + begin * depth * width);
+          }
+        });
+  }
+
+  static Access access(size_t /*input*/) { return Access::Strided; }
+  bool operator==(const Pack&) const = default;
+};
+
+}  // namespace
+
+int64_t PackedWeights::panel_width() const { return kernels::panel_width(); }
+
+ir::Value PackedWeights::pack(Rewriter& r, ir::Value matrices) const { return r.add_folded(Pack{}, {matrices}); }
+
+void PackedWeights::expect(Inference& in, size_t input) const {
+  in.expect_dtype(input, storage(), "the packed weights");
+  check(in.rank(input) >= 3 && in.shape(input).back() == panel_width(), "weights {} are not panels of {} columns",
+        in.shape(input), panel_width());
+}
+
+}  // namespace axil::cpu

@@ -1,0 +1,195 @@
+// Products and convolutions of 8-bit integers, and what they can do as they store their sums.
+#include <algorithm>
+
+#include "cpu/gemm/operators.h"
+#include "cpu/conv/windows.h"
+#include "kernels/gemm/block.h"
+#include "ops/matmul.h"
+#include "ops/quantize.h"
+#include "ops/views.h"
+
+namespace axil::cpu {
+namespace {
+
+using namespace ops;
+using kernels::Word;
+using Result = kernels::IntegerOutput::Kind;
+
+/// (weights [groups, filters, channels, taps], int32 zero points [groups, filters]?) -> panels of words
+struct PackIntegers {
+  static constexpr std::string_view kName = "PackIntegers";
+
+  Word word;
+
+  Types infer(Inference& in) const {
+    const Shape w = *to_shape(in.shape(0));
+    const int64_t width = kernels::panel_width();
+    return {{DType::UInt32,
+             Dims{w[0], divide_up(w[1], width), kernels::integer_panel_rows(word, w[3], w[2]), width}}};
+  }
+  void run(const Call& call) const {
+    const Tensor& w = call.in();
+    for (int64_t group = 0; group < w.dim(0); ++group) {
+      kernels::pack_integer_panels(word, bytes_of(w) + group * w.size() / w.dim(0), is_signed(w.dtype()),
+                                   call.has(1) ? call.in(1).data<int32_t>() + group * w.dim(1) : nullptr,
+                                   w.dim(1), w.dim(2), w.dim(3),
+                                   reinterpret_cast<int32_t*>(call.out().data<uint32_t>()) + group * call.out().strides()[0]);
+    }
+  }
+  bool operator==(const PackIntegers&) const = default;
+};
+
+/// Whether weights less their zero points are sure to be int8.
+bool centre_in_int8(const Rewriter& r, ir::Value weights, ir::Value zeros) {
+  const int middle = is_signed(r.dtype(weights)) ? 0 : 128;
+  if (!zeros) return middle == 0;
+  return r.is_constant(zeros) &&
+         std::ranges::all_of(r.load(zeros).to_vector<int>(), [&](int zero) { return zero == middle; });
+}
+
+/// The weights are [groups, filters, channels, taps], and have one zero point or one for each filter.
+ir::Value add_product(Rewriter& r, IntegerGemm op, ir::Value x, ir::Value x_zero, ir::Value weights,
+                      ir::Value zeros, ir::Value bias) {
+  if (kernels::has_byte_dot_product() && centre_in_int8(r, weights, zeros)) op.weights = {DType::Int8};
+  if (zeros) zeros = as_columns(r, cast(r, zeros, DType::Int32), op.shape.back());
+  ir::Values inputs(IntegerGemm::kInputs);
+  inputs[kData] = x;
+  inputs[kWeights] = r.add_folded(PackIntegers{op.word()}, {weights, zeros});
+  inputs[IntegerGemm::kZero] = x_zero;
+  inputs[IntegerGemm::kIntegerBias] = bias;
+  return r.add(op, inputs);
+}
+
+std::optional<Shape> quantized_weights(const Rewriter& r, const Node& node) {
+  const std::optional<Shape> shape = to_shape(r.shape(node.inputs[1]));
+  const bool fits =
+      is_8_bit(r, node.inputs[0]) && is_8_bit(r, node.inputs[1]) && shape && element_count(*shape) > 0;
+  return fits ? shape : std::nullopt;
+}
+
+Replacement lower_integer_product(Rewriter& r, const Node& node, const MatMul& /*op*/) {
+  const std::optional<Shape> b = quantized_weights(r, node);
+  if (!b || b->size() != 2 || !is_single(r, node.input(2)) ||
+      (node.input(3) && !is_per_column(r, node.input(3), (*b)[1])))
+    return {};
+  const ir::Value weights = reshape(r, swapaxes(r, node.inputs[1], 0, 1), {1, (*b)[1], (*b)[0], 1});
+  return add_product(r, {r.shape(node.outputs[0])}, node.inputs[0], node.input(2), weights, node.input(3),
+                     {});
+}
+
+Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv& op) {
+  const std::optional<Shape> w = quantized_weights(r, node);
+  const ir::Value zeros = node.input(4);
+  if (!w || !suits_kernels(op.window) || op.window.rounding != Window::Rounding::Floor ||
+      !is_single(r, node.input(3)) ||
+      !(is_single(r, zeros) ||
+        (r.rank(zeros) == std::ssize(*w) && product(r.shape(zeros)) == r.dim(zeros, 0)))) {
+    return {};
+  }
+  const Axes order = channels_last(op.window.rank() + 2);
+  const ir::Value weights =
+      reshape(r, node.inputs[1], {op.groups, (*w)[0] / op.groups, (*w)[1], element_count(op.window.kernel)});
+  const IntegerGemm lowered{permuted(r.shape(node.outputs[0]), order), op.window, op.groups};
+  return transpose(r,
+                   add_product(r, lowered, transpose(r, node.inputs[0], order), node.input(3), weights, zeros,
+                               node.input(2)),
+                   inverse(order));
+}
+
+Replacement fuse_cast(Rewriter& r, const Node& node, const Cast& op) {
+  const auto found = find_product<IntegerGemm>(r, node.inputs[0]);
+  if (!found || found->result != Result::Sums || op.to != DType::Float32) return {};
+  IntegerGemm fused = *found.op;
+  fused.result = Result::Floats;
+  return reshape(r, r.add(fused, found.node->inputs), r.shape(node.outputs[0]));
+}
+
+Replacement fuse_unit(Rewriter& r, const Node& node, const Binary& op) {
+  for (size_t i = 0; i < 2 && op.kind == BinaryKind::Mul; ++i) {
+    const auto found = find_product<IntegerGemm>(r, node.inputs[i]);
+    const ir::Value unit = node.inputs[1 - i];
+    const Dims shape = r.shape(node.outputs[0]);
+    if (!found || found->result != Result::Floats || found->is_scaled || !found->epilogue.is_empty() ||
+        r.shape(node.inputs[i]) != shape)
+      continue;
+    const Dim columns = found->shape.back();
+    if (!is_single(r, unit) && (shape.back() != columns || !is_per_column(r, unit, columns))) continue;
+
+    IntegerGemm fused = *found.op;
+    fused.is_scaled = true;
+    ir::Values inputs = found.node->inputs;
+    inputs.resize(IntegerGemm::kInputs);
+    inputs[IntegerGemm::kUnit] = as_columns(r, unit, columns);
+    return reshape(r, r.add(fused, inputs), shape);
+  }
+  return {};
+}
+
+Replacement fuse_quantize(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto found = find_product<IntegerGemm>(r, node.inputs[0]);
+  if (!found || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) return {};
+  IntegerGemm fused = *found.op;
+  fused.result = Result::Quantized;
+  fused.quantized_type = op.to;
+  ir::Values inputs = found.node->inputs;
+  inputs.resize(IntegerGemm::kInputs);
+  inputs[IntegerGemm::kResultScale] = node.inputs[1];
+  inputs[IntegerGemm::kResultZero] = node.input(2);
+  return reshape(r, r.add(fused, inputs), r.shape(node.outputs[0]));
+}
+
+}  // namespace
+
+Types IntegerGemm::infer(Inference& in) const {
+  weights.expect(in, kWeights);
+  return {{result == Result::Sums ? DType::Int32 : result == Result::Floats ? DType::Float32 : quantized_type, shape}};
+}
+
+void IntegerGemm::run(const Call& call) const {
+  const Tensor& x = call.in(kData);
+  const int64_t rows = x.size() / x.dim(-1);
+  kernels::convolve_integers(
+      {.windows = window.rank() > 0 ? windows_of(window, x.shape(), call.out().shape())
+                                    : kernels::Windows{.batch = 1, .x = {rows, rows}, .channels = x.dim(-1)},
+       .groups = groups,
+       .filters = call.out().dim(-1),
+       .word = word(),
+       .x = cpu::bytes_of(x),
+       .x_quantization = quantization_of(x.dtype(), nullptr, given(call, kZero)),
+       .weights = reinterpret_cast<const int32_t*>(call.in(kWeights).data<uint32_t>()),
+       .output = {.kind = result,
+                  .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
+                  .unit = floats(call, kUnit),
+                  .bias = floats(call, kBias),
+                  .addend = floats(call, kAddend),
+                  .activation = epilogue.activation,
+                  .quantization = quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
+                  .y = call.out().bytes(),
+                  .stride = call.out().dim(-1)}},
+      call.threads);
+}
+
+std::string IntegerGemm::describe() const {
+  return str("{}, {}{}{}{}", word() == Word::U8S8 ? "u8s8" : "s16s16",
+             window.rank() > 0 ? Conv{window, groups}.describe() : "product", is_scaled ? ", scaled" : "",
+             epilogue.describe(), result == Result::Quantized ? str(", to {}", quantized_type) : "");
+}
+
+Dim IntegerGemm::flops(const Signature& in, const Dims& output) const {
+  return 2 * product(output) * element_count(window.kernel) * floor_div(in.shape(kData).back(), groups);
+}
+
+Rules integer_rules() {
+  return {rule<lower_integer_product>("integer GEMM"),
+          rule<lower_integer_convolution>("integer convolution")};
+}
+
+Rules integer_epilogue_rules() {
+  return {
+      rule<fuse_cast>("conversion into an integer GEMM"),
+      rule<fuse_unit>("scale into an integer GEMM"),
+      rule<fuse_quantize>("quantisation into an integer GEMM"),
+  };
+}
+
+}  // namespace axil::cpu

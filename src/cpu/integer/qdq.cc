@@ -1,0 +1,145 @@
+// QDQ form: a MatMul or a Conv of dequantised tensors becomes an integer one, and tensors stay quantised longer.
+#include <algorithm>
+
+#include "cpu/integer/quantization.h"
+#include "ops/conv.h"
+#include "ops/joining.h"
+#include "ops/matmul.h"
+#include "ops/quantize.h"
+#include "ops/views.h"
+
+namespace axil::cpu {
+namespace {
+
+using namespace ops;
+
+/// The longest sums of products of bytes less their zero points that cannot overflow int32, and that float32 holds exactly.
+constexpr int64_t kLongestSum = INT32_MAX / (255 * 255);
+constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
+
+/// Parameters that are one number, or one for each position on an axis of the quantised tensor.
+bool vary_along(const Rewriter& r, const Node& dequantize, int axis) {
+  return std::all_of(dequantize.inputs.begin() + 1, dequantize.inputs.end(), [&](ir::Value parameter) {
+    if (!parameter) return true;
+    const Dims shape = r.shape(parameter);
+    const int64_t own = axis + std::ssize(shape) - r.rank(dequantize.inputs[0]);
+    return product(shape) == (own >= 0 ? shape[own] : 1);
+  });
+}
+
+struct Operands {
+  simplify::Found<Dequantize> x;
+  simplify::Found<Dequantize> w;
+
+  ir::Value unit(Rewriter& r) const {
+    return mul(r, reshape(r, x.input(1), {}), reshape(r, w.input(1), {product(r.shape(w.input(1)))}));
+  }
+};
+
+std::optional<Operands> find_operands(const Rewriter& r, const Node& node, int filter_axis) {
+  const Operands found{r.find<Dequantize>(node.inputs[0]), r.find<Dequantize>(node.inputs[1])};
+  if (!found.x || !found.w || !is_quantized_per_tensor(r, *found.x.node, node.inputs[0], found.x.input()) ||
+      !is_8_bit(r, found.w.input()) || !r.is_constant(found.w.input()) ||
+      !vary_along(r, *found.w.node, filter_axis)) {
+    return std::nullopt;
+  }
+  const Dims shape = r.shape(found.w.input());
+  return product(shape).value() <= kLongestSum * shape[filter_axis].value() ? std::optional(found)
+                                                                            : std::nullopt;
+}
+
+Replacement multiply_quantized(Rewriter& r, const Node& node, const MatMul& op) {
+  const std::optional<Operands> found =
+      r.rank(node.inputs[1]) == 2 ? find_operands(r, node, 1) : std::nullopt;
+  if (!found) return {};
+  return r.add(Dequantize{},
+               {r.add(op, {found->x.input(), found->w.input(), found->x.input(2), found->w.input(2)}),
+                found->unit(r)});
+}
+
+Replacement convolve_quantized(Rewriter& r, const Node& node, const Conv& op) {
+  const std::optional<Operands> found = find_operands(r, node, 0);
+  if (!found) return {};
+  const int rank = op.window.rank() + 2;
+  const ir::Value sums =
+      r.add(op, {found->x.input(), found->w.input(), {}, found->x.input(2), found->w.input(2)});
+  const ir::Value y = r.add(Dequantize{}, {sums, along_axis(r, found->unit(r), 1, rank)});
+  return node.input(2) ? add(r, y, along_axis(r, node.input(2), 1, rank)) : y;
+}
+
+/// The sums of a depthwise convolution are short, so the float kernel takes them exactly.
+Replacement convolve_depthwise_as_floats(Rewriter& r, const Node& node, const Dequantize& /*op*/) {
+  const auto conv = r.find_unshared<Conv>(node.inputs[0]);
+  if (!conv || conv->groups == 1 || !is_8_bit(r, conv.input(0)) || !is_8_bit(r, conv.input(1)) ||
+      r.dim(conv.input(1), 1) != 1 || element_count(conv->window.kernel) > kLongestExactSum ||
+      node.input(2) || !is_float32(r, node.outputs[0])) {
+    return {};
+  }
+  ir::Value weights = cast(r, conv.input(1), DType::Float32);
+  if (conv.input(4)) weights = sub(r, weights, cast(r, conv.input(4), DType::Float32));
+  const ir::Value x = r.add(Dequantize{}, {conv.input(0), scalar(r, 1, DType::Float32), conv.input(3)});
+  const ir::Value bias = conv.input(2) ? cast(r, conv.input(2), DType::Float32) : ir::Value{};
+  return mul(r, r.add(*conv.op, {x, weights, bias}), node.inputs[1]);
+}
+
+/// Biases and sums. The first fold, and the others become part of the product that makes them.
+Replacement scale_sums(Rewriter& r, const Node& node, const Dequantize& /*op*/) {
+  const ir::Value sums = node.inputs[0];
+  if (r.dtype(sums) != DType::Int32 || !is_float32(r, node.outputs[0])) return {};
+  const ir::Value zero = node.input(2);
+  if (zero &&
+      !(r.is_constant(zero) && std::ranges::all_of(r.load(zero).to_vector<int>(), std::logical_not())))
+    return {};
+  return mul(r, cast(r, sums, DType::Float32), node.inputs[1]);
+}
+
+/// A weight is transposed while quantised, once, so that the product finds it dequantised.
+Replacement transpose_quantized(Rewriter& r, const Node& node, const Transpose& op) {
+  const auto found = r.find<Dequantize>(node.inputs[0]);
+  if (!found || !std::ranges::all_of(found.node->inputs,
+                                     [&](ir::Value input) { return !input || r.is_constant(input); }))
+    return {};
+  ir::Values inputs = found.node->inputs;
+  for (ir::Value& input : inputs) {
+    if (!input) continue;
+    Dims shape = r.shape(input);
+    shape.insert(shape.begin(), op.order.size() - shape.size(), 1);
+    input = transpose(r, reshape(r, input, shape), op.order);
+  }
+  return r.add(Dequantize{}, inputs);
+}
+
+Replacement concat_quantized(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto joined = r.find_unshared<Concat>(node.inputs[0]);
+  if (!joined || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) return {};
+  ir::Values parts;
+  for (const ir::Value part : joined.node->inputs)
+    parts.push_back(r.add(op, {part, node.inputs[1], node.input(2)}));
+  return r.add(*joined.op, parts);
+}
+
+Replacement drop_round_trip(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto before = r.find<Dequantize>(node.inputs[0]);
+  if (!before || r.dtype(before.input()) != op.to || before.input(1) != node.inputs[1] ||
+      before.input(2) != node.input(2) || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) {
+    return {};
+  }
+  const double scale = std::abs(r.number(node.inputs[1]).value_or(0));
+  return scale > 1e-30 && scale < 1e30 ? before.input() : ir::Value{};
+}
+
+}  // namespace
+
+Rules quantized_rules() {
+  return {
+      rule<multiply_quantized>("product of dequantised tensors"),
+      rule<convolve_quantized>("convolution of dequantised tensors"),
+      rule<convolve_depthwise_as_floats>("quantised depthwise convolution"),
+      rule<scale_sums>("scale of sums"),
+      rule<transpose_quantized>("transpose of a quantised weight"),
+      rule<concat_quantized>("quantised concatenation"),
+      rule<drop_round_trip>("dequantise then quantise"),
+  };
+}
+
+}  // namespace axil::cpu

@@ -1,0 +1,78 @@
+#include "kernels/gemm/gemm.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "base/rounding.h"
+#include "kernels/target.h"
+
+namespace axil::kernels {
+namespace {
+
+/// The longest slice of a sum. It decides the rounding, so it must not follow the threads or the cache.
+constexpr int64_t kMaxSlice = 512;
+
+int64_t even_share(int64_t total, int64_t most) {
+  return total > most ? divide_up(total, divide_up(total, most)) : total;
+}
+
+}  // namespace
+
+void for_each_block(const GemmShape& shape, int threads, FunctionRef<void(const GemmPartition::Block&)> task) {
+  // Even a single row has to read all of B, which takes about as long as multiplying by a whole tile.
+  const double work = static_cast<double>(shape.items) * static_cast<double>(std::max(shape.rows, kTileRows)) *
+                      static_cast<double>(shape.columns) * static_cast<double>(shape.depth + 8);
+  threads = threads_worth(cycles_for(work), threads);
+
+  // A's share of a slice takes up to half of L2, and B streams past it.
+  const int64_t row_bytes = std::max<int64_t>(even_share(shape.depth, kMaxSlice), 128) * int64_t{sizeof(float)};
+  const GemmPartition partition(shape, panel_width(), cache_size() / 2 / row_bytes, threads);
+  parallel_for(partition.tasks(), threads, [&](int64_t index) { task(partition.block(index)); });
+}
+
+GemmBlock part_of(GemmBlock whole, const GemmPartition::Block& part) {
+  const auto& [item, first_row, rows, first_column, columns] = part;
+  whole.rows = rows;
+  whole.columns = columns;
+  if (whole.a != nullptr) whole.a += first_row * whole.a_stride;
+  whole.b += first_column / panel_width() * whole.panel_stride;
+  whole.c += first_row * whole.c_stride + first_column;
+  if (whole.bias != nullptr) whole.bias += first_column;
+  if (whole.addend != nullptr) whole.addend += first_row * whole.addend_stride + first_column;
+  return whole;
+}
+
+void multiply_in_slices(const GemmBlock& block) {
+  if (block.taps * block.depth <= kMaxSlice) return multiply(block);
+
+  const int64_t depth = even_share(block.depth, kMaxSlice);
+  const int64_t taps = even_share(block.taps, std::max<int64_t>(kMaxSlice / block.depth, 1));
+  const int64_t width = panel_width();
+  GemmBlock slice = block;
+  slice.activation = {};
+  for (int64_t tap = 0; tap < block.taps; tap += taps) {
+    for (int64_t k = 0; k < block.depth; k += depth) {
+      slice.taps = std::min(taps, block.taps - tap);
+      slice.depth = std::min(depth, block.depth - k);
+      if (block.a_pointers != nullptr) {
+        slice.a_pointers = block.a_pointers + tap;
+        slice.a_offset = block.a_offset + k;
+      } else if (block.a_steps != nullptr) {
+        slice.a_steps = block.a_steps + k;
+      } else {
+        slice.a = block.a + k;
+      }
+      slice.b_next = slice.b + slice.taps * slice.depth * width;
+      if (tap + slice.taps == block.taps && k + slice.depth == block.depth)
+        slice.activation = block.activation;
+      multiply(slice);
+
+      slice.b = slice.b_next;
+      slice.bias = nullptr;
+      slice.addend = block.c;
+      slice.addend_stride = block.c_stride;
+    }
+  }
+}
+
+}  // namespace axil::kernels
