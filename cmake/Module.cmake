@@ -21,13 +21,14 @@ function(axil_unity_build target)
   endforeach()
 endfunction()
 
-# axil_module(FOLDER [HOT] [SEPARATE] [USES folder...] [LINKS library...])
+# axil_module(FOLDER [HOT] [SEPARATE] [USES folder...] [HIDES folder...] [LINKS library...])
 #
 # Makes the target axil_FOLDER from the sources in src/FOLDER. A module sees its own headers, the public
 # ones, and those of the modules that it USES, so an include against the architecture does not compile.
+# It also sees those that it HIDES, but its own users do not.
 # HOT ones are optimised for speed, and SEPARATE ones are kept out of the unity build.
 function(axil_module folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT;SEPARATE" "" "USES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT;SEPARATE" "" "USES;HIDES;LINKS")
   string(REPLACE "/" "_" name "${folder}")
   set(home "${PROJECT_SOURCE_DIR}/src/${folder}")
 
@@ -44,6 +45,8 @@ function(axil_module folder)
   list(TRANSFORM arg_USES REPLACE "/" "_")
   list(TRANSFORM arg_USES PREPEND axil_)
   target_link_libraries(axil_${name} PUBLIC ${arg_USES} ${arg_LINKS})
+  list(TRANSFORM arg_HIDES PREPEND axil_)
+  target_link_libraries(axil_${name} PRIVATE ${arg_HIDES})
   if(NOT arg_SEPARATE)
     axil_unity_build(axil_${name})
   endif()

@@ -15,6 +15,7 @@ set(NB_DIR "${links}/nanobind")
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(axil_python NB_DOMAIN axil NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+axil_unity_build(axil_python)
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(axil_python PRIVATE AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_python SYSTEM PRIVATE "${links}/numpy")

@@ -9,12 +9,13 @@ axil_module(ops USES graph LINKS PkgConfig::re2)
 axil_module(simplify USES ops)
 # Highway reads each of these sources once for each instruction set.
 axil_module(kernels HOT SEPARATE USES base LINKS PkgConfig::libhwy)
-axil_module(cpu HOT USES simplify kernels)
+axil_module(cpu HOT USES simplify HIDES kernels)
+axil_module(runtime HOT USES simplify HIDES cpu)
 axil_module(formats/onnx USES ops)
 axil_module(formats/mxnet USES ops arrays)
 axil_module(formats/nd4j USES ops arrays LINKS nlohmann_json::nlohmann_json)
-axil_module(report SEPARATE USES cpu LINKS nlohmann_json::nlohmann_json)
-axil_module(api SEPARATE USES arrays cpu formats/mxnet formats/nd4j formats/onnx report)
+axil_module(report USES runtime kernels LINKS nlohmann_json::nlohmann_json)
+axil_module(api USES arrays formats/mxnet formats/nd4j formats/onnx report)
 
 # The whole library, with only the public headers and those of base in sight.
 add_library(axil_for_front_ends INTERFACE)
@@ -24,6 +25,11 @@ set_source_files_properties(api/c_api.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VER
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(axil_formats_onnx SYSTEM PUBLIC "${PROTOZERO_INCLUDE_DIR}")
+
+find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)
+target_include_directories(axil_cpu SYSTEM PRIVATE "${KISSFFT_INCLUDE_DIR}")
+# GCC would otherwise check each complex product for NaN.
+target_compile_options(axil_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 find_program(FLATC flatc REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
@@ -39,6 +45,9 @@ target_include_directories(axil_formats_nd4j SYSTEM PRIVATE "${CMAKE_CURRENT_BIN
 # neighbours. Only explicit multiply-adds are fused, so that every path through a kernel rounds alike.
 target_compile_definitions(axil_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_options(axil_kernels PRIVATE -ffp-contract=off -fno-math-errno)
+# These are plain loops for the compiler to vectorise, which it may not do to a choice that could trap.
+set_source_files_properties(kernels/elementwise/loops.cc kernels/elementwise/casts.cc kernels/selection.cc PROPERTIES
+                            COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
 # On x86, GCC otherwise leaves separate chains of arithmetic one after the other, each waiting for itself.
 set_source_files_properties(kernels/elementwise/float32.cc kernels/attention.cc kernels/recurrent.cc PROPERTIES
                             COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

@@ -47,8 +47,9 @@ void print_profile(const timing::Profile& profile, double peak) {
   for (const StepTiming& step : profile) {
     steps.add({duration(step.seconds), percent(step.seconds / total),
                speed_text(static_cast<double>(step.flops), step.seconds),
-               peak_share_text(static_cast<double>(step.flops), step.seconds, peak), step.op,
-               shape_text(step.shape), origins_text(step.origins), step.detail});
+               peak_share_text(static_cast<double>(step.flops), step.seconds, peak),
+               step.is_plain ? step.op + " (plain)" : step.op, shape_text(step.shape),
+               origins_text(step.origins), step.detail});
   }
   steps.print();
 
@@ -67,6 +68,11 @@ void print_profile(const timing::Profile& profile, double peak) {
                  bar(kernel.seconds / total, 24)});
   }
   kernels.print();
+  double plain = 0;
+  for (const StepTiming& step : profile) plain += step.is_plain ? step.seconds : 0;
+  if (plain > 0)
+    print_note(str("Steps marked (plain) have no tuned kernel for their types, and take {}.",
+                   percent(plain / total)));
 }
 
 class Bench : public Command {

@@ -43,6 +43,7 @@ constexpr bool is_signed(DType type) { return type >= DType::Int2 && type <= DTy
 constexpr bool is_unsigned(DType type) { return type >= DType::UInt2 && type <= DType::UInt64; }
 constexpr bool is_integer(DType type) { return is_signed(type) || is_unsigned(type); }
 constexpr bool is_float(DType type) { return type >= DType::Float4E2M1 && type <= DType::Float64; }
+constexpr bool is_half(DType type) { return type == DType::Float16 || type == DType::BFloat16; }
 
 /// Bytes that one element takes in a Tensor.
 size_t size_of(DType type);

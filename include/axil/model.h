@@ -57,6 +57,7 @@ struct StepTiming {
   int64_t flops = 0;
   double start = 0;  ///< Seconds since the run began.
   double seconds = 0;
+  bool is_plain = false;  ///< It ran the slow reference kernel, since there is no tuned one for its types.
 };
 
 /// Where the samples of a batch lie.

@@ -8,11 +8,13 @@
 namespace axil::python {
 namespace {
 
-void construct(Batcher* self, const Model& model, int64_t max_batch, double max_wait, size_t max_bytes) {
+void construct_batcher(Batcher* self, const Model& model, int64_t max_batch, double max_wait,
+                       size_t max_bytes) {
   new (self) Batcher(model, {max_batch, std::chrono::duration<double>(max_wait), max_bytes});
 }
 
-nb::dict run(const Batcher& batcher, nb::handle given, std::optional<double> timeout, nb::handle cancel) {
+nb::dict run_in_batch(const Batcher& batcher, nb::handle given, std::optional<double> timeout,
+                      nb::handle cancel) {
   const Inputs inputs = to_inputs(batcher.model().inputs(), given);
   const Outputs outputs = without_gil([&] { return batcher.run(inputs); }, timeout, cancel);
   return from_outputs(batcher.model().outputs(), outputs);
@@ -58,10 +60,11 @@ void bind_batcher(nb::module_& module) {
   const BatchOptions defaults;
   nb::class_<Batcher>(module, "Batcher",
                       "Joins requests into batches. Each gets the result that it would get alone.")
-      .def("__init__", construct, nb::arg("model"), nb::arg("max_batch") = defaults.max_batch,
+      .def("__init__", construct_batcher, nb::arg("model"), nb::arg("max_batch") = defaults.max_batch,
            nb::arg("max_wait") = defaults.max_wait.count(), nb::arg("max_bytes") = defaults.max_bytes)
-      .def("run", run, nb::arg("inputs") = nb::none(), nb::kw_only(), nb::arg("timeout") = nb::none(),
-           nb::arg("cancel") = nb::none(), "As Model.run, in a batch with the requests of other threads.")
+      .def("run", run_in_batch, nb::arg("inputs") = nb::none(), nb::kw_only(),
+           nb::arg("timeout") = nb::none(), nb::arg("cancel") = nb::none(),
+           "As Model.run, in a batch with the requests of other threads.")
       .def("run_each", run_each, nb::arg("requests"), nb::kw_only(), nb::arg("timeout") = nb::none(),
            nb::arg("cancel") = nb::none(),
            "Runs many requests in batches. Returns the outputs of each, or the Error that refused it.");

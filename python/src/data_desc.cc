@@ -8,7 +8,7 @@
 namespace axil::python {
 namespace {
 
-DType to_dtype(nb::handle type) {
+DType any_numpy_dtype(nb::handle type) {
   const std::string name = to_text(nb::module_::import_("numpy").attr("dtype")(type).attr("name"));
   const std::optional<DType> dtype = name == "object" ? DType::String : dtype_named(name);
   check(dtype.has_value(), "{} is not a type that a tensor can have", quote(name));
@@ -16,7 +16,7 @@ DType to_dtype(nb::handle type) {
 }
 
 void construct(DataDesc* self, nb::handle name, nb::handle shape, nb::handle dtype, nb::handle layout) {
-  new (self) DataDesc(to_text(name), to_shape(to_text(name), shape), to_dtype(dtype),
+  new (self) DataDesc(to_text(name), to_shape(to_text(name), shape), any_numpy_dtype(dtype),
                       layout.is_none() ? Layout() : to_layout(layout));
 }
 

@@ -51,6 +51,7 @@ void bind_step(nb::module_& module) {
       .def_ro("flops", &StepTiming::flops)
       .def_ro("start", &StepTiming::start, "Seconds since the run began.")
       .def_ro("seconds", &StepTiming::seconds)
+      .def_ro("is_plain", &StepTiming::is_plain, "Whether it ran the slow reference kernel.")
       .def("__repr__", [](const StepTiming& self) {
         return to_str(str("StepTiming({}, {}, {:.3f} ms)", self.op, self.shape, self.seconds * 1e3));
       });

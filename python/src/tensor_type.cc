@@ -22,7 +22,7 @@ TensorType::Sizes to_sizes(nb::handle shape) {
   return sizes;
 }
 
-nb::object shape_of(const TensorType& self) {
+nb::object stated_shape_of(const TensorType& self) {
   if (!self.shape()) return nb::none();
   nb::list sizes;
   for (const TensorType::Size& size : *self.shape()) {
@@ -68,7 +68,7 @@ void bind_tensor_type(nb::module_& module) {
           "dtype", [](const TensorType& self) { return from_dtype(self.dtype()); },
           [](TensorType& self, nb::handle dtype) { self.set_dtype(to_dtype(dtype)); },
           nb::for_setter(nb::arg("dtype").none()))
-      .def_prop_rw("shape", shape_of, set_shape, nb::for_setter(nb::arg("shape").none()),
+      .def_prop_rw("shape", stated_shape_of, set_shape, nb::for_setter(nb::arg("shape").none()),
                    "None if the rank is unknown, and () for a scalar.")
       .def(
           "set_size", [](TensorType& self, int axis, nb::handle size) { self.set_size(axis, to_size(size)); },
@@ -109,11 +109,12 @@ void bind_tensor_type(nb::module_& module) {
       .def("__reduce__",
            [](nb::pointer_and_handle<TensorType> self) {
              return nb::make_tuple(self.h.type(),
-                                   nb::make_tuple(from_dtype(self.p->dtype()), shape_of(*self.p)));
+                                   nb::make_tuple(from_dtype(self.p->dtype()), stated_shape_of(*self.p)));
            })
       .def("__str__", [](const TensorType& self) { return to_str(to_string(self)); })
       .def("__repr__", [](const TensorType& self) {
-        return nb::str("TensorType('{}', {!r})").format(to_str(to_string(self.dtype())), shape_of(self));
+        return nb::str("TensorType('{}', {!r})")
+            .format(to_str(to_string(self.dtype())), stated_shape_of(self));
       });
   type.attr("__hash__") = nb::none();
 }

@@ -8,8 +8,8 @@
 #include "base/machine.h"
 #include "base/watch.h"
 #include "graph/analysis.h"
-#include "ops/batching.h"
-#include "ops/deferred.h"
+#include "ops/analysis/batching.h"
+#include "ops/control/deferred.h"
 
 namespace axil {
 namespace {
@@ -122,7 +122,7 @@ int64_t Graph::parameter_count() const {
 Dim Graph::flops() const { return ir::count_flops(state_->graph); }
 
 std::optional<size_t> Graph::peak_memory(const Bindings& sizes) const {
-  return classified(ErrorKind::Input, [&] { return cpu::Program::peak_memory(state_->graph, sizes); });
+  return classified(ErrorKind::Input, [&] { return runtime::Program::peak_memory(state_->graph, sizes); });
 }
 
 Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) const {
@@ -137,10 +137,10 @@ Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) 
   model->metadata = metadata();
   model->unshared_shapes = api::without_shared_symbols(state_->inputs);
   const bool may_compile_again = !state_->guessed.empty() || !model->unshared_shapes.empty();
-  cpu::Options first = model->options;
+  runtime::Options first = model->options;
   if (may_compile_again) first.weights = &model->weights;
   model->program = watched(interrupt, [&] {
-    return classified(ErrorKind::Model, [&] { return cpu::Program::compile(state_->graph, first); });
+    return classified(ErrorKind::Model, [&] { return runtime::Program::compile(state_->graph, first); });
   });
   // An importer holds a model in memory whole, which is too much to keep just for better messages.
   if (!state_->from_memory || may_compile_again) {

@@ -5,10 +5,10 @@
 #include "base/brief_lock.h"
 #include "base/budget.h"
 #include "base/watch.h"
-#include "cpu/binding.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
 #include "kernels/target.h"
+#include "runtime/binding.h"
 
 namespace axil {
 namespace {
@@ -22,8 +22,8 @@ ir::Graph import_with(const Model::State& model, const api::InputShapes& shapes)
   return graph;
 }
 
-std::shared_ptr<const cpu::Program> find_general_program(const Model::State& model,
-                                                         const api::InputShapes& shapes) {
+std::shared_ptr<const runtime::Program> find_general_program(const Model::State& model,
+                                                             const api::InputShapes& shapes) {
   const auto lock = brief_lock(&model);
   const auto hit =
       std::ranges::find_if(model.general, [&](const auto& entry) { return entry.first == shapes; });
@@ -33,26 +33,27 @@ std::shared_ptr<const cpu::Program> find_general_program(const Model::State& mod
 }
 
 /// The program for shapes that are more general than the model's own. The last few are kept.
-std::shared_ptr<const cpu::Program> general_program(const Model::State& model,
-                                                    const api::InputShapes& shapes) {
+std::shared_ptr<const runtime::Program> general_program(const Model::State& model,
+                                                        const api::InputShapes& shapes) {
   constexpr size_t kCapacity = 4;
   if (auto known = find_general_program(model, shapes)) return known;
   // Threads that miss at once each compile, and so none waits for another that a fork has left behind.
-  cpu::WeightStore weights = model.weights;
-  cpu::Options options = model.options;
+  runtime::WeightStore weights = model.weights;
+  runtime::Options options = model.options;
   options.weights = &weights;
-  std::shared_ptr<const cpu::Program> program = cpu::Program::compile(import_with(model, shapes), options);
+  std::shared_ptr<const runtime::Program> program =
+      runtime::Program::compile(import_with(model, shapes), options);
   const auto lock = brief_lock(&model);
   model.general.emplace_front(shapes, program);
   if (model.general.size() > kCapacity) model.general.pop_back();
   return program;
 }
 
-bool fits(const cpu::Program& program, const std::vector<Datum>& inputs) {
+bool fits(const runtime::Program& program, const std::vector<Datum>& inputs) {
   const ir::Graph& graph = program.graph();
   Bindings sizes;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!cpu::bind(graph[graph.inputs[i].value].type, inputs[i], sizes)) return false;
+    if (!runtime::bind(graph[graph.inputs[i].value].type, inputs[i], sizes)) return false;
   }
   return true;
 }
@@ -64,14 +65,14 @@ bool fits_alone(const Value& input, const Datum& datum) {
     if (!(*type.shape)[axis].is_constant()) (*type.shape)[axis] = ir::unnamed_axis(0, axis);
   }
   Bindings sizes;
-  return cpu::bind(type, datum, sizes);
+  return runtime::bind(type, datum, sizes);
 }
 
 /// Throws unless the input's shape was only a guess, and the graph takes the one that came as well. Importing
 /// again with that shape finds the node that objects to it, if one does. That is slow, and only for failures.
 void explain_misfit(const Model::State& model, const Value& input, const Datum& datum) {
   const Type declared{input.dtype, input.shape, input.sequence, input.optional};
-  const Type given = cpu::type_of(datum);
+  const Type given = runtime::type_of(datum);
   if (model.importer && datum.is_tensor() && given.dtype == declared.dtype && !declared.sequence) {
     try {
       import_with(model, {{input.name, *given.shape}});
@@ -89,7 +90,7 @@ void explain_misfit(const Model::State& model, const Value& input, const Datum& 
 /// For inputs that break a shape that was only guessed, or that give two sizes to one symbol: exporters give
 /// one to axes that need not agree.
 std::vector<Datum> execute_generally(const Model::State& model, const std::vector<Datum>& inputs,
-                                     cpu::Profile* profile) {
+                                     runtime::Profile* profile) {
   api::InputShapes shapes = model.unshared_shapes;
   std::vector<size_t> misfits;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -112,7 +113,7 @@ std::vector<Datum> execute_generally(const Model::State& model, const std::vecto
   }
 }
 
-std::vector<Datum> execute(const Model::State& model, const Inputs& inputs, cpu::Profile* profile) {
+std::vector<Datum> execute(const Model::State& model, const Inputs& inputs, runtime::Profile* profile) {
   std::vector<Datum> ordered = api::in_order(model.inputs, inputs);
   if (!fits(*model.program, ordered)) return execute_generally(model, ordered, profile);
   return model.program->run(std::move(ordered), {}, profile);
@@ -174,7 +175,7 @@ Outputs Model::run(const Inputs& inputs, const Interrupt& interrupt) const {
 }
 
 std::vector<StepTiming> Model::profile(const Inputs& inputs, const Interrupt& interrupt) const {
-  cpu::Profile profile;
+  runtime::Profile profile;
   as_a_run(*state_, interrupt, [&] { execute(*state_, inputs, &profile); });
   return profile.take();
 }

@@ -3,9 +3,9 @@
 #include "arrays/mxnet_list.h"
 #include "axil/ndarray.h"
 #include "base/machine.h"
-#include "cpu/program.h"
 #include "formats/mxnet/table.h"
 #include "graph/analysis.h"
+#include "runtime/program.h"
 
 namespace axil::nd {
 namespace {
@@ -53,7 +53,7 @@ std::vector<NDArray> compute(const ir::Graph& graph, const std::vector<NDArray>&
   if (!graph.inputs.empty()) feed.emplace_back(inputs[0].with_layout({}));
   std::vector<NDArray> results;
   // A result that is a view of an input, of a constant or of another result is copied.
-  for (const Datum& result : cpu::Program::compile(graph, {.threads = available_threads()})->run(feed)) {
+  for (const Datum& result : runtime::Program::compile(graph, {.threads = available_threads()})->run(feed)) {
     results.push_back(result.tensor().owner().use_count() == 1 ? result.tensor() : result.tensor().clone());
   }
   return results;

@@ -8,8 +8,8 @@
 #include "base/watch.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
-#include "ops/keys.h"
-#include "ops/layouts.h"
+#include "ops/analysis/layouts.h"
+#include "ops/text/keys.h"
 
 namespace axil {
 namespace {

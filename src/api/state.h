@@ -7,8 +7,8 @@
 #include "api/formats.h"
 #include "api/input_sizes.h"
 #include "axil/graph.h"
-#include "cpu/program.h"
-#include "cpu/weight_store.h"
+#include "runtime/program.h"
+#include "runtime/weight_store.h"
 
 namespace axil {
 
@@ -37,18 +37,18 @@ struct Model::State {
   std::vector<Value> outputs;
   std::optional<BatchAxes> batch_axes;
   Metadata metadata;
-  cpu::Options options;
+  runtime::Options options;
   size_t memory_limit = 0;
-  std::unique_ptr<const cpu::Program> program;
+  std::unique_ptr<const runtime::Program> program;
 
   // For inputs that do not fit `program`: to say why, or to compile without the file's hints.
   api::ImporterPtr importer;
   ir::ImportOptions import_options;
   std::set<std::string> guessed;
-  cpu::WeightStore weights;  ///< Those of `program`, so that this needs no file.
+  runtime::WeightStore weights;  ///< Those of `program`, so that this needs no file.
   api::InputShapes unshared_shapes;
   /// Programs for shapes that are more general than the model's own, the latest first.
-  mutable std::list<std::pair<api::InputShapes, std::shared_ptr<const cpu::Program>>> general;
+  mutable std::list<std::pair<api::InputShapes, std::shared_ptr<const runtime::Program>>> general;
 };
 
 namespace api {

@@ -12,11 +12,10 @@ using namespace onnx::tensor_field;
 
 void add_elements(protozero::pbf_writer& fields, const Tensor& tensor, ProtoDialect dialect) {
   const DType dtype = tensor.dtype();
-  const bool is_half = dtype == DType::Float16 || dtype == DType::BFloat16;
   if (dtype == DType::String) {
     for (const std::string& text : std::span(tensor.data<std::string>(), tensor.size()))
       fields.add_bytes(kStringData, text);
-  } else if (dialect == ProtoDialect::Nd4j && is_half) {
+  } else if (dialect == ProtoDialect::Nd4j && is_half(dtype)) {
     const auto* bits = reinterpret_cast<const uint16_t*>(tensor.bytes());
     fields.add_packed_int32(kHalfData, bits, bits + tensor.size());
   } else if (dialect == ProtoDialect::Nd4j && dtype == DType::Bool) {

@@ -48,7 +48,7 @@ report::Drawing draw_as_run(const Graph::State& state, const ViewOptions& option
                             const timing::Profile& profile, const Bindings& sizes) {
   ir::Graph graph = state.graph;
   graph.names = state.written.names;
-  graph = cpu::optimized(std::move(graph), {.optimize = options.compile.optimize});
+  graph = runtime::optimized(std::move(graph), {.optimize = options.compile.optimize});
   ir::remove_dead_nodes(graph);
   for (size_t i = 0; i < graph.inputs.size(); ++i) graph.inputs[i].layout = state.inputs[i].layout;
   return report::draw_run(graph, written, profile, sizes);

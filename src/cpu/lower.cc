@@ -1,5 +1,6 @@
 #include "cpu/lower.h"
 
+#include "cpu/gemm/half_weights.h"
 #include "cpu/lowering.h"
 #include "kernels/target.h"
 
@@ -15,12 +16,14 @@ std::array<Rules, 4> passes(bool tidy) {
   // Each pass needs the one before to be complete: layout decides what is adjacent, and only what no product
   // has taken into its epilogue is left for chains.
   return {
-      joined({cleanup, quantized_rules()}),
-      joined({cleanup, conv_transpose_rules(), convolution_rules(), pool_rules(), integer_rules(),
-              attention_rules(), motion}),
-      joined({cleanup, gemm_rules(), block_quantized_rules(), recurrent_rules(), axis_rules(), quantized_add_rules(),
-              integer_epilogue_rules(), epilogue_rules()}),
-      joined({band_rules(), pointwise_rules(), mask_rules(), run_rules(), gather_rules()}),
+      joined({cleanup, quantized_rules(), weight_only_rules()}),
+      joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(),
+              arg_max_pool_rules(), integer_rules(), unrolled_window_rules(), attention_rules(),
+              sampling_rules(), motion}),
+      joined({cleanup, typed_gemm_rules(), gemm_rules(), block_quantized_rules(), recurrent_rules(),
+              normalization_rules(), reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(),
+              quantized_add_rules(), integer_epilogue_rules(), epilogue_rules()}),
+      joined({band_rules(), pointwise_rules(), run_rules(), gather_rules()}),
   };
 }
 
@@ -32,6 +35,7 @@ void lower(ir::Graph& graph, simplify::Journal& journal, bool tidy) {
   kernels::apply_target_limit();
   // Tables of indices and masks that are the same in every run are worth a megabyte or two each.
   constexpr int64_t kMaxGrowth = 1 << 18;
+  note_half_weights(graph);
   for (const Rules& rules : tidy ? kTidy : kKernelsOnly) Rewriter::run(graph, rules, journal, kMaxGrowth);
   simplify::rewrite_bodies(graph, [&](ir::Graph& body) { lower(body, journal, tidy); });
 }

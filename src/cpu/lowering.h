@@ -24,21 +24,30 @@ using simplify::Rules;
 
 // In the order in which lower() applies them.
 Rules quantized_rules();
+Rules weight_only_rules();
+Rules dequantized_weight_rules();
 Rules conv_transpose_rules();
 Rules convolution_rules();
 Rules pool_rules();
+Rules arg_max_pool_rules();
 Rules integer_rules();
+Rules unrolled_window_rules();
 Rules attention_rules();
+Rules sampling_rules();
+Rules typed_gemm_rules();
 Rules gemm_rules();
 Rules block_quantized_rules();
-Rules quantized_add_rules();
 Rules recurrent_rules();
-Rules axis_rules();
+Rules normalization_rules();
+Rules reduction_rules();
+Rules resize_rules();
+Rules ordering_rules();
+Rules fourier_rules();
+Rules quantized_add_rules();
 Rules integer_epilogue_rules();
 Rules epilogue_rules();
 Rules band_rules();
 Rules pointwise_rules();
-Rules mask_rules();
 Rules run_rules();
 Rules gather_rules();
 

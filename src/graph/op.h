@@ -104,6 +104,9 @@ class Op {
     }
     /// Whether the first output may take this input's memory, when they are alike and nothing else needs it.
     virtual bool may_overwrite(size_t /*input*/) const { return false; }
+    /// Whether its kernel is written for speed, and not as the reference for others. Views and bodies have
+    /// none.
+    virtual bool is_tuned() const { return mode() == Mode::View || !bodies().empty(); }
 
     virtual std::span<const Body> bodies() const { return {}; }
     virtual Op with_bodies(const std::vector<Body>& bodies) const;
@@ -171,6 +174,7 @@ struct Op::Holder final : Attributes<T> {
   bool foldable() const override { AXIL_FORWARD(foldable()); }
   Access access(size_t input) const override { AXIL_FORWARD(access(input)); }
   bool may_overwrite(size_t input) const override { AXIL_FORWARD(may_overwrite(input)); }
+  bool is_tuned() const override { AXIL_FORWARD(is_tuned()); }
 
   std::span<const Body> bodies() const override {
     if constexpr (requires { &T::bodies; }) return this->op.bodies;

@@ -7,9 +7,9 @@
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/conv/window.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "kernels/conv/window.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/reduce.cc"
@@ -92,6 +92,19 @@ int64_t padded_taps(const WindowAxis& axis, int64_t position) {
   return std::clamp<int64_t>((room + axis.dilation - 1) / axis.dilation, 0, axis.kernel);
 }
 
+/// For so few channels that a pixel would leave most of a vector empty. Vectors run along the line, over a
+/// window at every pixel, and the stride then picks among them.
+template <Reduction kKind>
+HWY_INLINE void slide_along_line(const float* line, const WindowAxis& x, int64_t channels, int64_t windows,
+                                 float scale, float* slid, float* y) {
+  const int64_t size = ((windows - 1) * x.stride + 1) * channels;
+  fold_rows<kKind>([&](int64_t i) { return line + i * x.dilation * channels; }, x.kernel, size, scale,
+                   x.stride == 1 ? y : slid);
+  for (int64_t c = 0; c < channels && x.stride > 1; ++c) {
+    for (int64_t i = 0; i < windows; ++i) y[i * channels + c] = slid[i * x.stride * channels + c];
+  }
+}
+
 /// The rows under a window are folded first, whole, and then the pixels of the result.
 template <Reduction kKind>
 HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* image, float* y, int64_t begin,
@@ -99,7 +112,12 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   const WindowAxis x = windows.x;
   const int64_t channels = windows.channels;
   const float** rows = scratch<const float*>(Scratch::Pointers, windows.tap_rows());
-  float* folded = scratch<float>(Scratch::Task, x.input * channels);
+  float* folded = scratch<float>(Scratch::Task, 2 * x.input * channels);
+  float* slid = folded + x.input * channels;
+  const bool is_narrow = channels * x.stride <= 2 * kLanes && channels < kLanes;
+  // These windows lie wholly inside the line.
+  const int64_t inner_begin = std::max<int64_t>(divide_up(x.pad_before, x.stride), 0);
+  const int64_t inner_end = std::min(x.output, (x.input + x.pad_before - x.reach(1) + x.stride) / x.stride);
   y += begin * x.output * channels;
   for (int64_t row = begin; row < end; ++row) {
     windows.input_rows(image, row, rows);
@@ -110,7 +128,20 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
       fold_rows<kKind>([&](int64_t i) { return rows[i]; }, real_rows, x.input * channels, 1, folded);
     const float* line = real_rows > 1 ? folded : rows[0];
 
+    const auto scale_of = [&](int64_t column, int64_t taps) {
+      if (kKind == Reduction::Max || kind == Pooling::Sum) return 1.0F;
+      return 1 / static_cast<float>(kind == Pooling::Average ? real_rows * taps
+                                                             : padded_rows * padded_taps(x, column));
+    };
+
     for (int64_t column = 0; column < x.output; ++column, y += channels) {
+      if (is_narrow && real_rows > 0 && column == inner_begin && column < inner_end) {
+        slide_along_line<kKind>(line + x.at(column, 0) * channels, x, channels, inner_end - column,
+                                scale_of(column, x.kernel), slid, y);
+        y += (inner_end - 1 - column) * channels;
+        column = inner_end - 1;
+        continue;
+      }
       constexpr int64_t kManyTaps = 256;
       if (x.kernel > kManyTaps) checkpoint();
       int64_t first = x.at(column, 0);
@@ -121,12 +152,8 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
         std::fill_n(y, channels, kind == Pooling::Max ? std::numeric_limits<float>::lowest() : 0);
         continue;
       }
-      const float scale = kKind == Reduction::Max || kind == Pooling::Sum ? 1
-                          : kind == Pooling::Average
-                              ? 1 / static_cast<float>(real_rows * taps)
-                              : 1 / static_cast<float>(padded_rows * padded_taps(x, column));
       fold_rows<kKind>([&](int64_t i) { return line + (first + i * x.dilation) * channels; }, taps, channels,
-                       scale, y);
+                       scale_of(column, taps), y);
     }
   }
 }
@@ -137,13 +164,39 @@ void pool_rows(Pooling kind, const Windows& windows, const float* image, float* 
                                                                              end);
 }
 
-void blend_rows(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y) {
-  for_each_vector(size, [&](int64_t c, int64_t n) HWY_ATTR {
-    Vec sum = hn::Zero(kFloats);
+HWY_FLATTEN void blend_rows(const float* const* rows, const float* weights, int64_t count, int64_t size,
+                            float* y) {
+  constexpr int kChains = 4;
+  int64_t start = 0;
+  for (; start + kChains * kLanes <= size; start += kChains * kLanes) {
+    Vec sums[kChains];
+    AXIL_UNROLL for (Vec& sum : sums) sum = splat(0);
     for (int64_t i = 0; i < count; ++i) {
-      if (weights[i] != 0) sum = hn::MulAdd(splat(weights[i]), load(rows[i] + c, n), sum);
+      if (weights[i] == 0) continue;
+      AXIL_UNROLL for (int v = 0; v < kChains; ++v) {
+        sums[v] = hn::MulAdd(splat(weights[i]), load(rows[i] + start + v * kLanes), sums[v]);
+      }
     }
-    store(sum, y + c, n);
+    AXIL_UNROLL for (int v = 0; v < kChains; ++v) store(sums[v], y + start + v * kLanes);
+  }
+  for_each_vector(size - start, [&](int64_t c, int64_t n) HWY_ATTR {
+    Vec sum = splat(0);
+    for (int64_t i = 0; i < count; ++i) {
+      if (weights[i] != 0) sum = hn::MulAdd(splat(weights[i]), load(rows[i] + start + c, n), sum);
+    }
+    store(sum, y + start + c, n);
+  });
+}
+
+HWY_FLATTEN void largest_of_rows(const float* const* rows, const float* weights, int64_t count, int64_t size,
+                                 float* y) {
+  for_each_vector(size, [&](int64_t c, int64_t n) HWY_ATTR {
+    Vec largest = splat(-std::numeric_limits<float>::infinity());
+    for (int64_t i = 0; i < count; ++i) {
+      const Vec term = hn::Mul(splat(weights[i]), load(rows[i] + c, n));
+      largest = hn::IfThenElse(hn::Gt(term, largest), term, largest);
+    }
+    store(largest, y + c, n);
   });
 }
 
@@ -156,6 +209,7 @@ namespace axil::kernels {
 HWY_EXPORT(reduce_columns);
 HWY_EXPORT(pool_rows);
 HWY_EXPORT(blend_rows);
+HWY_EXPORT(largest_of_rows);
 
 namespace {
 
@@ -204,6 +258,10 @@ void pool(Pooling kind, const Windows& windows, const float* x, float* y, int th
 
 void blend(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y) {
   HWY_DYNAMIC_DISPATCH(blend_rows)(rows, weights, count, size, y);
+}
+
+void largest_weighted(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y) {
+  HWY_DYNAMIC_DISPATCH(largest_of_rows)(rows, weights, count, size, y);
 }
 
 }  // namespace axil::kernels

@@ -13,4 +13,7 @@ void reduce(Reduction kind, const float* x, int64_t outer, int64_t length, int64
 /// y = the sum of weights[i] * rows[i], each of `size` floats. Rows of weight zero are not read.
 void blend(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y);
 
+/// y = the largest of weights[i] * rows[i], of at least one row. NaN is passed over.
+void largest_weighted(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y);
+
 }  // namespace axil::kernels

@@ -17,6 +17,7 @@ enum class Scratch : uint8_t {
   Pointers,  ///< The same, for tables of addresses.
   Handover,  ///< For what one kernel hands to the next.
   Shared,    ///< Set up by the thread that hands out the tasks, for all of them.
+  Panel,     ///< For 16-bit weights that have been widened.
 };
 
 /// Memory that this thread keeps between calls, so that a warm run allocates none.
@@ -27,7 +28,7 @@ T* scratch(Scratch use, int64_t count) {
   constexpr int64_t kUncountedBytes = 16 << 20;
   if (count > kUncountedBytes / int64_t{sizeof(T)} && BudgetScope::current())
     BudgetScope::current()->check_room(checked_mul(count, sizeof(T)));
-  thread_local std::array<Buffer, 4> buffers;
+  thread_local std::array<Buffer, 5> buffers;
   return buffers[static_cast<size_t>(use)].reserve<T>(static_cast<size_t>(count));
 }
 

@@ -16,6 +16,13 @@
 #define AXIL_UNROLL _Pragma("GCC unroll 32")
 // For a long lambda, which GCC would leave as a call even inside HWY_FLATTEN.
 #define AXIL_INLINE __attribute__((always_inline))
+// For a loop whose output may be its input, element for element. GCC would otherwise run that case
+// unvectorised.
+#ifdef __clang__
+#define AXIL_INDEPENDENT
+#else
+#define AXIL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 #endif
 
 HWY_BEFORE_NAMESPACE();

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/checked.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
-#include "ops/sizes.h"
-#include "ops/views.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
+#include "ops/movement/views.h"
 #include "shape/algebra.h"
 #include "shape/bounds.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "graph/builder.h"
-#include "ops/elementwise.h"
-#include "ops/reduce.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/numerics/reduce.h"
 
 namespace axil::ops {
 

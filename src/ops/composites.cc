@@ -1,9 +1,9 @@
 #include "ops/composites.h"
 
-#include "ops/control.h"
-#include "ops/conv.h"
-#include "ops/indexing.h"
-#include "ops/normalize.h"
+#include "ops/control/control.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/normalize.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::expr {
 

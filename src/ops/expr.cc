@@ -1,9 +1,9 @@
 #include "ops/expr.h"
 
 #include "graph/folding.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/sizes.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::expr {
 

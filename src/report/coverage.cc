@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "graph/inference.h"
-#include "ops/control.h"
-#include "ops/deferred.h"
-#include "ops/elementwise.h"
+#include "ops/control/control.h"
+#include "ops/control/deferred.h"
+#include "ops/elementwise/elementwise.h"
 
 namespace axil::report {
 namespace {

@@ -1,7 +1,7 @@
 #include "report/execution.h"
 
 #include "graph/analysis.h"
-#include "ops/random.h"
+#include "ops/elementwise/random.h"
 #include "simplify/rewriter.h"
 
 namespace axil::report {
@@ -19,12 +19,12 @@ void restart_random_streams(ir::Graph& graph) {
 }  // namespace
 
 std::vector<Datum> compute(ir::Graph graph, const NamedValues& tensors, const std::vector<Datum>& inputs,
-                           const cpu::Options& options) {
+                           const runtime::Options& options) {
   graph.outputs = tensors;
   graph.names.clear();
   ir::prune(graph);
   restart_random_streams(graph);
-  return cpu::Program::compile(std::move(graph), options)->run(inputs);
+  return runtime::Program::compile(std::move(graph), options)->run(inputs);
 }
 
 }  // namespace axil::report

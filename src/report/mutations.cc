@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/watch.h"
-#include "cpu/binding.h"
 #include "report/coverage.h"
 #include "report/samples.h"
+#include "runtime/binding.h"
 
 namespace axil::report {
 namespace {
@@ -27,7 +27,7 @@ class Finder {
  public:
   Finder(const ir::Graph& model, const std::vector<Datum>& inputs, std::vector<Mutation>& found)
       : model_(model), found_(found) {
-    for (size_t i = 0; i < inputs.size(); ++i) cpu::bind(input_type(i), inputs[i], sizes_);
+    for (size_t i = 0; i < inputs.size(); ++i) runtime::bind(input_type(i), inputs[i], sizes_);
   }
 
   /// `needs` are the constraints of the graphs around this one.

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "graph/analysis.h"
-#include "ops/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 
 namespace axil::report {
 namespace {

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "graph/analysis.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
 #include "report/comparison.h"
 #include "simplify/rewriter.h"
 
@@ -56,8 +56,8 @@ void jitter_weights(ir::Graph& graph, std::mt19937& seeds) {
   simplify::rewrite_bodies(graph, [&](ir::Graph& body) { jitter_weights(body, seeds); });
 }
 
-std::vector<Datum> jittered_results(ir::Graph graph, std::vector<Datum> inputs, const cpu::Options& options,
-                                    std::mt19937& seeds) {
+std::vector<Datum> jittered_results(ir::Graph graph, std::vector<Datum> inputs,
+                                    const runtime::Options& options, std::mt19937& seeds) {
   jitter_weights(graph, seeds);
   for (Datum& input : inputs) {
     if (input.is_tensor() && input.tensor().dtype() == DType::Float32)
@@ -89,7 +89,7 @@ std::vector<double> measured_tolerances(const ir::Graph& graph, const std::vecto
   constexpr double kMargin = 4;
   std::vector<double> tolerances = usual_tolerances(graph);
   // Plain kernels would not show how sums round. A fast one that is wrong is so in each of these runs alike.
-  const cpu::Options options{.threads = threads, .simplify = false};
+  const runtime::Options options{.threads = threads, .simplify = false};
   const std::vector<Datum> expected = compute(graph, graph.outputs, inputs, options);
   std::mt19937 seeds;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a verdict must not change from run to run
   for (int draw = 0; draw < kDraws; ++draw) {

@@ -2,7 +2,7 @@
 // kept and changed further.
 #pragma once
 
-#include "cpu/program.h"
+#include "runtime/program.h"
 
 namespace axil::report {
 
@@ -10,7 +10,7 @@ namespace axil::report {
 struct Reference {
   const ir::Graph& graph;
   const std::vector<Value>& inputs;
-  cpu::Options options;
+  runtime::Options options;
 };
 
 struct Trial {

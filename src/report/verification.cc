@@ -123,7 +123,7 @@ Bindings with_sizes_fixed_by(const ir::Graph& second, const std::vector<Value>& 
 }
 
 /// Plain kernels if they are quick enough, and otherwise fast ones. Neither way makes a rewrite.
-cpu::Options as_written(const ir::Graph& graph, const Bindings& sizes, int threads) {
+runtime::Options as_written(const ir::Graph& graph, const Bindings& sizes, int threads) {
   constexpr int64_t kMostPlainFlops = 1'000'000'000;
   const Dim flops = ir::count_flops(graph).substitute(sizes);
   const bool is_quick = flops.is_constant() && flops.value() <= kMostPlainFlops;

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "ops/compose.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

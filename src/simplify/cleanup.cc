@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "ops/compose.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/sizes.h"
-#include "ops/views.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
+#include "ops/movement/views.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

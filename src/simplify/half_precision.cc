@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "graph/analysis.h"
-#include "ops/alignment.h"
-#include "ops/bitcast.h"
+#include "ops/analysis/alignment.h"
 #include "ops/compose.h"
-#include "ops/keys.h"
+#include "ops/elementwise/bitcast.h"
+#include "ops/text/keys.h"
 #include "simplify/rewriter.h"
 
 namespace axil::simplify {
@@ -14,9 +14,7 @@ namespace {
 
 using namespace ops;
 
-bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
-
-bool is_half(const Rewriter& r, Value value) { return value && is_half(r.type(value).dtype); }
+bool holds_halves(const Rewriter& r, Value value) { return value && is_half(r.type(value).dtype); }
 
 /// The float32 result that a value only stores, if there is one.
 Value unrounded(const Rewriter& r, Value value) {
@@ -35,19 +33,20 @@ bool moves_stored_halves(const Rewriter& r, const Node& node) {
   return std::ranges::any_of(node.inputs, [&](Value input) {
     const bool is_small_constant =
         input && r.is_constant(input) && product(r.shape(input)).value() <= ir::Constant::kSmall;
-    return is_half(r, input) && !unrounded(r, input) && !is_small_constant;
+    return holds_halves(r, input) && !unrounded(r, input) && !is_small_constant;
   });
 }
 
 Replacement widen_step(Rewriter& r, const Node& node) {
   const bool depends_on_type = is_any<Cast, BitCast, FindKeys, Keyed>(node.op);
   if (node.op->mode() == ir::Op::Mode::Dynamic || depends_on_type || moves_stored_halves(r, node) ||
-      std::ranges::none_of(node.inputs, [&](Value input) { return is_half(r, input); })) {
+      std::ranges::none_of(node.inputs, [&](Value input) { return holds_halves(r, input); })) {
     return {};
   }
   Values inputs = node.inputs;
   for (Value& input : inputs) {
-    if (is_half(r, input)) input = unrounded(r, input) ? unrounded(r, input) : cast(r, input, DType::Float32);
+    if (holds_halves(r, input))
+      input = unrounded(r, input) ? unrounded(r, input) : cast(r, input, DType::Float32);
   }
   Values results = r.add_multi(node.op, inputs);
   for (size_t i = 0; i < results.size(); ++i) {

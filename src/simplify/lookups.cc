@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "ops/compose.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

@@ -1,5 +1,5 @@
 #include "ops/compose.h"
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 #include "simplify/pattern.h"
 #include "simplify/rules.h"
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ops/elementwise.h"
+#include "ops/elementwise/elementwise.h"
 #include "simplify/rewriter.h"
 
 namespace axil::simplify {

@@ -137,7 +137,8 @@ Replacement Rewriter::attempt(const Rule& rule, const Node& node) {
   } catch (const ir::NotYetKnown&) {  // NOLINT(bugprone-empty-catch): no rule fits a tensor of unknown rank
   } catch (const Error& error) {
     // A formula may grow too large, say.
-    check(!journal_.is_strict, "the rule {} failed at {}: {}", quote(rule.name), ir::label(node.origins), error.what());
+    check(!journal_.is_strict, "the rule {} failed at {}: {}", quote(rule.name), ir::label(node.origins),
+          error.what());
   }
   const auto fits = [&](Value result, Value output) {
     return can_stand_for(graph_[result].type, graph_[output].type);

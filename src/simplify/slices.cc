@@ -1,9 +1,9 @@
 // Classifiers and decoders often end by taking one token. What treats each token alone need compute only
 // that.
 #include "ops/compose.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/views.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "ops/movement/views.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "ops/compose.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/quantize.h"
-#include "ops/resize.h"
-#include "ops/views.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/resize.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/views.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

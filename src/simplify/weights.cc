@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "ops/compose.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/joining.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/number_casts.h"
 #include "tensor/minifloat.h"
 
 namespace axil {
@@ -34,19 +35,6 @@ void with_storage(DType dtype, Visitor visit) {
 }
 
 bool is_minifloat(DType dtype) { return is_float(dtype) && bits_of(dtype) < 32; }
-
-template <class To, class From>
-To convert_number(From value) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    // Out of range, the plain cast would be undefined.
-    if (value > -0x1p63 && value < 0x1p63) return static_cast<To>(static_cast<int64_t>(value));
-    if (std::isnan(value)) return 0;
-    if (std::is_same_v<To, uint64_t> && value > 0 && value < 0x1p64) return static_cast<To>(value);
-    return value > 0 ? std::numeric_limits<To>::max() : std::numeric_limits<To>::min();
-  } else {
-    return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number here
-  }
-}
 
 template <class Wide>
 Wide parse_number(std::string_view text) {
@@ -155,6 +143,16 @@ Tensor with_canonical_bools(const Tensor& dense) {
 }
 
 void convert_elements(DType from_type, const void* from, DType to_type, void* to, int64_t count) {
+  // Whole models of 16-bit weights come this way as they load.
+  if (is_half(from_type) && to_type == DType::Float32) {
+    const std::span halves(static_cast<const uint16_t*>(from), count);
+    if (from_type == DType::Float16) {
+      std::ranges::transform(halves, static_cast<float*>(to), [](uint16_t x) { return from_float16(x); });
+    } else {
+      std::ranges::transform(halves, static_cast<float*>(to), [](uint16_t x) { return from_bfloat16(x); });
+    }
+    return;
+  }
   const DType deciding = from_type == DType::String ? to_type : from_type;
   const auto convert = is_float(deciding) || deciding == DType::Bool ? convert_through<double>
                        : deciding == DType::UInt64                   ? convert_through<uint64_t>

@@ -93,6 +93,7 @@ template <class T>
 void copy_one_by_one(const T* from, T* to, Loop inner, Loop outer) {
   if (inner.count < outer.count) std::swap(inner, outer);
   for (int64_t j = 0; j < outer.count; ++j, from += outer.from, to += outer.to) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < inner.count; ++i) to[i * inner.to] = from[i * inner.from];
   }
 }
@@ -124,16 +125,20 @@ void copy_tile(const T* from, T* to, Loop inner, Loop outer) {
 }
 
 template <class T>
-void copy_nest(const T* from, T* to, const Nest& nest, int threads) {
+void copy_nest(const T* from, T* to, const Nest& nest, int threads, Transposer transposer) {
   const Loop inner = nest.loops[0];
   const Loop outer = nest.loops[1];
   const bool by_rows = inner.from == 1 && inner.to == 1 && inner.count * sizeof(T) >= 32;
+  const bool transposes = transposer != nullptr && sizeof(T) == 4 && inner.to == 1 && outer.from == 1 &&
+                          inner.from != 1 && std::min(inner.count, outer.count) >= 8;
   // A tile that is not copied by rows must keep the cache lines of both views in L1.
-  const int64_t tile_width = std::min<int64_t>(inner.count, by_rows                             ? 4096
-                                                            : outer.from == 1 || inner.from > 2 ? 32
-                                                                                                : 1024);
+  const bool reads_far_apart = outer.from == 1 || inner.from > 2;
+  int64_t tile_width = by_rows ? 4096 : transposes ? 64 : reads_far_apart ? 32 : 1024;
+  if (!by_rows && outer.count < 8) tile_width = 1024;
+  tile_width = std::min(tile_width, inner.count);
   const int64_t tile_height =
-      std::min(outer.count, std::max<int64_t>((by_rows ? 4096 : 1024) / tile_width, 1));
+      std::min(outer.count,
+               std::max<int64_t>((by_rows || transposes || outer.count < 8 ? 4096 : 1024) / tile_width, 1));
   const int64_t across = (inner.count + tile_width - 1) / tile_width;
   const int64_t down = (outer.count + tile_height - 1) / tile_height;
   int64_t tiles = across * down;
@@ -155,6 +160,8 @@ void copy_nest(const T* from, T* to, const Nest& nest, int threads) {
       if (by_rows) {
         for (int64_t j = 0; j < height; ++j)
           std::copy_n(source + j * outer.from, width, target + j * outer.to);
+      } else if (transposes) {
+        transposer(source, inner.from, width, height, target, outer.to);
       } else {
         copy_tile(source, target, {width, inner.from, inner.to}, {height, outer.from, outer.to});
       }
@@ -163,19 +170,19 @@ void copy_nest(const T* from, T* to, const Nest& nest, int threads) {
 }
 
 template <class T>
-void copy_as(const Tensor& from, const Tensor& to, int threads) {
+void copy_as(const Tensor& from, const Tensor& to, int threads, Transposer transposer = nullptr) {
   copy_nest(reinterpret_cast<const T*>(from.bytes()), reinterpret_cast<T*>(to.bytes()),
-            Nest(from.geometry(), to.geometry()), threads);
+            Nest(from.geometry(), to.geometry()), threads, transposer);
 }
 
 }  // namespace
 
-void copy_elements(const Tensor& from, const Tensor& to, int threads) {
+void copy_elements(const Tensor& from, const Tensor& to, int threads, Transposer transposer) {
   if (to.size() == 0) return;
   switch (size_of(to.dtype())) {
     case 1: return copy_as<Bytes<1>>(from, to, threads);
     case 2: return copy_as<Bytes<2>>(from, to, threads);
-    case 4: return copy_as<Bytes<4>>(from, to, threads);
+    case 4: return copy_as<Bytes<4>>(from, to, threads, transposer);
     case 8: return copy_as<Bytes<8>>(from, to, threads);
     default: spend_on_text(from); return copy_as<std::string>(from, to, threads);
   }

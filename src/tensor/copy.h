@@ -4,8 +4,12 @@
 
 namespace axil {
 
+/// Writes the columns of a matrix of four-byte elements as rows. Strides are in elements.
+using Transposer = void (*)(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
+                            int64_t to_stride);
+
 /// Copies between two views of one shape and type that do not overlap. Allocates nothing.
-void copy_elements(const Tensor& from, const Tensor& to, int threads = 1);
+void copy_elements(const Tensor& from, const Tensor& to, int threads = 1, Transposer transposer = nullptr);
 
 /// Of two dense tensors with the same type and shape. Numbers are compared bit for bit.
 bool same_elements(const Tensor& a, const Tensor& b);

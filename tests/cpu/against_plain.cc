@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "cpu/program.h"
+#include "runtime/program.h"
 #include "support/instruction_sets.h"
 
 namespace axil::cpu {
@@ -37,6 +37,14 @@ void expect_close(const Tensor& result, const Tensor& plain, const Expectation& 
 
 }  // namespace
 
+std::vector<std::string> plain_steps(const Program& program) {
+  std::vector<std::string> names;
+  for (const ir::Node& node : program.graph().nodes) {
+    if (!node.op->is_tuned()) names.emplace_back(node.op->name());
+  }
+  return names;
+}
+
 void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Sketch&)> draw) {
   for (int seed = 0; seed < expectation.cases && !testing::Test::HasFailure(); ++seed) {
     Sketch sketch(seed);
@@ -46,10 +54,11 @@ void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Ske
       hwy::SetSupportedTargetsForTest(mask);
       const int64_t most_rewrites = 40 * std::ssize(sketch.graph.nodes);
       std::vector<std::string> rewrites;
-      const auto program =
-          Program::compile(sketch.graph, {.rewrite_limit = most_rewrites, .rewrite_log = &rewrites, .strict_rules = true});
+      const auto program = Program::compile(
+          sketch.graph, {.rewrite_limit = most_rewrites, .rewrite_log = &rewrites, .strict_rules = true});
       SCOPED_TRACE(str("seed {} on {}:\n{}as\n{}", seed, name, sketch.graph, program->graph()));
       EXPECT_THAT(to_string(program->graph()), testing::HasSubstr(std::string(expectation.step)));
+      EXPECT_THAT(plain_steps(*program), testing::IsEmpty());
       ASSERT_LT(std::ssize(rewrites), most_rewrites) << "rules undo each other, as " << rewrites.back();
 
       const std::vector<Datum> single = program->run(sketch.inputs);

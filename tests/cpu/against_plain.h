@@ -3,11 +3,13 @@
 #include <string_view>
 
 #include "base/function_ref.h"
+#include "runtime/program.h"
 #include "support/sketch.h"
 
 namespace axil::cpu {
 
 using ir::Value;
+using runtime::Program;
 
 struct Expectation {
   int cases;
@@ -20,8 +22,12 @@ struct Expectation {
   double floor = 0;
 };
 
+/// The names of the steps that run a plain kernel.
+std::vector<std::string> plain_steps(const Program& program);
+
 /// Draws graphs, and runs each with the plain kernels and then optimised for every instruction set that the
-/// CPU has. The results must agree, and be the same bits on one thread and on three.
+/// CPU has. No plain step may remain. The results must agree, and be the same bits on one thread and on
+/// three.
 void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Sketch&)> draw);
 
 }  // namespace axil::cpu

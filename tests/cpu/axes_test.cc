@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "cpu/against_plain.h"
-#include "ops/normalize.h"
-#include "ops/resize.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/resize.h"
+#include "ops/numerics/fourier.h"
 
 namespace axil::cpu {
 namespace {
@@ -60,6 +61,72 @@ TEST(Resize, TakesAnyFilterAndMapping) {
                         .mapping = s.one_of({HalfPixel, AlignCorners, Asymmetric}),
                         .antialias = s.chance(0.2)};
     return s.b.add(resize, {s.input({2, s.between(1, 12), s.between(1, 12), s.awkward_size(40)})});
+  });
+}
+
+DType any_machine_type(Sketch& s) {
+  return s.one_of({DType::Float32, DType::Float64, DType::Int32, DType::Int64});
+}
+
+TEST(Reduce, TakesOtherTypesAndProducts) {
+  expect_like_plain({80, "TypedReduce", 1e-13}, [](Sketch& s) {
+    using enum Reduce::Kind;
+    const auto [shape, axis] = long_shape(s);
+    const DType dtype = s.one_of({DType::Float64, DType::Int32, DType::Int64, DType::UInt8});
+    const Value x = s.input(s.evenly(shape, is_float(dtype) ? 0.9 : 0, is_float(dtype) ? 1.1 : 100, dtype));
+    return s.b.add(Reduce{s.one_of({Sum, Mean, Prod, Min, Max}), {axis}}, {concat(s.b, {x, x}, axis)});
+  });
+}
+
+TEST(SelectTop, OrdersTiesAndNaNAsASortDoes) {
+  expect_like_plain({150, "SelectTop", 0}, [](Sketch& s) {
+    const auto [shape, axis] = long_shape(s);
+    const Tensor x = s.evenly(shape, -50, s.one_of({-45, 5000}), DType::Int32).cast(any_machine_type(s));
+    if (x.dtype() == DType::Float32 && s.chance(0.5)) {
+      for (float& value : std::span(x.data<float>(), x.size()))
+        value = s.chance(0.02) ? s.one_of({NAN, -0.0F, -HUGE_VALF}) : value;
+    }
+    const int64_t k = std::min(shape[axis], s.one_of<int64_t>({1, 1, 5, 60, shape[axis]}));
+    const Values top = s.b.add_multi(TopK{axis, k, s.chance(0.5), s.chance(0.3)}, {s.input(x)});
+    s.output(top[0]);
+    return top[1];
+  });
+}
+
+TEST(Scan, TakesAnyAxisAndDirection) {
+  expect_like_plain({60, "Scan"}, [](Sketch& s) {
+    const auto [shape, axis] = long_shape(s);
+    const DType dtype = any_machine_type(s);
+    const Tensor x = s.evenly(shape, is_float(dtype) ? 0.95 : -3, is_float(dtype) ? 1.05 : 3, dtype);
+    return s.b.add(Accumulate{axis, s.chance(0.3), s.chance(0.5), s.chance(0.5)}, {s.input(x)});
+  });
+}
+
+TEST(Resize, TakesOtherTypesAndCrops) {
+  expect_like_plain({60, "Resample"}, [](Sketch& s) {
+    using enum Resize::Filter;
+    const Resize resize{.axes = {{1, s.between(1, 30), 0, -0.2, 0.9}, {2, s.between(1, 60), 0, 0.1, 1.3}},
+                        .filter = s.one_of({Nearest, Linear, Cubic}),
+                        .mapping = s.one_of({Resize::Mapping::HalfPixel, Resize::Mapping::Crop}),
+                        .outside_value = 7};
+    const DType dtype = s.one_of({DType::Float32, DType::Float64, DType::Int32});
+    return s.b.add(resize, {s.input(s.evenly({2, s.between(1, 40), s.awkward_size(200)}, 0, 255, dtype))});
+  });
+}
+
+TEST(Fft, TakesAnyLength) {
+  expect_like_plain({50, "Fft"}, [](Sketch& s) {
+    const Shape shape{s.between(1, 9), s.one_of<int64_t>({s.between(1, 40), 97, 400, 512, 1009}), 2};
+    return s.b.add(Fourier{s.chance(0.5)},
+                   {s.input(s.evenly(shape, -1, 1, s.one_of({DType::Float32, DType::Float64})))});
+  });
+}
+
+TEST(Norm, TakesFloat64) {
+  expect_like_plain({20, "TypedReduce", 1e-13}, [](Sketch& s) {
+    const Value x = s.input(s.evenly({3, s.between(2, 70), 5}, -3, 3, DType::Float64));
+    return s.chance(0.5) ? s.b.add(Softmax{1, s.chance(0.5)}, {x})
+                         : s.b.add(Norm{1, 1e-5, s.chance(0.5)}, {x});
   });
 }
 

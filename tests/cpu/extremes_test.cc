@@ -5,11 +5,11 @@
 #include <cmath>
 
 #include "cpu/against_plain.h"
-#include "cpu/program.h"
 #include "cpu/windows.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "runtime/program.h"
 #include "support/instruction_sets.h"
 
 namespace axil::cpu {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "cpu/against_plain.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using namespace ops;
 
 TEST(Select, BroadcastsMasksOfAnyType) {
-  expect_like_plain({60, "Select", 0}, [](Sketch& s) {
+  expect_like_plain({60, "Pointwise", 0}, [](Sketch& s) {
     const Shape shape{s.between(1, 3), s.between(1, 4), s.awkward_size(s.one_of({20, 5000}))};
     const auto operand = [&](DType dtype) {
       Shape own = shape;

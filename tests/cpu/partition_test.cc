@@ -10,7 +10,8 @@ namespace {
 TEST(GemmPartition, CoversEachElementOnceWithWholePanels) {
   Dice dice(0);
   for (int round = 0; round < 200; ++round) {
-    const GemmShape shape{dice.between(1, 3), dice.awkward_size(200), dice.awkward_size(200), dice.between(1, 900)};
+    const GemmShape shape{dice.between(1, 3), dice.awkward_size(200), dice.awkward_size(200),
+                          dice.between(1, 900)};
     const int64_t width = dice.one_of({8, 16, 64});
     const GemmPartition partition(shape, width, dice.between(6, 100), dice.between(1, 40));
     std::vector<int> visits(shape.items * shape.rows * shape.columns);
@@ -19,7 +20,8 @@ TEST(GemmPartition, CoversEachElementOnceWithWholePanels) {
       ASSERT_EQ(first_column % width, 0);
       ASSERT_GT(rows * columns, 0);
       for (int64_t i = 0; i < rows * columns; ++i)
-        ++visits.at((item * shape.rows + first_row + i / columns) * shape.columns + first_column + i % columns);
+        ++visits.at((item * shape.rows + first_row + i / columns) * shape.columns + first_column +
+                    i % columns);
     }
     ASSERT_THAT(visits, testing::Each(1));
   }

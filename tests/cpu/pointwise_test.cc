@@ -67,5 +67,78 @@ TEST(Pointwise, ChainsBroadcastAndReadViews) {
   });
 }
 
+TEST(Pointwise, RareFunctionsAreRightOverTheirWholeRange) {
+  for (const UnaryKind kind : {Round, Trunc, Sign, Softsign, Expm1, Log1p, Sin, Cos, Tan, Asin, Acos, Atan,
+                               Sinh, Cosh, Asinh, Acosh, Atanh}) {
+    expect_like_plain({4, "Pointwise", 1e-6, true, 1e-31},
+                      [&](Sketch& s) { return unary(s.b, kind, s.input(all_kinds_of_numbers(s))); });
+  }
+}
+
+TEST(Pointwise, SinesOfLargeAnglesAreRight) {
+  for (const UnaryKind kind : {Sin, Cos, Tan}) {
+    expect_like_plain({8, "Pointwise", 1e-6, true, 1e-31}, [&](Sketch& s) {
+      return unary(s.b, kind, s.input({5000}, s.one_of({1e3, 1e5, 1e7, 1e12, 1e30})));
+    });
+  }
+}
+
+TEST(Pointwise, PowersAnglesAndRemaindersAreRightOverTheirWholeRange) {
+  using enum Binary::Kind;
+  for (const BinaryKind kind : {Pow, Atan2, Mod, Rem}) {
+    expect_like_plain({6, "Pointwise", 1e-6, true, 1e-31}, [&](Sketch& s) {
+      const Tensor others =
+          Tensor::of({14, 1}, std::vector<float>{0, -0.0F, HUGE_VALF, -HUGE_VALF, NAN, 1, -1, 2, -3, 0.5F,
+                                                 -2.7F, 31, 1e-20F, 1e20F});
+      const Value x = s.input(all_kinds_of_numbers(s));
+      return s.chance(0.5) ? binary(s.b, kind, x, s.input(others)) : binary(s.b, kind, s.input(others), x);
+    });
+  }
+}
+
+TEST(Pointwise, FunctionsOfFloat64KeepItsPrecision) {
+  for (const UnaryKind kind :
+       {Abs,  Neg,     Sign,     Relu, Floor, Ceil,      Round, Reciprocal, Sqrt,  Exp,  Log,
+        Tanh, Sigmoid, Softplus, Erf,  Sin,   LeakyRelu, Elu,   Softsign,   IsNaN, IsInf}) {
+    expect_like_plain({2, "Pointwise", 1e-14, true, 1e-300}, [&](Sketch& s) {
+      return unary(s.b, kind, s.input(all_kinds_of_numbers(s).cast(DType::Float64)), 0.25);
+    });
+  }
+}
+
+TEST(Pointwise, IntegersWrapAsInThePlainKernels) {
+  using enum Binary::Kind;
+  using enum DType;
+  for (const BinaryKind kind : {Add, Sub, Mul, Div, Mod, Rem, Min, Max, Equal, Less, LessOrEqual, And, Or,
+                                Xor, ShiftLeft, ShiftRight}) {
+    expect_like_plain({12, "Pointwise", 0}, [&](Sketch& s) {
+      const DType dtype = s.one_of({Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64});
+      const Tensor x = s.evenly({s.awkward_size(300)}, -1e9, 1e9, Int64).cast(dtype);
+      const Tensor y = Tensor::of({6, 1}, std::vector<int64_t>{1, -1, 3, -7, 33, 100}).cast(dtype);
+      return binary(s.b, kind, s.input(x), s.input(y));
+    });
+  }
+}
+
+TEST(Pointwise, CastsRoundAndClampAsInThePlainKernel) {
+  using enum DType;
+  const auto types = {Bool, Int8, UInt8, Int16, Int32, UInt32, Int64, Float16, Float32, Float64};
+  for (const DType from : types) {
+    for (const DType to : types) {
+      if (from == to || (from == Float64 && to == Float16)) continue;
+      expect_like_plain({1, "Pointwise", 0}, [&](Sketch& s) {
+        return cast(s.b, s.input(all_kinds_of_numbers(s).cast(from)), to);
+      });
+    }
+  }
+}
+
+TEST(Pointwise, HalvesAreRoundedToEven) {
+  expect_like_plain({12, "Pointwise", 0}, [](Sketch& s) {
+    const Cast narrow{s.one_of({DType::Float16, DType::BFloat16}), s.chance(0.3)};
+    return s.b.add(narrow, {s.input(all_kinds_of_numbers(s))});
+  });
+}
+
 }  // namespace
 }  // namespace axil::cpu

@@ -2,8 +2,8 @@
 
 #include "cpu/against_plain.h"
 #include "cpu/windows.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
 
 namespace axil::cpu {
 namespace {
@@ -182,6 +182,75 @@ TEST(Pool, TakesAnyWindow) {
         s.one_of({Window::Rounding::Floor, Window::Rounding::Ceil, Window::Rounding::CeilOutside});
     const Value x = image_for(s, window, s.awkward_size(70), 24 / window.rank());
     return s.b.add(Pool{s.one_of({Max, Average, AverageWithPadding, Sum}), window}, {x});
+  });
+}
+
+TEST(Pool, TakesFewChannels) {
+  expect_like_plain({40, "PoolChannelsLast"}, [](Sketch& s) {
+    const Window window = random_window(s, s.between(1, 2), 4);
+    const Value x = image_for(s, window, s.between(1, 5), 90);
+    return s.b.add(Pool{s.one_of({Pool::Kind::Max, Pool::Kind::Average}), window}, {x});
+  });
+}
+
+TEST(Pool, FindsTheFirstOfEqualMaxima) {
+  expect_like_plain({40, "ArgMaxPool", 0}, [](Sketch& s) {
+    const Window window = random_window(s, s.between(1, 3), 3);
+    const Value x = unary(s.b, UnaryKind::Round, mul(s.b, image_for(s, window, s.between(1, 9), 20), 3.0));
+    const Values found = s.b.add_multi(Pool{Pool::Kind::Max, window, true}, {x});
+    s.output(found[0]);
+    return found[1];
+  });
+}
+
+TEST(Pool, TakesFloat64) {
+  expect_like_plain({30, "Pointwise", 1e-14}, [](Sketch& s) {
+    using enum Pool::Kind;
+    const Window window = random_window(s, s.between(1, 2), 3);
+    const Value x = cast(s.b, image_for(s, window, 3, 9), DType::Float64);
+    return s.b.add(Pool{s.one_of({Max, Average, AverageWithPadding, Sum}), window}, {x});
+  });
+}
+
+TEST(TypedGemm, TakesFloat64AndIntegers) {
+  expect_like_plain({60, "TypedGemm", 1e-14}, [](Sketch& s) {
+    const DType dtype = s.one_of({DType::Float64, DType::Float64, DType::Int32, DType::Int64});
+    const int64_t depth = s.awkward_size(s.one_of({20, 600}));
+    const Tensor a = s.evenly({s.between(1, 2), s.awkward_size(40), depth}, -99, 99, dtype);
+    const Tensor b = s.evenly({depth, s.awkward_size(100)}, -99, 99, dtype);
+    return s.b.add(MatMul{}, {s.input(a), s.chance(0.5) ? s.input(b) : s.b.constant(b)});
+  });
+}
+
+TEST(TypedGemm, ConvolvesFloat64) {
+  expect_like_plain({30, "TypedGemm", 1e-14}, [](Sketch& s) {
+    const Window window = random_window(s, s.between(1, 2), 3);
+    const int64_t groups = s.between(1, 2);
+    const int64_t depth = s.between(1, 9);
+    Shape kernel = window.kernel;
+    kernel.insert(kernel.begin(), {groups * s.between(2, 20), depth});
+    const auto wide = [&](Value x) { return cast(s.b, x, DType::Float64); };
+    return s.b.add(Conv{window, groups}, {wide(image_for(s, window, groups * depth, 7)),
+                                          wide(s.weights(kernel)), wide(s.weights({kernel[0]}))});
+  });
+}
+
+TEST(SmallGemms, TakeAnyTinySizes) {
+  expect_like_plain({40, "SmallGemms"}, [](Sketch& s) {
+    const int64_t count = s.between(2, 300);
+    const int64_t depth = s.between(2, 9);
+    return s.b.add(MatMul{},
+                   {s.input({count, s.between(1, 9), depth}), s.input({count, depth, s.between(1, 16)})});
+  });
+}
+
+TEST(Gemm, WidensWeightsThatAreExactInSixteenBits) {
+  expect_like_plain({24, "float16"}, [](Sketch& s) {
+    const int64_t depth = 256 + s.awkward_size(300);
+    const DType half = s.one_of({DType::Float16, DType::BFloat16});
+    const Tensor weights = s.evenly({depth, 256 + s.awkward_size(70)}, -0.1, 0.1, half).cast(DType::Float32);
+    const Value x = s.input({s.awkward_size(s.one_of({3, 70})), depth});
+    return with_epilogue(s, s.b.add(MatMul{}, {x, s.b.constant(weights)}));
   });
 }
 

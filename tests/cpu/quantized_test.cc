@@ -2,11 +2,11 @@
 
 #include "cpu/against_plain.h"
 #include "cpu/windows.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
-#include "ops/packed_matmul.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/packed_matmul.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -26,9 +26,9 @@ Tensor random_bytes(Sketch& s, const Shape& shape, DType dtype) {
 
 Value zero_points(Sketch& s, const Shape& shape, DType dtype) {
   const double middle = is_signed(dtype) ? 0 : 128;
-  return s.chance(0.2)
-             ? Value{}
-             : s.b.constant(s.chance(0.6) ? s.evenly(shape, middle, middle, dtype) : random_bytes(s, shape, dtype));
+  return s.chance(0.2) ? Value{}
+                       : s.b.constant(s.chance(0.6) ? s.evenly(shape, middle, middle, dtype)
+                                                    : random_bytes(s, shape, dtype));
 }
 
 Value dequantized(Sketch& s, Value coded, const Shape& parameters, double scale) {
@@ -70,10 +70,10 @@ TEST(IntegerGemm, MultipliesExactly) {
     const DType of_x = any_codes(s);
     const DType of_w = any_codes(s);
     const Tensor weights = random_bytes(s, w, of_w);
-    return s.b.add(MatMul{},
-                   {s.input(random_bytes(s, {2, s.awkward_size(40), w[0]}, of_x)),
-                    s.chance(0.8) ? s.b.constant(weights) : s.input(weights), s.input(random_bytes(s, {}, of_x)),
-                    zero_points(s, {s.one_of<int64_t>({1, w[1]})}, of_w)});
+    return s.b.add(
+        MatMul{}, {s.input(random_bytes(s, {2, s.awkward_size(40), w[0]}, of_x)),
+                   s.chance(0.8) ? s.b.constant(weights) : s.input(weights),
+                   s.input(random_bytes(s, {}, of_x)), zero_points(s, {s.one_of<int64_t>({1, w[1]})}, of_w)});
   });
 }
 
@@ -88,9 +88,10 @@ TEST(IntegerGemm, ConvolvesExactly) {
       x.push_back(window.span(axis) + s.between(0, 20 / window.rank()));
     const DType of_x = any_codes(s);
     const DType of_w = any_codes(s);
-    return s.b.add(Conv{window, groups}, {s.input(random_bytes(s, x, of_x)), s.b.constant(random_bytes(s, w, of_w)),
-                                          s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)),
-                                          zero_points(s, {}, of_x), zero_points(s, {}, of_w)});
+    return s.b.add(Conv{window, groups},
+                   {s.input(random_bytes(s, x, of_x)), s.b.constant(random_bytes(s, w, of_w)),
+                    s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)), zero_points(s, {}, of_x),
+                    zero_points(s, {}, of_w)});
   });
 }
 
@@ -114,10 +115,10 @@ TEST(Convolve, DepthwiseCodes) {
 TEST(Pointwise, DecodesAndEncodesExactly) {
   expect_like_plain({60, "Pointwise", 0}, [](Sketch& s) {
     const Shape shape{s.between(1, 5), s.awkward_size(1500)};
-    const Value a =
-        dequantized(s, s.input(random_bytes(s, shape, any_codes(s))), s.one_of({Shape{}, Shape{shape[1]}}), 0.02);
-    const Value b =
-        dequantized(s, swapaxes(s.b, s.input(random_bytes(s, {shape[1], shape[0]}, any_codes(s))), 0, 1), {}, 0.02);
+    const Value a = dequantized(s, s.input(random_bytes(s, shape, any_codes(s))),
+                                s.one_of({Shape{}, Shape{shape[1]}}), 0.02);
+    const Value b = dequantized(
+        s, swapaxes(s.b, s.input(random_bytes(s, {shape[1], shape[0]}, any_codes(s))), 0, 1), {}, 0.02);
     const Value special = s.input(Tensor::of({1, 5}, std::vector<float>{NAN, HUGE_VALF, -HUGE_VALF, 1e30, 0})
                                       .slice(1, 0, shape[0])
                                       .swapaxes(0, 1));
@@ -136,7 +137,8 @@ TEST(QuantizedAdd, IsTheSumOfTheDequantisedTensors) {
 
 TEST(Pointwise, RoundsHalvesToEven) {
   expect_like_plain({4, "Quantize", 0}, [](Sketch& s) {
-    const Value halves = mul(s.b, cast(s.b, s.input(random_bytes(s, {300}, DType::Int8)), DType::Float32), 0.5);
+    const Value halves =
+        mul(s.b, cast(s.b, s.input(random_bytes(s, {300}, DType::Int8)), DType::Float32), 0.5);
     return s.b.add(Quantize{DType::UInt8},
                    {halves, scalar_like(s.b, 1, halves), scalar(s.b, s.between(60, 63), DType::UInt8)});
   });
@@ -148,15 +150,29 @@ TEST(BlockQuantizedGemm, TakesAnyBitsAndZeroPoints) {
     const int64_t depth = s.awkward_size(600);
     const int64_t columns = s.awkward_size(200);
     const int64_t blocks = (depth + op.block - 1) / op.block;
-    const Value zeros = s.chance(0.3) ? Value{}
-                        : s.chance(0.3)
-                            ? s.weights({columns, blocks}, 3)
-                            : s.b.constant(random_bytes(s, {columns, (blocks * op.bits + 7) / 8}, DType::UInt8));
+    const Value zeros =
+        s.chance(0.3)   ? Value{}
+        : s.chance(0.3) ? s.weights({columns, blocks}, 3)
+                        : s.b.constant(random_bytes(s, {columns, (blocks * op.bits + 7) / 8}, DType::UInt8));
     const Value y =
         s.b.add(op, {s.input({s.awkward_size(20), depth}),
                      s.b.constant(random_bytes(s, {columns, blocks, op.block * op.bits / 8}, DType::UInt8)),
                      s.weights({columns, blocks}, 0.1), zeros});
     return s.chance(0.5) ? y : unary(s.b, UnaryKind::Silu, add(s.b, y, s.weights({columns})));
+  });
+}
+
+TEST(BlockQuantizedGemm, StandsForWeightsThatAreDequantisedUnderAFloatProduct) {
+  expect_like_plain({40, "BlockQuantizedGemm", 4e-6}, [](Sketch& s) {
+    const int64_t depth = s.awkward_size(400);
+    const int64_t columns = s.awkward_size(150);
+    const bool is_transposed = s.chance(0.5);
+    const Shape stored = is_transposed ? Shape{columns, depth} : Shape{depth, columns};
+    const Shape per_column = is_transposed ? Shape{columns, 1} : Shape{columns};
+    const Value weights = dequantized(s, s.b.constant(random_bytes(s, stored, any_codes(s))),
+                                      s.chance(0.5) ? per_column : Shape{}, 0.01);
+    const Value x = s.input({s.awkward_size(s.one_of({2, 40})), depth});
+    return matmul(s.b, x, is_transposed ? swapaxes(s.b, weights, 0, 1) : weights);
   });
 }
 

@@ -3,9 +3,9 @@
 #include <cfloat>
 
 #include "cpu/against_plain.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/rnn.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/rnn.h"
 
 namespace axil::cpu {
 namespace {
@@ -118,6 +118,39 @@ TEST(Recur, TakesAnyCellDirectionAndLengths) {
     for (size_t i = 1; i < results.size(); ++i) s.output(results[i]);
     return results[0];
   });
+}
+
+TEST(Recur, TakesPeepholesClipsAnyFunctionAndFloat64) {
+  for (const auto& [dtype, tolerance] : {std::pair{DType::Float32, 4e-6}, {DType::Float64, 1e-13}}) {
+    expect_like_plain({50, "Recur", tolerance}, [dtype = dtype](Sketch& s) {
+      using enum Unary::Kind;
+      Rnn rnn{.cell = s.one_of({Rnn::Cell::Simple, Rnn::Cell::Gru, Rnn::Cell::Lstm}),
+              .direction = s.one_of({Rnn::Direction::Forward, Rnn::Direction::Both}),
+              .clip = s.one_of({0.0, 0.7}),
+              .reset_after_product = s.chance(0.5)};
+      const bool is_lstm = rnn.cell == Rnn::Cell::Lstm;
+      rnn.coupled_gates = is_lstm && s.chance(0.3);
+      const int64_t d = rnn.directions();
+      for (int64_t i = s.chance(0.6) ? d * std::max<int64_t>(rnn.gates() - 1, 1) : 0; i > 0; --i)
+        rnn.activations.push_back({s.one_of({Sigmoid, Tanh, HardSigmoid, Softsign, Relu}), 0.2, 0.5});
+
+      const Shape x{s.between(1, 7), s.between(1, 5), s.awkward_size(20)};
+      const int64_t hidden = s.awkward_size(40);
+      const int64_t gates = rnn.gates() * hidden;
+      const auto weights = [&](const Shape& shape) {
+        return s.b.constant(s.evenly(shape, -0.2, 0.2, dtype));
+      };
+      return s.b.add_multi(rnn, {s.input(s.evenly(x, -1, 1, dtype)),
+                                 weights({d, gates, x[2]}),
+                                 weights({d, gates, hidden}),
+                                 weights({d, gates}),
+                                 weights({d, gates}),
+                                 {},
+                                 weights({d, x[1], hidden}),
+                                 {},
+                                 is_lstm && s.chance(0.6) ? weights({d, 3 * hidden}) : Value{}})[0];
+    });
+  }
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/window.h"
+#include "ops/layers/window.h"
 #include "support/dice.h"
 
 namespace axil::cpu {

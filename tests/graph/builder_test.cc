@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "graph/analysis.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 #include "support/sketch.h"
 
 namespace axil::ir {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/control.h"
-#include "ops/indexing.h"
-#include "ops/quantize.h"
-#include "ops/sizes.h"
+#include "ops/control/control.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/sizes.h"
 #include "random_graphs/generator.h"
 
 namespace axil::random_graphs {

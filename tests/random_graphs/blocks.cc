@@ -1,5 +1,5 @@
 // Patterns of several layers, in which fusion, layout and the reuse of memory have to work together.
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 #include "random_graphs/generator.h"
 
 namespace axil::random_graphs {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/analysis.h"
-#include "ops/sizes.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::random_graphs {
 namespace {

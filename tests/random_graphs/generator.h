@@ -6,7 +6,7 @@
 
 #include "axil/model.h"
 #include "formats/onnx/expr.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 #include "support/dice.h"
 
 namespace axil::random_graphs {

@@ -2,12 +2,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "ops/conv.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/quantize.h"
-#include "ops/resize.h"
-#include "ops/rnn.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/resize.h"
+#include "ops/layers/rnn.h"
 #include "random_graphs/generator.h"
 
 namespace axil::random_graphs {

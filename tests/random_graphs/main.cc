@@ -18,18 +18,18 @@
 
 #include "axil/arrays.h"
 #include "base/output_file.h"
-#include "cpu/program.h"
 #include "formats/onnx/export/export.h"
 #include "formats/onnx/onnx.h"
 #include "graph/analysis.h"
 #include "kernels/target.h"
-#include "ops/batching.h"
-#include "ops/layouts.h"
+#include "ops/analysis/batching.h"
+#include "ops/analysis/layouts.h"
 #include "random_graphs/generator.h"
 #include "random_graphs/hostile.h"
 #include "random_graphs/noise.h"
 #include "report/bisection.h"
 #include "report/comparison.h"
+#include "runtime/program.h"
 #include "simplify/simplify.h"
 #include "support/instruction_sets.h"
 
@@ -69,7 +69,7 @@ class Check {
  public:
   Check(uint64_t seed, Tally& tally)
       : seed_(seed), case_(generate(seed)), graph_(case_.graph), tally_(tally) {
-    plain_ = cpu::Program::compile(graph_, {.optimize = false});
+    plain_ = runtime::Program::compile(graph_, {.optimize = false});
     for (const Bindings& sizes : case_.sizes) {
       if (std::optional<Trial> trial = run_plain(sizes, make_inputs(graph_, sizes, seed)))
         trials_.push_back(*std::move(trial));
@@ -81,7 +81,7 @@ class Check {
 
   void optimized(int threads) const {
     std::vector<std::string> log;
-    const auto program = cpu::Program::compile(graph_, {.rewrite_log = &log, .strict_rules = true});
+    const auto program = runtime::Program::compile(graph_, {.rewrite_log = &log, .strict_rules = true});
     check(log.size() < 500 + 50 * graph_.nodes.size(), "the rewrites go round in circles");
     tally_.rewrites += std::ssize(log);
     tally_.count_steps(program->graph());
@@ -94,7 +94,7 @@ class Check {
            culprit ? culprit->rewrite : "none");
     }
     if (seed_ % 7 != 0) return;
-    const auto reference = cpu::Program::compile(graph_, {.simplify = false});
+    const auto reference = runtime::Program::compile(graph_, {.simplify = false});
     for (const Trial& trial : trials_) {
       const std::string difference = differs(reference->run(trial.inputs), trial);
       check(difference.empty(), "fast kernels without rewrites: {}", difference);
@@ -103,7 +103,7 @@ class Check {
 
   void exported() const {
     const auto importer = onnx::open(Source::from_memory(export_bytes(), "the exported model"));
-    const auto program = cpu::Program::compile(importer->import({}), {.optimize = case_.is_large});
+    const auto program = runtime::Program::compile(importer->import({}), {.optimize = case_.is_large});
     for (const Trial& trial : trials_) {
       const std::string difference = differs(program->run(trial.inputs), trial);
       check(difference.empty(), "exported: {}", difference);
@@ -185,8 +185,8 @@ class Check {
     });
   }
 
-  void check_threads(const cpu::Program& single, int threads) const {
-    const auto several = cpu::Program::compile(graph_, {.threads = threads});
+  void check_threads(const runtime::Program& single, int threads) const {
+    const auto several = runtime::Program::compile(graph_, {.threads = threads});
     for (const Trial& trial : trials_) {
       const std::vector<Datum> expected = single.run(trial.inputs);
       const std::vector<Datum> results = several->run(trial.inputs);
@@ -259,7 +259,7 @@ class Check {
   bool is_rounding(const Comparison& found, const Trial& trial, size_t output) const {
     if (!std::isfinite(found.difference)) return false;
     const auto noisy =
-        cpu::Program::compile(with_noise(graph_, is_float16() ? 1e-3 : 1e-6), {.optimize = false});
+        runtime::Program::compile(with_noise(graph_, is_float16() ? 1e-3 : 1e-6), {.optimize = false});
     const Datum result = excused(noisy->run(trial.inputs)[output], trial, output);
     const double moved = report::compare({}, result, trial.plain[output], 0).difference;
     return std::isfinite(moved) && found.difference <= 4 * moved;
@@ -269,7 +269,7 @@ class Check {
   Case case_;
   const ir::Graph& graph_;
   Tally& tally_;
-  std::unique_ptr<const cpu::Program> plain_;
+  std::unique_ptr<const runtime::Program> plain_;
   std::vector<Trial> trials_;
 };
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "formats/onnx/operators/quantization.h"
-#include "ops/matmul.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/matmul.h"
 #include "random_graphs/generator.h"
 
 namespace axil::random_graphs {

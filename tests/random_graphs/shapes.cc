@@ -1,6 +1,6 @@
 // Patterns that only move elements.
-#include "ops/indexing.h"
-#include "ops/joining.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
 #include "random_graphs/generator.h"
 
 namespace axil::random_graphs {

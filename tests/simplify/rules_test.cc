@@ -3,11 +3,11 @@
 
 #include <numbers>
 
-#include "cpu/program.h"
 #include "graph/analysis.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
-#include "ops/normalize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/normalize.h"
+#include "ops/movement/joining.h"
+#include "runtime/program.h"
 #include "simplify/simplify.h"
 #include "support/sketch.h"
 
@@ -49,7 +49,7 @@ class Simplify : public testing::Test, public Sketch {
 
  private:
   std::vector<double> result() const {
-    return cpu::Program::compile(graph, {.optimize = false})->run(inputs)[0].tensor().to_vector<double>();
+    return runtime::Program::compile(graph, {.optimize = false})->run(inputs)[0].tensor().to_vector<double>();
   }
 };
 

@@ -3,10 +3,10 @@
 
 #include "axil/graph.h"
 #include "formats/onnx/export/export.h"
-#include "ops/control.h"
-#include "ops/conv.h"
-#include "ops/indexing.h"
-#include "ops/normalize.h"
+#include "ops/control/control.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/normalize.h"
+#include "ops/movement/indexing.h"
 #include "support/sketch.h"
 
 namespace axil {

@@ -21,22 +21,22 @@ using Seconds = std::chrono::duration<double>;
 /// How soon a thread that waits notices its interrupt.
 constexpr Seconds kLongestSleep = std::chrono::milliseconds(10);
 
-/// A request in the queue.
-struct Ticket {
-  api::Request request;
-  Clock::time_point arrival = Clock::now();
-  pid_t process = getpid();
-  std::future<Outputs> result;  ///< Valid once it has run.
-  std::condition_variable wake;
-};
-
-using TicketPtr = std::shared_ptr<Ticket>;
-
 }  // namespace
 
 /// The batcher has no thread. The caller at the front of the queue runs the next batch, for itself and for
 /// those behind it that fit. If it is interrupted, they are still in the queue, and the next one takes over.
 struct Batcher::State {
+  /// A request in the queue.
+  struct Ticket {
+    api::Request request;
+    Clock::time_point arrival = Clock::now();
+    pid_t process = getpid();
+    std::future<Outputs> result;  ///< Valid once it has run.
+    std::condition_variable wake;
+  };
+
+  using TicketPtr = std::shared_ptr<Ticket>;
+
   api::BatchRunner runner;
   BatchOptions options;
   std::list<TicketPtr> queue;  // under brief_lock(&queue)
@@ -116,12 +116,12 @@ Outputs Batcher::run(const Inputs& inputs, const Interrupt& interrupt) const {
   // An interrupted caller may free its inputs while another thread runs the batch that they are in.
   for (auto& [name, datum] : request->inputs) datum = datum.tensor().clone();
 
-  const auto ticket = std::make_shared<Ticket>();
+  const auto ticket = std::make_shared<State::Ticket>();
   ticket->request = *std::move(request);
   state_->enter(ticket);
   try {
     watched(interrupt, [&] {
-      const std::vector<TicketPtr> batch = state_->await_turn(*ticket);
+      const std::vector<State::TicketPtr> batch = state_->await_turn(*ticket);
       if (!batch.empty()) state_->run(batch);
     });
   } catch (...) {

@@ -5,8 +5,8 @@
 
 #include "base/checked.h"
 #include "base/parallel.h"
-#include "cpu/gemm/operators.h"
 #include "cpu/conv/windows.h"
+#include "cpu/gemm/operators.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 
@@ -123,6 +123,7 @@ class BandPipeline {
 
 struct Bands {
   static constexpr std::string_view kName = "Bands";
+  static bool is_tuned() { return true; }
 
   std::vector<Link> links;
   Dim total_flops;
@@ -160,7 +161,7 @@ struct Bands {
       const float* addend = floats(call, i * kInputsPerLink + kAddend);
       whole[i] = {.windows = windows_of(window, x, y),
                   .filters = y.back(),
-                  .weights = floats(call, i * kInputsPerLink + kWeights),
+                  .weights = weights_of(call, i * kInputsPerLink + kWeights),
                   .bias = floats(call, i * kInputsPerLink + kBias),
                   .addend = addend != nullptr ? addend + image * element_count(y) : nullptr};
       whole[i].x_strides = i == 0 ? strides_of(call.in()) : kernels::ImageStrides::dense(whole[i].windows);
@@ -190,7 +191,7 @@ struct Bands {
       const int64_t size = BandPipeline::row_size(whole.back());
       for (int64_t row = share.begin; row < share.end; row += band) {
         pipeline.compute(links.size() - 1, {row, std::min(row + band, share.end)},
-                        call.out().data<float>() + (index / shares * height + row) * size);
+                         call.out().data<float>() + (index / shares * height + row) * size);
       }
     });
   }

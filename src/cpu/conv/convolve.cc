@@ -1,8 +1,9 @@
 // Chooses how a convolution is computed, and arranges its weights for that.
-#include "cpu/gemm/operators.h"
 #include "cpu/conv/windows.h"
-#include "kernels/target.h"
+#include "cpu/gemm/half_weights.h"
+#include "cpu/gemm/operators.h"
 #include "kernels/conv/winograd_on_the_fly.h"
+#include "kernels/target.h"
 
 namespace axil::cpu {
 namespace {
@@ -13,6 +14,7 @@ using Algorithm = Convolve::Algorithm;
 /// From packed [taps * C, M] to packed [points * C, M].
 struct WinogradWeights {
   static constexpr std::string_view kName = "WinogradWeights";
+  static bool is_tuned() { return true; }
 
   kernels::Winograd scheme;
 
@@ -35,6 +37,7 @@ struct WinogradWeights {
 /// From [M, C * taps] to the order of winograd_late.h.
 struct OnTheFlyWeights {
   static constexpr std::string_view kName = "OnTheFlyWeights";
+  static bool is_tuned() { return true; }
 
   bool operator==(const OnTheFlyWeights&) const = default;
 
@@ -43,7 +46,7 @@ struct OnTheFlyWeights {
   }
   static void run(const Call& call) {
     kernels::arrange_on_the_fly_weights(floats(call, 0), call.in().dim(0), call.in().dim(1),
-                                  call.out().data<float>());
+                                        call.out().data<float>());
   }
 };
 
@@ -87,10 +90,12 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
   const int64_t taps = element_count(op.window.kernel);
   if (op.algorithm == Algorithm::Depthwise) return swapaxes(r, reshape(r, weights, {kernel[0], taps}), 0, 1);
   if (op.scheme.is_on_the_fly)
-    return r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})});
+    return op.weights.narrowed(
+        r, r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})}));
   weights = reshape(r, weights, {op.groups, filters, kernel[1], taps});
   if (op.algorithm == Algorithm::Dots) return swapaxes(r, weights, 2, 3);
-  weights = PackedWeights{}.pack(r, reshape(r, transpose(r, weights, {0, 3, 2, 1}), {op.groups, taps * kernel[1], filters}));
+  weights = op.weights.pack(
+      r, reshape(r, transpose(r, weights, {0, 3, 2, 1}), {op.groups, taps * kernel[1], filters}));
   return op.algorithm == Algorithm::Winograd ? r.add_folded(WinogradWeights{op.scheme}, {weights}) : weights;
 }
 
@@ -111,6 +116,8 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
   }
 
   choose_algorithm(lowered, r.shape(x), *kernel, r.is_constant(node.inputs[1]));
+  if (lowered.algorithm == Algorithm::Indirect || lowered.scheme.is_on_the_fly)
+    lowered.weights = {narrowest_exact_type(r, node.inputs[1])};
   const ir::Value weights = arrange_weights(r, lowered, node.inputs[1], *kernel);
   if (lowered.algorithm == Algorithm::Depthwise) {
     x = repeat_channels(r, x, (*kernel)[0] / op.groups);
@@ -139,7 +146,7 @@ void Convolve::run(const Call& call) const {
          .filters = call.out().dim(-1),
          .x = floats(call, kData),
          .x_strides = strides_of(call.in(kData)),
-         .weights = floats(call, kWeights),
+         .weights = weights_of(call, kWeights),
          .bias = floats(call, kBias),
          .addend = floats(call, kAddend),
          .y = call.out().data<float>()},
@@ -151,11 +158,11 @@ std::string Convolve::describe() const {
                            ? str("{}Winograd {}x{}, ", scheme.is_on_the_fly ? "on-the-fly " : "",
                                  scheme.is_square ? scheme.tile : 1, scheme.tile)
                        : algorithm == Algorithm::Depthwise ? "depthwise, "
-                       : algorithm == Algorithm::Im2col   ? "im2col, "
-                       : algorithm == Algorithm::Dots    ? "dot products, "
+                       : algorithm == Algorithm::Im2col    ? "im2col, "
+                       : algorithm == Algorithm::Dots      ? "dot products, "
                                                            : "";
   if (groups > 1 && algorithm != Algorithm::Depthwise) method += str("{} groups, ", groups);
-  return method + window.describe() + epilogue.describe();
+  return method + window.describe() + weights.describe() + epilogue.describe();
 }
 
 Dim Convolve::flops(const Signature& in, const Dims& output) const {

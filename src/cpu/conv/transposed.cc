@@ -1,10 +1,11 @@
 // A transposed convolution with stride s is s ordinary ones on each axis, whose results interleave. So it
 // becomes a Conv with more filters, or a few of them, followed by views, and needs no kernel of its own.
 #include "base/checked.h"
-#include "cpu/lowering.h"
 #include "cpu/conv/windows.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
+#include "cpu/element_types.h"
+#include "cpu/lowering.h"
+#include "ops/layers/conv.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -69,7 +70,7 @@ class PhaseSplitter {
 
     ir::Value bias = node_.input(2);
     if (element_count(conv.window.kernel) == 0)
-      return expand(r_, bias ? bias : scalar(r_, 0, DType::Float32), permuted(split, order));
+      return expand(r_, bias ? bias : scalar_like(r_, 0, node_.inputs[0]), permuted(split, order));
     if (bias)
       bias = reshape(r_, expand(r_, unsqueeze(r_, bias, {1}), {filters_, phases}), {filters_ * phases});
     // A kernel that lacks its first tap starts a position later.
@@ -120,7 +121,8 @@ class PhaseSplitter {
 
 Replacement lower_conv_transpose(Rewriter& r, const Node& node, const ConvTranspose& op) {
   const Window& window = op.window;
-  if (!suits_kernels(window) || !is_float32(r, node.inputs[0]) || !to_shape(r.shape(node.inputs[1])))
+  if (!suits_kernels(window) || !is_machine_type(r.dtype(node.inputs[0])) ||
+      !to_shape(r.shape(node.inputs[1])))
     return {};
 
   const Dims input = r.shape(node.inputs[0]);

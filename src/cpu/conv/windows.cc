@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "ops/plain.h"
+
 namespace axil::cpu {
 namespace {
 
@@ -11,10 +13,28 @@ using namespace ops;
 constexpr int kMaxSpatialRank = 3;
 
 Replacement lower_pool(Rewriter& r, const Node& node, const Pool& op) {
-  if (!is_float32(r, node.inputs[0]) || op.indices || !suits_kernels(op.window)) return {};
+  if (op.indices || !suits_kernels(op.window)) return {};
+  const ir::Value x = node.inputs[0];
+  const DType dtype = r.dtype(x);
+  if (is_integer(dtype) && bits_of(dtype) <= 16 && op.kind == Pool::Kind::Max) {
+    // Float32 holds them exactly.
+    const ir::Value y = r.add(op, {cast(r, x, DType::Float32)});
+    return cast(r, unary(r, UnaryKind::Clip, y, finite_range<double>(dtype).first, HUGE_VAL), dtype);
+  }
+  if (dtype != DType::Float32) return {};
+
+  // Planes that come straight from an input are pooled as they lie, each as an image of one channel.
+  const Dims output = r.shape(node.outputs[0]);
+  constexpr int64_t kShortestLine = 24;
+  const bool has_long_lines = !r.dim(x, -1).is_constant() || r.dim(x, -1).value() >= kShortestLine;
+  if (r.producer(x) == nullptr && has_long_lines && op.window.strides.back() <= 4 &&
+      op.window.kernel.back() <= 5)
+    return reshape(r, r.add(PoolChannelsLast{as_planes(output), op}, {reshape(r, x, as_planes(r.shape(x)))}),
+                   output);
+
   const Axes order = channels_last(op.window.rank() + 2);
-  const PoolChannelsLast lowered{permuted(r.shape(node.outputs[0]), order), op};
-  return transpose(r, r.add(lowered, {transpose(r, node.inputs[0], order)}), inverse(order));
+  return transpose(r, r.add(PoolChannelsLast{permuted(output, order), op}, {transpose(r, x, order)}),
+                   inverse(order));
 }
 
 }  // namespace

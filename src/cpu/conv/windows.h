@@ -3,7 +3,7 @@
 
 #include "cpu/lowering.h"
 #include "kernels/conv/window.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 
 namespace axil::cpu {
 
@@ -12,6 +12,15 @@ namespace axil::cpu {
 bool suits_kernels(const ops::Window& window);
 
 inline Axes channels_last(int rank) { return moving_axis(rank, 1, rank - 1); }
+
+/// From [N, C, spatial...] to the channels-last shape [N * C, spatial..., 1] of the same memory.
+template <class Sizes>
+Sizes as_planes(Sizes shape) {
+  shape[1] = shape[0] * shape[1];
+  shape.erase(shape.begin());
+  shape.emplace_back(1);
+  return shape;
+}
 
 /// For shapes [N, spatial..., C].
 kernels::Windows windows_of(const ops::Window& window, std::span<const int64_t> x,
@@ -25,6 +34,7 @@ Shape usual_shape(const Dims& shape);
 
 struct PoolChannelsLast {
   static constexpr std::string_view kName = "PoolChannelsLast";
+  static bool is_tuned() { return true; }
 
   Dims shape;
   ops::Pool pool;

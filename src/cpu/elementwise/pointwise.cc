@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "cpu/element_types.h"
 #include "cpu/integer/quantization.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
@@ -12,141 +14,219 @@
 namespace axil::cpu {
 namespace {
 
-constexpr int64_t kBlock = 1024;
+using Source = Pointwise::Source;
 
-/// Rows and columns of the output that are neighbours in memory, and where the inputs have theirs.
-class Block {
+constexpr int64_t kBufferBytes = 8192;
+constexpr size_t kMaxOperands = 3;
+
+/// Computes one block of the output after another. A block is rows and columns that are neighbours in memory.
+class ChainRunner {
  public:
-  Block(const Call& call, const Loops& loops, int64_t rows, int64_t columns, const Loops::Offsets& offsets,
-        float* spare)
+  ChainRunner(const Call& call, const Loops& loops, const std::vector<Pointwise::Step>& steps)
       : call_(call),
         inner_(loops.loops[0]),
         outer_(loops.loops[1]),
-        rows_(rows),
-        columns_(columns),
-        offsets_(offsets),
-        spare_(spare) {}
+        steps_(steps),
+        spare_(kernels::scratch<std::byte>(kernels::Scratch::Task,
+                                           (kMaxOperands + Pointwise::kMaxSteps) * kBufferBytes)) {
+    for (size_t i = 0; i < call.inputs.size(); ++i)
+      input_sizes_[i] = static_cast<int64_t>(size_of(call.in(i).dtype()));
+    for (size_t i = 0; i < steps.size(); ++i)
+      result_sizes_[i] = static_cast<int64_t>(size_of(steps[i].dtype));
+  }
 
-  /// `start` is the block's place in the output.
-  void run(const std::vector<Pointwise::Step>& steps, int64_t start) {
-    const Tensor& out = call_.out();
-    for (size_t i = 0; i < steps.size(); ++i) {
-      const auto& [function, operands, name] = steps[i];
-      if (std::holds_alternative<Pointwise::Quantize>(function)) {
-        return kernels::quantize(quantization(out.dtype(), operands), operand(operands[0], true, new_buffer(0)).data,
-                               reinterpret_cast<uint8_t*>(out.bytes()) + start, rows_ * columns_);
-      }
-      const auto spent = std::ranges::find(operands, false, &Pointwise::Source::is_input);
-      float* result = i + 1 == steps.size()     ? out.data<float>() + start
-                      : spent != operands.end() ? results_[spent->index]
-                                                : new_buffer(2 + i);
-      if (const auto* activation = std::get_if<kernels::Activation>(&function)) {
-        kernels::activate(*activation, operand(operands[0], true, new_buffer(0)).data, result,
-                          rows_ * columns_);
-      } else if (const auto* arithmetic = std::get_if<kernels::Arithmetic>(&function)) {
-        combine(*arithmetic, operands, result);
-      } else {
-        dequantize(operands, result);
-      }
-      results_[i] = result;
+  /// `offsets` and `start` are the block's place in the inputs and in the output.
+  void run(int64_t rows, int64_t columns, const Loops::Offsets& offsets, int64_t start) {
+    rows_ = rows;
+    columns_ = columns;
+    offsets_ = &offsets;
+    for (step_ = 0; step_ < steps_.size(); ++step_) {
+      results_[step_] = step_ + 1 == steps_.size() ? call_.out().bytes() + start * result_sizes_[step_]
+                                                   : buffer_for_result();
+      std::visit([&](const auto& function) { apply(function); }, steps_[step_].function);
     }
   }
 
  private:
-  float* new_buffer(size_t index) const { return spare_ + index * kBlock; }
+  /// Rows of an operand, `stride` bytes apart.
+  struct Rows {
+    const std::byte* data;
+    int64_t stride;
+  };
 
-  kernels::Quantization quantization(DType dtype, const std::vector<Pointwise::Source>& sources) const {
+  const std::vector<Source>& operands() const { return steps_[step_].operands; }
+  int64_t count() const { return rows_ * columns_; }
+  std::byte* buffer(size_t index) const { return spare_ + index * kBufferBytes; }
+  template <class T>
+  T* result() const {
+    return reinterpret_cast<T*>(results_[step_]);
+  }
+  int64_t element_size(Source source) const {
+    return source.is_input ? input_sizes_[source.index] : result_sizes_[source.index];
+  }
+
+  /// That of a spent operand if one is as wide, since it is in the cache.
+  std::byte* buffer_for_result() const {
+    for (const Source source : operands()) {
+      if (!source.is_input && element_size(source) == result_sizes_[step_]) return results_[source.index];
+    }
+    return buffer(kMaxOperands + step_);
+  }
+
+  void apply(const kernels::Activation& activation) const {
+    kernels::activate(activation, dense<float>(0), result<float>(), count());
+  }
+  void apply(kernels::UnaryLoop loop) const { loop(dense<void>(0), result<void>(), count()); }
+  void apply(const ops::Unary& function) const {
+    const auto* x = dense<double>(0);
+    std::transform(x, x + count(), result<double>(), [&](double value) { return function.apply(value); });
+  }
+  void apply(Pointwise::Dequantize /*step*/) const {
+    const Source x = operands()[0];
+    const DType dtype = x.is_input ? call_.in(x.index).dtype() : steps_[x.index].dtype;
+    kernels::dequantize(quantization(dtype), dense<uint8_t>(0), result<float>(), count());
+  }
+  void apply(Pointwise::Quantize /*step*/) const {
+    kernels::quantize(quantization(steps_[step_].dtype), dense<float>(0), result<uint8_t>(), count());
+  }
+  void apply(kernels::BinaryLoop loop) const {
+    by_rows<2>([&](const auto& in, void* y, int64_t size) { loop(in[0], in[1], y, size); });
+  }
+  void apply(kernels::SelectLoop loop) const {
+    by_rows<3>([&](const auto& in, void* y, int64_t size) { loop(in[0], in[1], in[2], y, size); });
+  }
+  void apply(kernels::Arithmetic op) const {
+    // Rows too short for a few whole vectors are quicker copied end to end than taken one by one.
+    const bool is_ragged = rows_ > 1 && columns_ < 24 && columns_ % kernels::lanes() != 0;
+    const kernels::Operand a = float_operand(0, is_ragged);
+    const kernels::Operand b = float_operand(1, is_ragged);
+    const auto is_one_row = [&](const kernels::Operand& x) {
+      return x.stride == (x.is_number ? 0 : columns_);
+    };
+    const bool is_flat = is_one_row(a) && is_one_row(b);
+    kernels::combine(op, a, b, result<float>(), is_flat ? 1 : rows_, is_flat ? count() : columns_);
+  }
+
+  kernels::Quantization quantization(DType dtype) const {
     const auto parameter = [&](size_t i) {
-      return i < sources.size() ? &call_.in(sources[i].index) : nullptr;
+      return i < operands().size() ? &call_.in(operands()[i].index) : nullptr;
     };
     return quantization_of(dtype, parameter(1), parameter(2));
   }
 
-  void dequantize(const std::vector<Pointwise::Source>& sources, float* result) const {
-    const int input = sources[0].index;
-    const uint8_t* from = bytes_of(call_.in(input)) + offsets_[input];
-    if (!is_dense(input)) from = gather(input, from, reinterpret_cast<uint8_t*>(new_buffer(0)));
-    kernels::dequantize(quantization(call_.in(input).dtype(), sources), from, result, rows_ * columns_);
+  /// Calls `loop(operands, result, size)` for each row, or once for all if they are short.
+  template <size_t kOperands, class Loop>
+  void by_rows(Loop loop) const {
+    constexpr int64_t kLongRow = 128;
+    const bool is_flat = columns_ < kLongRow;
+    std::array<Rows, kOperands> in{};
+    for (size_t i = 0; i < kOperands; ++i) in[i] = is_flat ? Rows{dense<std::byte>(i), 0} : rows_of(i);
+    for (int64_t row = 0; row < (is_flat ? 1 : rows_); ++row) {
+      std::array<const void*, kOperands> pointers{};
+      for (size_t i = 0; i < kOperands; ++i) pointers[i] = in[i].data + row * in[i].stride;
+      loop(pointers, results_[step_] + row * columns_ * result_sizes_[step_], is_flat ? count() : columns_);
+    }
   }
 
-  void combine(kernels::Arithmetic op, const std::vector<Pointwise::Source>& sources, float* result) const {
-    // Rows too short for a few whole vectors are quicker copied end to end than taken one by one.
-    const bool ragged = rows_ > 1 && columns_ < 24 && columns_ % kernels::lanes() != 0;
-    const kernels::Operand a = operand(sources[0], ragged && !is_uniform(sources[0]), new_buffer(0));
-    const kernels::Operand b = operand(sources[1], ragged && !is_uniform(sources[1]), new_buffer(1));
-    const auto is_one_row = [&](const kernels::Operand& x) {
-      return x.stride == (x.is_number ? 0 : columns_);
-    };
-    const bool flat = is_one_row(a) && is_one_row(b);
-    kernels::combine(op, a, b, result, flat ? 1 : rows_, flat ? rows_ * columns_ : columns_);
+  const std::byte* start_of(Source source) const {
+    if (!source.is_input) return results_[source.index];
+    return call_.in(source.index).bytes() + (*offsets_)[source.index] * element_size(source);
+  }
+  int64_t column_step(Source source) const { return source.is_input ? inner_.strides[source.index] : 1; }
+  int64_t row_step(Source source) const {
+    return source.is_input && rows_ > 1 ? outer_.strides[source.index] : columns_ * column_step(source);
   }
 
-  bool is_uniform(Pointwise::Source source) const {
-    return source.is_input && inner_.strides[source.index] == 0 && outer_.strides[source.index] == 0;
-  }
-
-  bool is_dense(int input) const {
-    return inner_.strides[input] == 1 && (rows_ == 1 || outer_.strides[input] == columns_);
+  /// Copies some rows of an operand into its buffer.
+  const std::byte* gathered(size_t operand, int64_t rows) const {
+    const Source source = operands()[operand];
+    const int64_t step = column_step(source);
+    const int64_t columns = columns_;
+    with_bits(element_size(source), [&]<class Bits>(Bits /*zero*/) {
+      const auto* from = reinterpret_cast<const Bits*>(start_of(source));
+      auto* to = reinterpret_cast<Bits*>(buffer(operand));
+      for (int64_t row = 0; row < rows; ++row, from += row_step(source), to += columns) {
+        if (step == 0) {
+          std::fill_n(to, columns, *from);
+        } else if (step == 1 && columns >= 16) {
+          std::copy_n(from, columns, to);
+        } else {
+          for (int64_t i = 0; i < columns; ++i) to[i] = from[i * step];
+        }
+      }
+    });
+    return buffer(operand);
   }
 
   template <class T>
-  T* gather(int input, const T* from, T* buffer) const {
-    const int64_t step = inner_.strides[input];
-    const int64_t columns = columns_;
-    for (int64_t row = 0; row < rows_; ++row, from += outer_.strides[input]) {
-      for (int64_t i = 0; i < columns; ++i) buffer[row * columns + i] = from[i * step];
-    }
-    return buffer;
+  const T* dense(size_t operand) const {
+    const Source source = operands()[operand];
+    const bool is_dense = column_step(source) == 1 && row_step(source) == columns_;
+    return static_cast<const T*>(
+        static_cast<const void*>(is_dense ? start_of(source) : gathered(operand, rows_)));
   }
 
-  /// Copies an input into `buffer` if the kernels cannot read it where it is.
-  kernels::Operand operand(Pointwise::Source source, bool must_be_dense, float* buffer) const {
-    if (!source.is_input) return {results_[source.index], columns_, false};
-    const float* data = floats(call_, source.index) + offsets_[source.index];
-    const int64_t step = inner_.strides[source.index];
-    if (must_be_dense ? !is_dense(source.index) : step != 0 && step != 1)
-      return {gather(source.index, data, buffer), columns_, false};
-    return {data, rows_ == 1 ? columns_ * step : outer_.strides[source.index], step == 0};
+  Rows rows_of(size_t operand) const {
+    const Source source = operands()[operand];
+    if (column_step(source) == 1) return {start_of(source), row_step(source) * element_size(source)};
+    if (row_step(source) == 0) return {gathered(operand, 1), 0};
+    return {gathered(operand, rows_), columns_ * element_size(source)};
+  }
+
+  kernels::Operand float_operand(size_t operand, bool prefers_dense) const {
+    const Source source = operands()[operand];
+    const int64_t step = column_step(source);
+    const bool is_uniform = step == 0 && row_step(source) == 0;
+    if (prefers_dense ? !is_uniform : step != 0 && step != 1) return {dense<float>(operand), columns_, false};
+    return {reinterpret_cast<const float*>(start_of(source)), row_step(source), step == 0};
   }
 
   const Call& call_;
   const Loops::Loop& inner_;
   const Loops::Loop& outer_;
-  int64_t rows_;
-  int64_t columns_;
-  const Loops::Offsets& offsets_;
-  float* spare_;
-  std::array<float*, Pointwise::kMaxSteps> results_{};
+  const std::vector<Pointwise::Step>& steps_;
+  std::byte* spare_;
+  std::array<int64_t, Pointwise::kMaxInputs> input_sizes_{};
+  std::array<int64_t, Pointwise::kMaxSteps> result_sizes_{};
+
+  int64_t rows_ = 0;
+  int64_t columns_ = 0;
+  const Loops::Offsets* offsets_ = nullptr;
+  size_t step_ = 0;
+  std::array<std::byte*, Pointwise::kMaxSteps> results_{};
 };
 
 }  // namespace
 
 void Pointwise::run(const Call& call) const {
+  size_t widest = 1;
+  double cost = 0;
+  for (const Tensor* input : call.inputs) widest = std::max(widest, size_of(input->dtype()));
+  for (const Step& step : steps) {
+    widest = std::max(widest, size_of(step.dtype));
+    cost += step.cost;
+  }
+  // A long chain keeps several buffers in use, which must share L1.
+  const auto block = static_cast<int64_t>(kBufferBytes / (steps.size() > 2 && widest == 4 ? 8 : widest));
+
   const Loops nest(call);
   const auto& loops = nest.loops;
-  const int64_t width = std::min(loops[0].count, kBlock);
-  const int64_t height = std::min(loops[1].count, kBlock / width);
+  const int64_t width = std::min(loops[0].count, block);
+  const int64_t height = std::min(loops[1].count, block / width);
   const int64_t across = divide_up(loops[0].count, width);
   const int64_t down = divide_up(loops[1].count, height);
   const int64_t planes = call.out().size() / (loops[0].count * loops[1].count);
-  double cost = 0;
-  for (const Step& step : steps) {
-    const auto* activation = std::get_if<kernels::Activation>(&step.function);
-    cost += (activation != nullptr ? activation->cost() : 0.3) * static_cast<double>(width * height);
-  }
-
-  parallel_ranges(planes * down * across, static_cast<int64_t>(cost), call.threads,
-                  [&](int64_t begin, int64_t end) {
-                    float* spare = kernels::scratch<float>(kernels::Scratch::Task, (2 + kMaxSteps) * kBlock);
-                    for (int64_t index = begin; index < end; ++index) {
-                      const int64_t column = index % across * width;
-                      const int64_t row = index / across % down * height;
-                      const int64_t plane = index / across / down;
-                      Block(call, nest, std::min(height, loops[1].count - row),
-                            std::min(width, loops[0].count - column), nest.locate(plane, row, column), spare)
-                          .run(steps, (plane * loops[1].count + row) * loops[0].count + column);
-                    }
-                  });
+  const auto block_cost = static_cast<int64_t>(cost * static_cast<double>(width * height));
+  parallel_ranges(planes * down * across, block_cost, call.threads, [&](int64_t begin, int64_t end) {
+    ChainRunner runner(call, nest, steps);
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t column = index % across * width;
+      const int64_t row = index / across % down * height;
+      const int64_t plane = index / across / down;
+      runner.run(std::min(height, loops[1].count - row), std::min(width, loops[0].count - column),
+                 nest.locate(plane, row, column), (plane * loops[1].count + row) * loops[0].count + column);
+    }
+  });
 }
 
 std::string Pointwise::describe() const {

@@ -5,7 +5,8 @@
 #include "base/parallel.h"
 #include "cpu/lowering.h"
 #include "kernels/target.h"
-#include "ops/matmul.h"
+#include "ops/attention_steps.h"
+#include "ops/layers/matmul.h"
 
 namespace axil::cpu {
 namespace {
@@ -21,6 +22,7 @@ int64_t row_stride(const Tensor& matrices) {
 /// writes [..., T, heads, E], which is what the next projection wants.
 struct FlashAttention {
   static constexpr std::string_view kName = "FlashAttention";
+  static bool is_tuned() { return true; }
 
   Dims shape;  ///< Of the core operator's result.
   Attention attention;
@@ -97,6 +99,10 @@ ir::Value as_ones_and_zeros(Rewriter& r, ir::Value mask) {
 }
 
 Replacement lower_attention(Rewriter& r, const Node& node, const Attention& op) {
+  // Steps cannot leave keys unread.
+  if (r.dtype(node.inputs[0]) == DType::Float64 && !node.input(Attention::First) &&
+      !node.input(Attention::End))
+    return ir::Value(expr::spelt_out(op, r, node.inputs));
   if (!is_float32(r, node.inputs[0])) return {};
   ir::Values inputs = node.inputs;
   inputs.resize(Attention::kInputs);

@@ -63,7 +63,8 @@ Rules rules_for() {
 }  // namespace
 
 std::string Epilogue::describe() const {
-  return str("{}{}{}{}", has_bias ? ", bias" : "", has_addend ? ", residual" : "", activation_name.empty() ? "" : ", ", activation_name);
+  return str("{}{}{}{}", has_bias ? ", bias" : "", has_addend ? ", residual" : "",
+             activation_name.empty() ? "" : ", ", activation_name);
 }
 
 Rules epilogue_rules() {

@@ -4,10 +4,11 @@
 
 #include "cpu/gemm/packing.h"
 #include "cpu/integer/quantization.h"
-#include "kernels/integer/conv.h"
 #include "kernels/conv/winograd.h"
-#include "ops/views.h"
-#include "ops/window.h"
+#include "kernels/gemm/partition.h"
+#include "kernels/integer/conv.h"
+#include "ops/layers/window.h"
+#include "ops/movement/views.h"
 
 namespace axil::cpu {
 
@@ -38,9 +39,34 @@ simplify::Found<Product> find_product(const Rewriter& r, ir::Value value) {
   return r.find_unshared<Product>(value);
 }
 
+inline kernels::Weights weights_of(const Call& call, size_t input) {
+  return call.has(input) ? kernels::Weights(call.in(input).bytes(), call.in(input).dtype()) : nullptr;
+}
+
+/// Where the matrices of (x [..., M, K], packed matrices) -> [..., M, N] start, in elements.
+class GemmOperands {
+ public:
+  explicit GemmOperands(const Call& call);
+
+  int64_t a_offset(int64_t item) const {
+    return batch_.empty() ? 0 : item_offset(call_.in(kData), 2, batch_, item);
+  }
+  int64_t b_offset(int64_t item) const {
+    return batch_.empty() ? 0 : item_offset(call_.in(kWeights), 3, batch_, item);
+  }
+  int64_t c_offset(int64_t item) const { return item * shape.rows * shape.columns; }
+
+  kernels::GemmShape shape;
+
+ private:
+  const Call& call_;
+  std::span<const int64_t> batch_;
+};
+
 /// x [..., M, K] times packed matrices.
 struct Gemm {
   static constexpr std::string_view kName = "Gemm";
+  static bool is_tuned() { return true; }
 
   Dims shape;
   PackedWeights weights;
@@ -50,7 +76,7 @@ struct Gemm {
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;
-  std::string describe() const { return "product" + epilogue.describe(); }
+  std::string describe() const { return "product" + weights.describe() + epilogue.describe(); }
   static Dim flops(const Signature& in, const Dims& output) {
     return 2 * product(output) * in.shape(kData).back();
   }
@@ -60,6 +86,7 @@ struct Gemm {
 /// A convolution of x [N, spatial..., C].
 struct Convolve {
   static constexpr std::string_view kName = "Convolve";
+  static bool is_tuned() { return true; }
 
   enum class Algorithm : uint8_t { Indirect, Im2col, Dots, Depthwise, Winograd };
 
@@ -68,6 +95,7 @@ struct Convolve {
   int64_t groups;
   Algorithm algorithm = Algorithm::Indirect;
   kernels::Winograd scheme{};
+  PackedWeights weights;  ///< Only its element type holds for the algorithms without panels.
   Epilogue epilogue;
 
   bool takes_addend() const { return algorithm != Algorithm::Depthwise; }
@@ -87,6 +115,7 @@ struct Convolve {
 /// x [..., K] times panels of quantised weights, with a scale and a zero point for each block of a column.
 struct BlockQuantizedGemm {
   static constexpr std::string_view kName = "BlockQuantizedGemm";
+  static bool is_tuned() { return true; }
 
   enum Input : uint8_t { kScales = kAddend + 1, kZeros };
 
@@ -99,14 +128,17 @@ struct BlockQuantizedGemm {
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;
-  std::string describe() const { return str("{} bits, blocks of {}{}", bits_of(weights.element), block, epilogue.describe()); }
+  std::string describe() const {
+    return str("{} bits, blocks of {}{}", bits_of(weights.element), block, epilogue.describe());
+  }
   static Dim flops(const Signature& in, const Dims& output) { return Gemm::flops(in, output); }
 };
 
-/// A convolution of 8-bit integers x [N, spatial..., C] or, with a window of no axes, a product of x [..., K].
-/// Its epilogue starts from the sums times their unit.
+/// A convolution of 8-bit integers x [N, spatial..., C] or, with a window of no axes, a product of x [...,
+/// K]. Its epilogue starts from the sums times their unit.
 struct IntegerGemm {
   static constexpr std::string_view kName = "IntegerGemm";
+  static bool is_tuned() { return true; }
 
   enum Input : uint8_t { kZero = kAddend + 1, kIntegerBias, kUnit, kResultScale, kResultZero, kInputs };
 
@@ -120,7 +152,9 @@ struct IntegerGemm {
   Epilogue epilogue;
 
   static bool takes_addend() { return true; }
-  kernels::Word word() const { return weights.element == DType::Int8 ? kernels::Word::U8S8 : kernels::Word::S16S16; }
+  kernels::Word word() const {
+    return weights.element == DType::Int8 ? kernels::Word::U8S8 : kernels::Word::S16S16;
+  }
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;

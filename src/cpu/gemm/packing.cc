@@ -2,7 +2,10 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "kernels/elementwise/loops.h"
 #include "kernels/gemm/block.h"
+#include "kernels/gemm/typed.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -10,6 +13,7 @@ namespace {
 /// For elements of four bytes, which it only moves.
 struct Pack {
   static constexpr std::string_view kName = "Pack";
+  static bool is_tuned() { return true; }
 
   static Types infer(Inference& in) {
     Dims shape = in.shape(0);
@@ -29,8 +33,8 @@ struct Pack {
           for (int64_t next = 0; begin < end; begin = next) {
             next = std::min(end, round_up(begin + 1, panels));
             const int64_t column = begin % panels * width;
-            const float* from =
-                reinterpret_cast<const float*>(b.bytes()) + item_offset(b, 2, batch, begin / panels) + column * b.strides().back();
+            const float* from = reinterpret_cast<const float*>(b.bytes()) +
+                                item_offset(b, 2, batch, begin / panels) + column * b.strides().back();
             kernels::pack_panels(from, depth, std::min((next - begin) * width, b.dim(-1) - column),
                                  b.strides().end()[-2], b.strides().back(),
                                  reinterpret_cast<float*>(call.out().bytes()) + begin * depth * width);
@@ -42,16 +46,45 @@ struct Pack {
   bool operator==(const Pack&) const = default;
 };
 
+/// (x) -> x in 16 bits. Unlike a Cast, it is quick when it is folded.
+struct NarrowWeights {
+  static constexpr std::string_view kName = "NarrowWeights";
+  static bool is_tuned() { return true; }
+
+  DType to;
+
+  Types infer(Inference& in) const { return {{to, in.shape(0)}}; }
+  void run(const Call& call) const {
+    kernels::cast_loop(DType::Float32, to)(floats(call, 0), call.out().bytes(), call.out().size());
+  }
+  bool operator==(const NarrowWeights&) const = default;
+};
+
 }  // namespace
 
-int64_t PackedWeights::panel_width() const { return kernels::panel_width(); }
+int64_t PackedWeights::panel_width() const {
+  return size_of(element) == 8 ? kernels::typed_panel_width(element) : kernels::panel_width();
+}
 
-ir::Value PackedWeights::pack(Rewriter& r, ir::Value matrices) const { return r.add_folded(Pack{}, {matrices}); }
+ir::Value PackedWeights::narrowed(Rewriter& r, ir::Value weights) const {
+  return is_half(element) ? r.add_folded(NarrowWeights{element}, {weights}) : weights;
+}
+
+ir::Value PackedWeights::pack(Rewriter& r, ir::Value matrices) const {
+  if (size_of(element) < 8) return narrowed(r, r.add_folded(Pack{}, {matrices}));
+  Dims shape = r.shape(matrices);
+  const Dim panels = ceil_div(shape.back(), panel_width());
+  ops::Pad whole_panels{Dims(shape.size()), Dims(shape.size())};
+  whole_panels.after.back() = panels * panel_width() - shape.back();
+  shape.back() = panels;
+  shape.emplace_back(panel_width());
+  return ops::swapaxes(r, ops::reshape(r, r.add_folded(whole_panels, {matrices}), shape), -3, -2);
+}
 
 void PackedWeights::expect(Inference& in, size_t input) const {
   in.expect_dtype(input, storage(), "the packed weights");
-  check(in.rank(input) >= 3 && in.shape(input).back() == panel_width(), "weights {} are not panels of {} columns",
-        in.shape(input), panel_width());
+  check(in.rank(input) >= 3 && in.shape(input).back() == panel_width(),
+        "weights {} are not panels of {} columns", in.shape(input), panel_width());
 }
 
 }  // namespace axil::cpu

@@ -7,14 +7,20 @@ namespace axil::cpu {
 
 /// What a tensor [..., panels, rows, panel width] of packed weights holds.
 struct PackedWeights {
-  /// Quantised elements lie several to a 32-bit word, the first row in the low bits. Others are stored singly.
+  /// Quantised elements lie several to a 32-bit word, the first row in the low bits. Others are stored
+  /// singly.
   DType element = DType::Float32;
 
   bool is_quantized() const { return is_integer(element) && bits_of(element) < 32; }
   DType storage() const { return is_quantized() ? DType::UInt32 : element; }
   int64_t panel_width() const;
+  /// As in ", float16 weights". Empty unless they have 16 bits.
+  std::string describe() const { return is_half(element) ? str(", {} weights", element) : ""; }
 
-  /// From [..., rows, columns] of the storage type. A constant is packed once, as it is loaded.
+  /// Float32 weights in any arrangement, in 16 bits if the elements are.
+  ir::Value narrowed(Rewriter& r, ir::Value weights) const;
+  /// From [..., rows, columns] of the storage type, or of float32 for 16 bits. A constant is packed once, as
+  /// it is loaded.
   ir::Value pack(Rewriter& r, ir::Value matrices) const;
   /// Throws unless this input of a node is such a tensor.
   void expect(Inference& in, size_t input) const;

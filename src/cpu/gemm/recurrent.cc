@@ -1,13 +1,17 @@
-#include "kernels/recurrent.h"
-
+// A recurrent layer is one GEMM for the input's share of all steps, and then a loop over time.
 #include <algorithm>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "cpu/element_types.h"
+#include "cpu/gemm/cells.h"
 #include "cpu/gemm/operators.h"
+#include "kernels/gemm/block.h"
+#include "kernels/gemm/typed.h"
+#include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "ops/joining.h"
-#include "ops/rnn.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -17,84 +21,161 @@ using namespace ops;
 /// The time loop of an Rnn, given the input's share of the gates as [T, N, D * G * H].
 struct Recur {
   static constexpr std::string_view kName = "Recur";
+  static bool is_tuned() { return true; }
 
-  enum Input : uint8_t { Gates, Weights, ResetBias, Lengths, H0, C0 };
+  /// The reset bias is what a GRU adds to the last gate's product before the reset gate multiplies it.
+  enum Input : uint8_t { Gates, Weights, ResetBias, Lengths, H0, C0, Peepholes };
 
   Types outputs;
   Rnn rnn;
+  PackedWeights weights;
 
-  Types infer(Inference& /*in*/) const { return outputs; }
+  Types infer(Inference& in) const {
+    weights.expect(in, Weights);
+    return outputs;
+  }
   std::string describe() const { return rnn.describe(); }
   Dim flops(const Signature& /*in*/, const Dims& y) const { return 2 * product(y) * y.back() * rnn.gates(); }
-
-  void start(const Call& call) const {
-    for (size_t state = 1; state < outputs.size(); ++state) {
-      const Tensor& out = call.out(state);
-      if (const float* initial = floats(call, H0 + state - 1)) {
-        std::copy_n(initial, out.size(), out.data<float>());
-      } else {
-        std::fill_n(out.data<float>(), out.size(), 0.0F);
-      }
-    }
-    if (!call.has(Lengths)) return;
-    std::fill_n(call.out().data<float>(), call.out().size(), 0.0F);
-    for (const int64_t length : std::span(call.in(Lengths).data<int64_t>(), call.in(Lengths).size())) {
-      check(length >= 0 && length <= call.out().dim(0), "length {} is not between 0 and {}", length,
-            call.out().dim(0));
-    }
-  }
-
-  void run(const Call& call) const {
-    start(call);
-    const Tensor& y = call.out();
-    const int64_t batch = y.dim(1);
-    const int64_t directions = y.dim(2);
-    const int64_t hidden = y.dim(3);
-    const int64_t gates = rnn.gates() * hidden;
-    const bool is_lstm = rnn.cell == Rnn::Cell::Lstm;
-
-    // Directions and sequences do not depend on each other, so threads need not meet at each step.
-    const double work = static_cast<double>(y.size()) * static_cast<double>(gates + 256);
-    const int threads = threads_worth(kernels::cycles_for(work), call.threads);
-    const int64_t shares = std::min(divide_up(threads, directions), batch);
-    parallel_for(directions * shares, threads, [&](int64_t index) {
-      const int64_t d = index / shares;
-      const int64_t first = batch * (index % shares) / shares;
-      const int64_t state = (d * batch + first) * hidden;
-      kernels::recur({.cell = is_lstm                   ? kernels::Cell::Lstm
-                              : rnn.reset_after_product ? kernels::Cell::GruResetAfterProduct
-                                                        : kernels::Cell::Gru,
-                      .reverse = rnn.is_reversed(d),
-                      .steps = y.dim(0),
-                      .sequences = batch * (index % shares + 1) / shares - first,
-                      .hidden = hidden,
-                      .lengths = call.has(Lengths) ? call.in(Lengths).data<int64_t>() + first : nullptr,
-                      .gates = floats(call, Gates) + (first * directions + d) * gates,
-                      .gates_step_stride = batch * directions * gates,
-                      .gates_sequence_stride = directions * gates,
-                      .weights = floats(call, Weights) + d * call.in(Weights).strides()[0],
-                      .reset_bias = call.has(ResetBias) ? floats(call, ResetBias) + d * hidden : nullptr,
-                      .h = call.out(1).data<float>() + state,
-                      .c = is_lstm ? call.out(2).data<float>() + state : nullptr,
-                      .y = y.data<float>() + (first * directions + d) * hidden,
-                      .y_step_stride = batch * directions * hidden,
-                      .y_sequence_stride = directions * hidden});
-    });
-  }
+  void run(const Call& call) const;
 };
 
-bool is_usual(const Rnn& op) {
-  const size_t per_direction = op.activations.size() / op.directions();
-  for (size_t i = 0; i < op.activations.size(); ++i) {
-    if (op.activations[i].kind != (i % per_direction == 0 ? UnaryKind::Sigmoid : UnaryKind::Tanh))
-      return false;
+/// One direction, for some neighbouring sequences of the batch.
+template <class T>
+class TimeLoop {
+ public:
+  TimeLoop(const Recur& op, const Call& call, int64_t direction, int64_t first, int64_t sequences)
+      : op_(op),
+        call_(call),
+        direction_(direction),
+        first_(first),
+        sequences_(sequences),
+        hidden_(call.out().dim(3)),
+        gates_(op.rnn.gates()),
+        h_(state(1)),
+        c_(op.rnn.cell == Rnn::Cell::Lstm ? state(2) : nullptr),
+        products_(kernels::scratch<T>(kernels::Scratch::Task, sequences * (gates_ + 1) * hidden_)),
+        reset_(products_ + sequences * gates_ * hidden_),
+        cell_(op.rnn, direction, hidden_, of_direction(Recur::Peepholes), of_direction(Recur::ResetBias)) {}
+
+  void run() {
+    std::fill_n(reset_, sequences_ * hidden_, T{0});
+    const bool resets_state = op_.rnn.cell == Rnn::Cell::Gru && !op_.rnn.reset_after_product;
+    const int64_t from_state = resets_state ? 2 : gates_;
+    for (int64_t step = 0; step < call_.out().dim(0); ++step) {
+      for_each_running(step, [&](const CellStep<T>& at, T* y) {
+        fetch(at.from_x, gates_ * hidden_);
+        fetch(y, hidden_);
+      });
+      // Back and forth, so that weights too large for the cache are still half in it.
+      for (int64_t gate = 0; gate < from_state; ++gate)
+        multiply_gate(step % 2 == 0 ? gate : from_state - 1 - gate, h_);
+      if (resets_state) {
+        for_each_running(step, [&](const CellStep<T>& at, T* /*y*/) { cell_.reset_state(at); });
+        multiply_gate(2, reset_);
+      }
+      for_each_running(step, [&](const CellStep<T>& at, T* y) {
+        cell_.update(at);
+        std::copy_n(at.h, hidden_, y);
+      });
+    }
   }
-  return op.cell != Rnn::Cell::Simple && op.clip <= 0 && !op.coupled_gates;
+
+ private:
+  T* state(size_t output) const {
+    return call_.out(output).data<T>() + (direction_ * call_.out().dim(1) + first_) * hidden_;
+  }
+  const T* of_direction(size_t input) const {
+    return call_.has(input) ? call_.in(input).data<T>() + direction_ * call_.in(input).strides()[0] : nullptr;
+  }
+
+  static void fetch(const T* x, int64_t count) {
+    for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(x + i, 0, 2);
+  }
+
+  void multiply_gate(int64_t gate, const T* state) const {
+    const T* panels = of_direction(Recur::Weights) + gate * call_.in(Recur::Weights).strides()[1];
+    if constexpr (std::is_same_v<T, float>) {
+      kernels::multiply({.rows = sequences_,
+                         .columns = hidden_,
+                         .depth = hidden_,
+                         .a = state,
+                         .a_stride = hidden_,
+                         .b = panels,
+                         .panel_stride = call_.in(Recur::Weights).strides()[2],
+                         .c = products_ + gate * hidden_,
+                         .c_stride = gates_ * hidden_});
+    } else {
+      kernels::multiply_typed({dtype_of<T>(), sequences_, hidden_, hidden_, state, hidden_, panels,
+                               products_ + gate * hidden_, gates_ * hidden_});
+    }
+  }
+
+  /// Calls `visit(operands, output)` for the sequences that have not ended.
+  template <class Visitor>
+  void for_each_running(int64_t step, Visitor visit) const {
+    const Shape& y = call_.out().shape();
+    const int64_t* lengths = call_.has(Recur::Lengths) ? call_.in(Recur::Lengths).data<int64_t>() : nullptr;
+    const T* from_x = call_.in(Recur::Gates).data<T>();
+    T* outputs = call_.out().data<T>();
+    for (int64_t i = 0; i < sequences_; ++i) {
+      const int64_t length = lengths != nullptr ? lengths[first_ + i] : y[0];
+      if (step >= length) continue;
+      const int64_t time = op_.rnn.is_reversed(direction_) ? length - 1 - step : step;
+      const int64_t row = (time * y[1] + first_ + i) * y[2] + direction_;
+      visit(CellStep<T>{from_x + row * gates_ * hidden_, products_ + i * gates_ * hidden_, h_ + i * hidden_,
+                        c_ != nullptr ? c_ + i * hidden_ : nullptr, reset_ + i * hidden_},
+            outputs + row * hidden_);
+    }
+  }
+
+  const Recur& op_;
+  const Call& call_;
+  int64_t direction_;
+  int64_t first_;
+  int64_t sequences_;
+  int64_t hidden_;
+  int64_t gates_;
+  T* h_;
+  T* c_;
+  T* products_;
+  T* reset_;
+  RecurrentCell<T> cell_;
+};
+
+void fill_with_zeros(const Tensor& tensor) { std::fill_n(tensor.bytes(), tensor.byte_size(), std::byte{0}); }
+
+void Recur::run(const Call& call) const {
+  const Tensor& y = call.out();
+  for (size_t state = 1; state < outputs.size(); ++state) {
+    if (call.has(H0 + state - 1)) {
+      std::copy_n(call.in(H0 + state - 1).bytes(), call.out(state).byte_size(), call.out(state).bytes());
+    } else {
+      fill_with_zeros(call.out(state));
+    }
+  }
+  if (call.has(Lengths)) {
+    fill_with_zeros(y);
+    for (const int64_t length : std::span(call.in(Lengths).data<int64_t>(), call.in(Lengths).size()))
+      check(length >= 0 && length <= y.dim(0), "length {} is not between 0 and {}", length, y.dim(0));
+  }
+
+  // Directions and sequences do not depend on each other, so threads need not meet at each step.
+  const int64_t batch = y.dim(1);
+  const double work = static_cast<double>(y.size()) * static_cast<double>(rnn.gates() * y.dim(3) + 256);
+  const int threads = threads_worth(kernels::cycles_for(work), call.threads);
+  const int64_t shares = std::min(divide_up(threads, rnn.directions()), batch);
+  parallel_for(rnn.directions() * shares, threads, [&](int64_t index) {
+    const int64_t first = batch * (index % shares) / shares;
+    const int64_t count = batch * (index % shares + 1) / shares - first;
+    if (y.dtype() == DType::Float32) return TimeLoop<float>(*this, call, index / shares, first, count).run();
+    TimeLoop<double>(*this, call, index / shares, first, count).run();
+  });
 }
 
 Replacement lower_rnn(Rewriter& r, const Node& node, const Rnn& op) {
-  if (!is_float32(r, node.inputs[Rnn::X]) || !is_usual(op) || node.input(Rnn::Peepholes)) return {};
-  const Dims x = r.shape(node.inputs[Rnn::X]);
+  const PackedWeights weights{r.dtype(node.inputs[Rnn::X])};
+  if (!is_machine_type(weights.element)) return {};
+  const Dim features = r.dim(node.inputs[Rnn::X], 2);
   const Dim hidden = r.dim(node.inputs[Rnn::R], 2);
   const Dim columns = hidden * op.gates() * op.directions();
 
@@ -106,18 +187,18 @@ Replacement lower_rnn(Rewriter& r, const Node& node, const Rnn& op) {
     bias = r.add_folded(Pad{{0, 0}, {0, hidden}}, {slice(r, bias, 1, 0, 2 * hidden)});
   }
   if (const ir::Value other = node.input(Rnn::WBias)) bias = bias ? add(r, bias, other) : other;
-  if (bias) bias = reshape(r, bias, {columns});
 
-  const ir::Value w = PackedWeights{}.pack(r, swapaxes(r, reshape(r, node.inputs[Rnn::W], {columns, x[2]}), 0, 1));
-  const ir::Value gates = r.add(Gemm{{x[0], x[1], columns}}, {node.inputs[Rnn::X], w, bias});
+  const ir::Value w = swapaxes(r, reshape(r, node.inputs[Rnn::W], {columns, features}), 0, 1);
+  ir::Value gates = r.add(MatMul{}, {node.inputs[Rnn::X], w});
+  if (bias) gates = add(r, gates, reshape(r, bias, {columns}));
   const ir::Value by_gate = reshape(r, node.inputs[Rnn::R], {op.directions(), op.gates(), hidden, hidden});
   const ir::Value lengths =
       node.input(Rnn::Lengths) ? cast(r, node.input(Rnn::Lengths), DType::Int64) : ir::Value{};
 
-  Recur lowered{.rnn = op};
+  Recur lowered{.rnn = op, .weights = weights};
   for (const ir::Value output : node.outputs) lowered.outputs.push_back(r.type(output));
-  return r.add_multi(lowered, {gates, PackedWeights{}.pack(r, swapaxes(r, by_gate, 2, 3)), reset_bias, lengths,
-                               node.input(Rnn::H0), node.input(Rnn::C0)});
+  return r.add_multi(lowered, {gates, weights.pack(r, swapaxes(r, by_gate, 2, 3)), reset_bias, lengths,
+                               node.input(Rnn::H0), node.input(Rnn::C0), node.input(Rnn::Peepholes)});
 }
 
 }  // namespace

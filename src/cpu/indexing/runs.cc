@@ -6,7 +6,7 @@
 
 #include "cpu/lowering.h"
 #include "graph/folding.h"
-#include "ops/joining.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -15,6 +15,7 @@ constexpr int64_t kMostElements = 1 << 14;
 
 struct CopyRuns {
   static constexpr std::string_view kName = "Copy";
+  static bool is_tuned() { return true; }
 
   struct Run {
     int32_t input;  ///< -1 for zeros.

@@ -1,8 +1,9 @@
-// The sum of two quantised tensors, which ends every residual block, is dequantised, added and quantised in registers.
+// The sum of two quantised tensors, which ends every residual block, is dequantised, added and quantised in
+// registers.
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "cpu/integer/quantization.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
 
 namespace axil::cpu {
 namespace {
@@ -12,6 +13,7 @@ using namespace ops;
 /// (a, scale, zero point?, b, scale, zero point?, scale, zero point?)
 struct QuantizedAdd {
   static constexpr std::string_view kName = "QuantizedAdd";
+  static bool is_tuned() { return true; }
 
   Type type;
 
@@ -27,16 +29,18 @@ struct QuantizedAdd {
     constexpr int64_t kBlock = 256;
     parallel_ranges(divide_up(a.size(), kBlock), kBlock / 2, call.threads, [&](int64_t begin, int64_t end) {
       const int64_t start = begin * kBlock;
-      kernels::add_quantized(quantization(a.dtype(), 1), bytes_of(a) + start, quantization(b.dtype(), 4), bytes_of(b) + start,
-                         quantization(type.dtype, 6), reinterpret_cast<uint8_t*>(call.out().bytes()) + start,
-                         std::min(end * kBlock, a.size()) - start);
+      kernels::add_quantized(quantization(a.dtype(), 1), bytes_of(a) + start, quantization(b.dtype(), 4),
+                             bytes_of(b) + start, quantization(type.dtype, 6),
+                             reinterpret_cast<uint8_t*>(call.out().bytes()) + start,
+                             std::min(end * kBlock, a.size()) - start);
     });
   }
 };
 
 Replacement add_quantized(Rewriter& r, const Node& node, const Quantize& op) {
   const auto sum = r.find_unshared<Binary>(node.inputs[0]);
-  if (!sum || sum->kind != BinaryKind::Add || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]))
+  if (!sum || sum->kind != BinaryKind::Add ||
+      !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]))
     return {};
   const Dims shape = r.shape(node.outputs[0]);
   ir::Values inputs;

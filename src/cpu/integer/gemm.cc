@@ -1,12 +1,12 @@
 // Products and convolutions of 8-bit integers, and what they can do as they store their sums.
 #include <algorithm>
 
-#include "cpu/gemm/operators.h"
 #include "cpu/conv/windows.h"
+#include "cpu/gemm/operators.h"
 #include "kernels/gemm/block.h"
-#include "ops/matmul.h"
-#include "ops/quantize.h"
-#include "ops/views.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/views.h"
 
 namespace axil::cpu {
 namespace {
@@ -18,6 +18,7 @@ using Result = kernels::IntegerOutput::Kind;
 /// (weights [groups, filters, channels, taps], int32 zero points [groups, filters]?) -> panels of words
 struct PackIntegers {
   static constexpr std::string_view kName = "PackIntegers";
+  static bool is_tuned() { return true; }
 
   Word word;
 
@@ -30,10 +31,10 @@ struct PackIntegers {
   void run(const Call& call) const {
     const Tensor& w = call.in();
     for (int64_t group = 0; group < w.dim(0); ++group) {
-      kernels::pack_integer_panels(word, bytes_of(w) + group * w.size() / w.dim(0), is_signed(w.dtype()),
-                                   call.has(1) ? call.in(1).data<int32_t>() + group * w.dim(1) : nullptr,
-                                   w.dim(1), w.dim(2), w.dim(3),
-                                   reinterpret_cast<int32_t*>(call.out().data<uint32_t>()) + group * call.out().strides()[0]);
+      kernels::pack_integer_panels(
+          word, bytes_of(w) + group * w.size() / w.dim(0), is_signed(w.dtype()),
+          call.has(1) ? call.in(1).data<int32_t>() + group * w.dim(1) : nullptr, w.dim(1), w.dim(2), w.dim(3),
+          reinterpret_cast<int32_t*>(call.out().data<uint32_t>()) + group * call.out().strides()[0]);
     }
   }
   bool operator==(const PackIntegers&) const = default;
@@ -142,7 +143,10 @@ Replacement fuse_quantize(Rewriter& r, const Node& node, const Quantize& op) {
 
 Types IntegerGemm::infer(Inference& in) const {
   weights.expect(in, kWeights);
-  return {{result == Result::Sums ? DType::Int32 : result == Result::Floats ? DType::Float32 : quantized_type, shape}};
+  return {{result == Result::Sums     ? DType::Int32
+           : result == Result::Floats ? DType::Float32
+                                      : quantized_type,
+           shape}};
 }
 
 void IntegerGemm::run(const Call& call) const {
@@ -163,7 +167,8 @@ void IntegerGemm::run(const Call& call) const {
                   .bias = floats(call, kBias),
                   .addend = floats(call, kAddend),
                   .activation = epilogue.activation,
-                  .quantization = quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
+                  .quantization =
+                      quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
                   .y = call.out().bytes(),
                   .stride = call.out().dim(-1)}},
       call.threads);

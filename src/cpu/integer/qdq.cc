@@ -1,19 +1,22 @@
-// QDQ form: a MatMul or a Conv of dequantised tensors becomes an integer one, and tensors stay quantised longer.
+// QDQ form: a MatMul or a Conv of dequantised tensors becomes an integer one, and tensors stay quantised
+// longer.
 #include <algorithm>
 
 #include "cpu/integer/quantization.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
-#include "ops/matmul.h"
-#include "ops/quantize.h"
-#include "ops/views.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/views.h"
 
 namespace axil::cpu {
 namespace {
 
 using namespace ops;
 
-/// The longest sums of products of bytes less their zero points that cannot overflow int32, and that float32 holds exactly.
+/// The longest sums of products of bytes less their zero points that cannot overflow int32, and that float32
+/// holds exactly.
 constexpr int64_t kLongestSum = INT32_MAX / (255 * 255);
 constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
 
@@ -121,14 +124,47 @@ Replacement concat_quantized(Rewriter& r, const Node& node, const Quantize& op) 
 Replacement drop_round_trip(Rewriter& r, const Node& node, const Quantize& op) {
   const auto before = r.find<Dequantize>(node.inputs[0]);
   if (!before || r.dtype(before.input()) != op.to || before.input(1) != node.inputs[1] ||
-      before.input(2) != node.input(2) || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) {
+      before.input(2) != node.input(2) ||
+      !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) {
     return {};
   }
   const double scale = std::abs(r.number(node.inputs[1]).value_or(0));
   return scale > 1e-30 && scale < 1e30 ? before.input() : ir::Value{};
 }
 
+/// An embedding dequantises the rows that it takes, not its whole table.
+Replacement gather_quantized(Rewriter& r, const Node& node, const Gather& op) {
+  const auto table = r.find<Dequantize>(node.inputs[0]);
+  if (!table || !r.is_constant(table.input()) || op.axis != 0) return {};
+  ir::Values inputs = table.node->inputs;
+  for (ir::Value& input : inputs) {
+    if (!input || r.rank(input) < r.rank(node.inputs[0])) continue;
+    input = r.dim(input, 0) == r.dim(node.inputs[0], 0) ? r.add(op, {input, node.inputs[1]})
+                                                        : squeeze(r, input, {0});
+  }
+  return r.add(Dequantize{}, inputs);
+}
+
+/// Weights that no kernel takes quantised are dequantised once, as they are loaded.
+Replacement fold_dequantize(Rewriter& r, const Node& node, const Dequantize& /*op*/) {
+  if (std::ranges::any_of(node.inputs, [&](ir::Value input) { return input && !r.is_constant(input); }))
+    return {};
+  return spelt_out_dequantize(r, node);
+}
+
 }  // namespace
+
+ir::Value spelt_out_dequantize(Rewriter& r, const Node& node) {
+  // The difference must be exact.
+  const DType result = r.dtype(node.outputs[0]);
+  const DType wide =
+      bits_of(r.dtype(node.inputs[0])) <= 16 && result == DType::Float32 ? result : DType::Float64;
+  ir::Value centred = cast(r, node.inputs[0], wide);
+  if (node.input(2)) centred = sub(r, centred, cast(r, node.input(2), wide));
+  return cast(r, mul(r, centred, cast(r, node.inputs[1], wide)), result);
+}
+
+Rules dequantized_weight_rules() { return {rule<fold_dequantize>("dequantised weights")}; }
 
 Rules quantized_rules() {
   return {
@@ -137,6 +173,7 @@ Rules quantized_rules() {
       rule<convolve_depthwise_as_floats>("quantised depthwise convolution"),
       rule<scale_sums>("scale of sums"),
       rule<transpose_quantized>("transpose of a quantised weight"),
+      rule<gather_quantized>("quantised embedding"),
       rule<concat_quantized>("quantised concatenation"),
       rule<drop_round_trip>("dequantise then quantise"),
   };

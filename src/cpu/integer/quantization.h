@@ -11,12 +11,18 @@ inline bool is_8_bit(const Rewriter& r, ir::Value value) {
 }
 
 /// Whether a Quantize or a Dequantize goes between float32 and 8 bits, with one scale and one zero point.
-inline bool is_quantized_per_tensor(const Rewriter& r, const Node& node, ir::Value real, ir::Value quantized) {
+inline bool is_quantized_per_tensor(const Rewriter& r, const Node& node, ir::Value real,
+                                    ir::Value quantized) {
   return is_float32(r, real) && is_8_bit(r, quantized) && is_float32(r, node.inputs[1]) &&
          is_single(r, node.inputs[1]) && is_single(r, node.input(2));
 }
 
-inline const uint8_t* bytes_of(const Tensor& tensor) { return reinterpret_cast<const uint8_t*>(tensor.bytes()); }
+/// A Dequantize node as casts and arithmetic.
+ir::Value spelt_out_dequantize(Rewriter& r, const Node& node);
+
+inline const uint8_t* bytes_of(const Tensor& tensor) {
+  return reinterpret_cast<const uint8_t*>(tensor.bytes());
+}
 
 /// Null if the input is left out.
 inline const Tensor* given(const Call& call, size_t index) {

@@ -5,7 +5,7 @@
 #include "formats/mxnet/open_sizes.h"
 #include "formats/mxnet/roles.h"
 #include "formats/mxnet/table.h"
-#include "ops/deferred.h"
+#include "ops/control/deferred.h"
 
 namespace axil::mxnet {
 namespace {

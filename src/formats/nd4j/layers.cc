@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/matmul.h"
-#include "ops/resize.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/resize.h"
 
 namespace axil::nd4j {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/composites.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 
 namespace axil::nd4j {
 

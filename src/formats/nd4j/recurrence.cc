@@ -1,8 +1,8 @@
 #include "formats/nd4j/recurrence.h"
 
-#include "ops/control.h"
-#include "ops/rnn.h"
-#include "ops/sizes.h"
+#include "ops/control/control.h"
+#include "ops/layers/rnn.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::nd4j {
 namespace {

@@ -3,7 +3,7 @@
 #include "formats/onnx/node.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/outline.h"
-#include "ops/deferred.h"
+#include "ops/control/deferred.h"
 
 namespace axil::onnx {
 namespace {

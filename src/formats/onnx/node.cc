@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/sizes.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::onnx {
 

@@ -2,7 +2,7 @@
 
 #include "base/watch.h"
 #include "formats/onnx/operators.h"
-#include "ops/deferred.h"
+#include "ops/control/deferred.h"
 
 namespace axil::onnx {
 namespace {

@@ -29,12 +29,11 @@ uint32_t list_field(DType dtype) {
 
 /// ND4J's own field for the type, if the message does not use ONNX's.
 uint32_t list_field(DType dtype, std::string_view message) {
-  const bool is_half = dtype == DType::Float16 || dtype == DType::BFloat16;
-  if (!is_half && dtype != DType::Bool) return list_field(dtype);
+  if (!is_half(dtype) && dtype != DType::Bool) return list_field(dtype);
   for (Fields fields(message); fields.next();) {
     if (fields.number() == list_field(dtype)) return list_field(dtype);
   }
-  return is_half ? tensor_field::kHalfData : tensor_field::kBoolData;
+  return is_half(dtype) ? tensor_field::kHalfData : tensor_field::kBoolData;
 }
 
 uint64_t packed_size(DType dtype, const Shape& shape) {

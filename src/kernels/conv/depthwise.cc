@@ -4,9 +4,9 @@
 #include "base/parallel.h"
 #include "base/watch.h"
 #include "kernels/conv/sliding.h"
+#include "kernels/conv/window.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "kernels/conv/window.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/conv/depthwise.cc"
@@ -41,7 +41,7 @@ HWY_INLINE void convolve_channels(const Convolution& conv, const Strip& strip, i
   const Vec bias = conv.bias != nullptr ? load(conv.bias + c, n) : hn::Zero(kFloats);
   AXIL_UNROLL for (Vec& sum : sums) sum = bias;
 
-  const float* weight = conv.weights + c;
+  const float* weight = conv.weights.as() + c;
   const float* const* pixels = strip.pixels;
   for (int64_t run = 0; run < strip.runs; ++run, pixels += kRun<kWidth, kStride>) {
     if (pixels[0] == nullptr) {

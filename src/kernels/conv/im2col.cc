@@ -5,10 +5,10 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "kernels/conv/window.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "kernels/conv/window.h"
 
 namespace axil::kernels {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/rounding.h"
+#include "kernels/conv/window.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/scratch.h"
-#include "kernels/conv/window.h"
 
 namespace axil::kernels {
 namespace {
@@ -43,29 +43,29 @@ void convolve_indirect(const Convolution& conv, int threads) {
   const int64_t width = panel_width();
 
   // The groups of a block share its pointers, and its pixels while they are in the cache.
-  for_each_block({1, windows.pixels(), filters, depth * conv.groups}, threads, [&](const GemmPartition::Block& part) {
-                   const float* const* table = direct ? nullptr : point_to_windows(conv, part.first_row, part.rows);
-                   for (int64_t group = 0; group < conv.groups; ++group) {
-                     const int64_t first_channel = group * windows.channels / conv.groups;
-                     const int64_t first_filter = group * filters;
-                     const GemmBlock whole{
-                         .depth = windows.channels / conv.groups,
-                         .taps = windows.taps(),
-                         .a = direct ? conv.x + first_channel : nullptr,
-                         .a_pointers = table,
-                         .a_stride = direct ? windows.channels : windows.taps(),
-                         .a_offset = first_channel,
-                         .b = conv.weights + group * round_up(filters, width) * depth,
-                         .panel_stride = width * depth,
-                         .c = conv.y + first_filter,
-                         .c_stride = conv.filters,
-                         .bias = conv.bias != nullptr ? conv.bias + first_filter : nullptr,
-                         .addend = conv.addend != nullptr ? conv.addend + first_filter : nullptr,
-                         .addend_stride = conv.filters,
-                         .activation = conv.activation};
-                     multiply_in_slices(part_of(whole, part));
-                   }
-                 });
+  for_each_block(
+      {1, windows.pixels(), filters, depth * conv.groups}, threads, [&](const GemmPartition::Block& part) {
+        const float* const* table = direct ? nullptr : point_to_windows(conv, part.first_row, part.rows);
+        for (int64_t group = 0; group < conv.groups; ++group) {
+          const int64_t first_channel = group * windows.channels / conv.groups;
+          const int64_t first_filter = group * filters;
+          const GemmBlock whole{.depth = windows.channels / conv.groups,
+                                .taps = windows.taps(),
+                                .a = direct ? conv.x + first_channel : nullptr,
+                                .a_pointers = table,
+                                .a_stride = direct ? windows.channels : windows.taps(),
+                                .a_offset = first_channel,
+                                .b = conv.weights + group * round_up(filters, width) * depth,
+                                .panel_stride = width * depth,
+                                .c = conv.y + first_filter,
+                                .c_stride = conv.filters,
+                                .bias = conv.bias != nullptr ? conv.bias + first_filter : nullptr,
+                                .addend = conv.addend != nullptr ? conv.addend + first_filter : nullptr,
+                                .addend_stride = conv.filters,
+                                .activation = conv.activation};
+          multiply_in_slices(part_of(whole, part));
+        }
+      });
 }
 
 }  // namespace axil::kernels

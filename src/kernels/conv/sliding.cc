@@ -22,7 +22,7 @@ class Slider {
   HWY_INLINE Slider(const Convolution& conv, int64_t channel, int64_t count)
       : bias_(conv.bias != nullptr ? load(conv.bias + channel, count) : splat(0)) {
     AXIL_UNROLL for (int tap = 0; tap < 9; ++tap) weights_[tap / 3][tap % 3] =
-        load(conv.weights + tap * conv.filters + channel, count);
+        load(conv.weights.as() + tap * conv.filters + channel, count);
     AXIL_UNROLL for (auto& row : sums_) row[0] = row[1] = row[2] = bias_;
   }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/elementwise/float32.h"
+#include "kernels/gemm/weights.h"
 
 namespace axil::kernels {
 
@@ -72,7 +73,7 @@ struct Convolution {
   int64_t filters;
   const float* x;
   ImageStrides x_strides;  ///< Dense, except for convolve_im2col().
-  const float* weights;
+  Weights weights;         ///< Sixteen bits only for convolve_indirect() and Winograd on the fly.
   const float* bias;
   const float* addend;
   float* y;

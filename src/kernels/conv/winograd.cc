@@ -6,17 +6,17 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "kernels/conv/winograd_on_the_fly.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
-#include "kernels/conv/winograd_on_the_fly.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/conv/winograd.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/panel-inl.h"
 #include "kernels/conv/winograd_transforms-inl.h"
+#include "kernels/gemm/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -33,13 +33,13 @@ HWY_FLATTEN void transform_panel(const float* panel, int64_t channels, float* tr
 
 /// From one panel as the scheme stores it to [taps * channels, filters].
 template <class Y, class X>
-HWY_NOINLINE void restore_panel(const float* stored, bool is_on_the_fly, int64_t channels, int64_t filters,
+HWY_NOINLINE void restore_panel(Weights stored, bool is_on_the_fly, int64_t channels, int64_t filters,
                                 float* panel) {
   if (is_on_the_fly) return restore_on_the_fly_weights(stored, channels, filters, panel);
   const int64_t plane = channels * kPanelWidth;
   for (int64_t i = 0; i < plane; i += kLanes) {
     transform_both_ways<Y::taps, Y::kPoints, Y::kTaps, X::taps, X::kPoints, X::kTaps>(
-        [&](int point) HWY_ATTR { return load(stored + point * plane + i); },
+        [&](int point) HWY_ATTR { return load(stored.as() + point * plane + i); },
         [&](int y, int x, Vec g) HWY_ATTR { store(g, panel + (y * X::kTaps + x) * plane + i); });
   }
 }
@@ -234,8 +234,9 @@ void convolve_tiles(const Convolution& conv, bool is_on_the_fly, int64_t first_t
     corners[i] = {tile / across / down, tile / across % down * Y::kResults, tile % across * X::kResults};
     if (is_on_the_fly) {
       float* group = v + i / kOnTheFlyTiles * kOnTheFlyTiles * kPoints * depth;
-      corners[i].has_outlier = transform_input<Y, X>(conv, corners[i], zeros, group + i % kOnTheFlyTiles * kLanes,
-                                                     kOnTheFlyTiles * kLanes, kPoints * kOnTheFlyTiles);
+      corners[i].has_outlier =
+          transform_input<Y, X>(conv, corners[i], zeros, group + i % kOnTheFlyTiles * kLanes,
+                                kOnTheFlyTiles * kLanes, kPoints * kOnTheFlyTiles);
     } else {
       corners[i].has_outlier = transform_input<Y, X>(conv, corners[i], zeros, v + i * depth, v_plane, 1);
     }
@@ -249,12 +250,12 @@ void convolve_tiles(const Convolution& conv, bool is_on_the_fly, int64_t first_t
   const int64_t panel_size = (is_on_the_fly ? Y::kTaps * X::kTaps : kPoints) * channels * kPanelWidth;
   for (int64_t panel = first_panel; panel < end_panel; ++panel) {
     const int64_t filters = std::min(kPanelWidth, conv.filters - panel * kPanelWidth);
-    const float* weights = conv.weights + panel * panel_size;
+    const Weights weights = conv.weights + panel * panel_size;
     if (is_on_the_fly) {
       multiply_on_the_fly({rows / kOnTheFlyTiles, channels, filters, weights, v, m, m_plane});
     } else {
       for (int point = 0; point < kPoints; ++point) {
-        const float* matrix = weights + point * channels * kPanelWidth;
+        const float* matrix = weights.as() + point * channels * kPanelWidth;
         multiply({.rows = tiles,
                   .columns = round_up(filters, kLanes),
                   .depth = channels,
@@ -327,7 +328,8 @@ std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters)
     const double overhead = scheme.tile == 1 ? 1 : 1 + 8 / static_cast<double>(windows.channels);
     // For every 24 multiply-adds, a transform on the fly makes 9 more.
     const double products =
-        scheme.is_on_the_fly ? static_cast<double>(round_up(scheme.tiles(windows), kOnTheFlyTiles)) * 33 / 24 : tiles;
+        scheme.is_on_the_fly ? static_cast<double>(round_up(scheme.tiles(windows), kOnTheFlyTiles)) * 33 / 24
+                             : tiles;
     return std::max(cycles_for(scheme.points() * products * weights) * overhead,
                     scheme.stored() * weights * kCyclesPerWeight) +
            scheme.points() * tiles * vectors * kCyclesPerTransformedVector;
@@ -335,7 +337,9 @@ std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters)
   Winograd best{7 - kernel, kernel, is_square};
   if (kernel == 3 && is_square) {
     if (const Winograd small{2, 3, true}; cost(small) <= cost(best)) best = small;
-    if (const Winograd small_image{4, 3, true, true}; can_transform_on_the_fly() && cost(small_image) <= cost(best)) best = small_image;
+    if (const Winograd small_image{4, 3, true, true};
+        can_transform_on_the_fly() && cost(small_image) <= cost(best))
+      best = small_image;
   }
   constexpr double kMargin = 1.15;  // for the memory that the weights take
   return cost({1, kernel, is_square}) < kMargin * cost(best) ? std::nullopt : std::optional(best);

@@ -11,9 +11,9 @@
 namespace axil::kernels {
 
 struct Winograd {
-  int tile;              ///< m
-  int kernel;            ///< r
-  bool is_square;        ///< Along y too. Otherwise the kernel has one row.
+  int tile;                    ///< m
+  int kernel;                  ///< r
+  bool is_square;              ///< Along y too. Otherwise the kernel has one row.
   bool is_on_the_fly = false;  ///< See winograd_late.h.
 
   int taps() const { return is_square ? kernel * kernel : kernel; }

@@ -4,7 +4,9 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/elementwise/loops.h"
 #include "kernels/gemm/block.h"
+#include "kernels/scratch.h"
 #include "kernels/target.h"
 #include "kernels/transpose.h"
 
@@ -12,8 +14,8 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/winograd_on_the_fly.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/panel-inl.h"
 #include "kernels/conv/winograd_transforms-inl.h"
+#include "kernels/gemm/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -97,24 +99,28 @@ void multiply_points(const OnTheFlyProducts& job) {
   // A slice's weights stay in L1 for all rows of points and all groups.
   constexpr int64_t kChannels = 32;
   const int64_t v_group = divide_up(job.channels, kLanes) * kSide * kRowOfPoints;
-  Slice slice{.weights = job.weights,
-              .m_plane = job.m_plane,
-              .step = divide_up(kKernel * sizeof(float), kSide * job.groups)};
+  Slice slice{.m_plane = job.m_plane,
+              .step = divide_up(kKernel * job.weights.element_size(), kSide * job.groups)};
+  const UnaryLoop widen =
+      is_half(job.weights.element()) ? cast_loop(job.weights.element(), DType::Float32) : nullptr;
+  float* widened = widen != nullptr ? scratch<float>(Scratch::Panel, kChannels * kKernel) : nullptr;
+  Weights weights = job.weights;
   for (int64_t filter = 0; filter < job.filters; filter += kLanes) {
     for (int64_t channel = 0; channel < job.channels; channel += kChannels) {
       checkpoint();
       slice.channels = std::min(kChannels, job.channels - channel);
       slice.is_first = channel == 0;
       slice.is_last = channel + slice.channels == job.channels;
-      const float* next = slice.weights + slice.channels * kKernel;
-      slice.ahead = reinterpret_cast<const char*>(next);
+      if (widen != nullptr) widen(weights.as<void>(), widened, slice.channels * kKernel);
+      slice.weights = widen != nullptr ? widened : weights.as();
+      weights = weights + slice.channels * kKernel;
+      slice.ahead = weights.as<char>();
       for (int64_t group = 0; group < job.groups; ++group) {
         slice.v = job.v + group * v_group + channel / kLanes * kSide * kRowOfPoints;
         slice.m = job.m + group * kOnTheFlyTiles * kPanelWidth + filter;
         for (int row = 0; row < kSide; ++row)
           (row == 0 || row == kSide - 1 ? multiply_row<true> : multiply_row<false>)(slice, row);
       }
-      slice.weights = next;
     }
   }
 }
@@ -141,13 +147,16 @@ void arrange_on_the_fly_weights(const float* weights, int64_t filters, int64_t s
   }
 }
 
-void restore_on_the_fly_weights(const float* arranged, int64_t channels, int64_t filters, float* panel) {
+void restore_on_the_fly_weights(Weights arranged, int64_t channels, int64_t filters, float* panel) {
   constexpr int64_t kTaps = 9;
   const int64_t width = lanes();
   const int64_t row = panel_width();
+  const UnaryLoop copy = cast_loop(arranged.element(), DType::Float32);
   for (int64_t filter = 0; filter < filters; filter += width) {
-    for (int64_t i = 0; i < channels * kTaps; ++i, arranged += width)
-      std::copy_n(arranged, width, panel + (i % kTaps * channels + i / kTaps) * row + filter);
+    for (int64_t i = 0; i < channels * kTaps; ++i) {
+      const Weights vector = arranged + filter * channels * kTaps + i * width;
+      copy(vector.as<void>(), panel + (i % kTaps * channels + i / kTaps) * row + filter, width);
+    }
   }
 }
 

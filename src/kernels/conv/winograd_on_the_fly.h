@@ -1,8 +1,10 @@
-// The products of Winograd's F(4x4, 3x3) with weights that are transformed on the fly: in registers, as they are
-// used. A small image has so few tiles that reading four times the weights would take longer.
+// The products of Winograd's F(4x4, 3x3) with weights that are transformed on the fly: in registers, as they
+// are used. A small image has so few tiles that reading four times the weights would take longer.
 #pragma once
 
 #include <cstdint>
+
+#include "kernels/gemm/weights.h"
 
 namespace axil::kernels {
 
@@ -16,15 +18,15 @@ bool can_transform_on_the_fly();
 void arrange_on_the_fly_weights(const float* weights, int64_t filters, int64_t size, float* arranged);
 
 /// From some arranged filters, at most a panel of them, to that panel of [taps * channels, filters].
-void restore_on_the_fly_weights(const float* arranged, int64_t channels, int64_t filters, float* panel);
+void restore_on_the_fly_weights(Weights arranged, int64_t channels, int64_t filters, float* panel);
 
 struct OnTheFlyProducts {
   int64_t groups;
   int64_t channels;
-  int64_t filters;       ///< Of one panel.
-  const float* weights;  ///< Arranged.
-  const float* v;        ///< [groups, vectors of channels, points, kOnTheFlyTiles, lanes]
-  float* m;              ///< For each point a plane of [tiles, panel width].
+  int64_t filters;  ///< Of one panel.
+  Weights weights;  ///< Arranged.
+  const float* v;   ///< [groups, vectors of channels, points, kOnTheFlyTiles, lanes]
+  float* m;         ///< For each point a plane of [tiles, panel width].
   int64_t m_plane;
 };
 

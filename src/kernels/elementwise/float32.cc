@@ -1,5 +1,7 @@
 #include "kernels/elementwise/float32.h"
 
+#include "kernels/elementwise/rare_functions.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/elementwise/float32.cc"
 #include <hwy/foreach_target.h>
@@ -73,6 +75,17 @@ HWY_FLATTEN void map_rows(const Activation& activation, const float* from, float
     case Gelu: return map(rows, [](Vec x) HWY_ATTR { return gelu(x); });
     case GeluTanh: return map(rows, [](Vec x) HWY_ATTR { return gelu_tanh(x); });
     case Silu: return map(rows, [](Vec x) HWY_ATTR { return times_sigmoid(x, x); });
+    case Round: return map(rows, [](Vec x) HWY_ATTR { return hn::Round(x); });
+    case Trunc: return map(rows, [](Vec x) HWY_ATTR { return hn::Trunc(x); });
+    case Sign:
+      return map(rows, [](Vec x) HWY_ATTR {
+        return below_zero(hn::IfThenElse(hn::Gt(x, splat(0)), splat(1), x), splat(-1));
+      });
+    case Softsign: return map(rows, [](Vec x) HWY_ATTR { return hn::Div(x, hn::Add(splat(1), hn::Abs(x))); });
+    default: {
+      const UnaryLoop loop = rare_function(activation.kind);
+      for (int64_t row = 0; row < count; ++row) loop(from + row * stride, to + row * stride, columns);
+    }
   }
 }
 
@@ -107,7 +120,7 @@ HWY_FLATTEN void zip_rows(Arithmetic op, const Operand& a, const Operand& b, flo
     case Arithmetic::Div: return with([](Vec p, Vec q) HWY_ATTR { return hn::Div(p, q); });
     case Arithmetic::Min: return with([](Vec p, Vec q) HWY_ATTR { return least(p, q); });
     case Arithmetic::Max: return with([](Vec p, Vec q) HWY_ATTR { return greatest(p, q); });
-    case Arithmetic::PRelu: return with([](Vec p, Vec q) HWY_ATTR { return below_zero(p, hn::Mul(p, q)); });
+    default: return with([](Vec p, Vec q) HWY_ATTR { return below_zero(p, hn::Mul(p, q)); });
   }
 }
 

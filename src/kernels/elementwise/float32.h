@@ -28,6 +28,23 @@ struct Activation {
     Gelu,
     GeluTanh,
     Silu,
+    Round,
+    Trunc,
+    Sign,
+    Softsign,
+    Expm1,
+    Log1p,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Asinh,
+    Acosh,
+    Atanh,
   };
 
   Kind kind = Kind::None;
@@ -40,14 +57,36 @@ struct Activation {
   bool needs_pass() const { return kind != Kind::None && !is_clip(); }
   /// Roughly, in cycles for each element.
   double cost() const {
-    const bool is_cheap = !needs_pass() || kind == Kind::Abs || kind == Kind::Neg || kind == Kind::Floor || kind == Kind::Ceil;
+    const bool is_cheap =
+        !needs_pass() || kind == Kind::Abs || kind == Kind::Neg || kind == Kind::Floor || kind == Kind::Ceil;
     return is_cheap ? 0.2 : 1.5;
   }
 
   bool operator==(const Activation&) const = default;
 };
 
-enum class Arithmetic : uint8_t { Add, Sub, Mul, Div, Min, Max, PRelu };
+/// As ops::Binary defines them.
+enum class Arithmetic : uint8_t {
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Mod,
+  Rem,
+  Pow,
+  Min,
+  Max,
+  PRelu,
+  Atan2,
+  Equal,
+  Less,
+  LessOrEqual,
+  And,
+  Or,
+  Xor,
+  ShiftLeft,
+  ShiftRight
+};
 
 void activate(const Activation& activation, const float* x, float* y, int64_t size);
 /// In place, on rows that are `stride` apart.
@@ -59,6 +98,12 @@ struct Operand {
   int64_t stride;
   bool is_number;
 };
+
+/// Whether combine() takes the operation. binary_loop() takes them all, but no operand that is one number.
+inline bool can_combine(Arithmetic op) {
+  using enum Arithmetic;
+  return op == Add || op == Sub || op == Mul || op == Div || op == Min || op == Max || op == PRelu;
+}
 
 /// y = a (op) b, where y has no gaps.
 void combine(Arithmetic op, const Operand& a, const Operand& b, float* y, int64_t rows, int64_t columns);

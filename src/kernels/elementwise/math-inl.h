@@ -47,14 +47,17 @@ HWY_INLINE Vec remainder_in_octave(Vec x, Vec n) {
   return hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
 }
 
+/// For |x| up to ln(2) / 2.
+HWY_INLINE Vec exp_near_zero(Vec x) {
+  return polynomial(x, 1.0F, 1.0F, 4.999922971e-01F, 1.666711567e-01F, 4.189042009e-02F, 8.312501585e-03F);
+}
+
 /// For x <= 88.3, with relative error 2e-7. Results below about 1e-38 are zero, which keeps subnormal
 /// numbers, slow on many CPUs, out of what follows.
 HWY_INLINE Vec exp_below_overflow(Vec x) {
   x = at_least(x, splat(-88.0F));
   const auto [n, power] = nearest_octave(x, std::numbers::log2e_v<float>);
-  const Vec r = remainder_in_octave(x, n);
-  return hn::Mul(power, polynomial(r, 1.0F, 1.0F, 4.999922971e-01F, 1.666711567e-01F, 4.189042009e-02F,
-                                   8.312501585e-03F));
+  return hn::Mul(power, exp_near_zero(remainder_in_octave(x, n)));
 }
 
 /// The whole range, subnormal results included: far from zero, a factor of e^32 is taken out and put back.
@@ -62,6 +65,7 @@ HWY_INLINE Vec exp(Vec x) {
   constexpr float kUp = 7.896296018e+13F;
   constexpr float kDown = 1.266416555e-14F;
   const auto far = hn::Gt(hn::Abs(x), splat(64));
+  if (HWY_LIKELY(hn::AllFalse(kFloats, far))) return exp_below_overflow(x);
   const Vec shift = hn::IfThenElseZero(far, hn::CopySign(splat(32), x));
   const Vec factor =
       hn::IfThenElse(far, hn::IfThenElse(hn::Gt(x, splat(0)), splat(kUp), splat(kDown)), splat(1));
@@ -78,18 +82,30 @@ HWY_INLINE Vec expm1_below_overflow(Vec x) {
   return hn::MulAdd(power, hn::MulAdd(hn::Mul(r, r), tail, r), hn::Sub(power, splat(1)));
 }
 
-HWY_INLINE Vec log(Vec x) {
-  // x = m * 2^e with m in [sqrt(1/2), sqrt(2)), and log(m) = 2 atanh((m - 1) / (m + 1)).
-  const auto subnormal = hn::Lt(x, splat(std::numeric_limits<float>::min()));
-  const auto bits = hn::BitCast(kInts, hn::IfThenElse(subnormal, hn::Mul(x, splat(0x1p23F)), x));
+/// A positive normal number as mantissa * 2^exponent, with the mantissa in [sqrt(1/2), sqrt(2)).
+struct Scientific {
+  Vec mantissa;
+  Vec exponent;
+};
+
+HWY_INLINE Scientific split_exponent(Vec x) {
+  const auto bits = hn::BitCast(kInts, x);
   const auto exponent =
       hn::ShiftRight<23>(hn::Sub(bits, hn::BitCast(kInts, splat(std::numbers::sqrt2_v<float> / 2))));
-  const Vec m = hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent)));
-  const Vec e = hn::Sub(hn::ConvertTo(kFloats, exponent), hn::IfThenElseZero(subnormal, splat(23)));
+  return {hn::BitCast(kFloats, hn::Sub(bits, hn::ShiftLeft<23>(exponent))), hn::ConvertTo(kFloats, exponent)};
+}
+
+/// For such a mantissa: 2 atanh((m - 1) / (m + 1)).
+HWY_INLINE Vec log_near_one(Vec m) {
   const Vec s = hn::Div(hn::Sub(m, splat(1)), hn::Add(m, splat(1)));
-  const Vec series =
-      hn::Mul(s, polynomial(hn::Mul(s, s), 2.0F, 6.666677650e-01F, 3.997752466e-01F, 2.987222322e-01F));
-  const Vec result = hn::MulAdd(e, splat(kLn2High), hn::MulAdd(e, splat(kLn2Low), series));
+  return hn::Mul(s, polynomial(hn::Mul(s, s), 2.0F, 6.666677650e-01F, 3.997752466e-01F, 2.987222322e-01F));
+}
+
+HWY_INLINE Vec log(Vec x) {
+  const auto subnormal = hn::Lt(x, splat(std::numeric_limits<float>::min()));
+  const auto [m, exponent] = split_exponent(hn::IfThenElse(subnormal, hn::Mul(x, splat(0x1p23F)), x));
+  const Vec e = hn::Sub(exponent, hn::IfThenElseZero(subnormal, splat(23)));
+  const Vec result = hn::MulAdd(e, splat(kLn2High), hn::MulAdd(e, splat(kLn2Low), log_near_one(m)));
 
   const auto ordinary = hn::And(hn::Gt(x, splat(0)), hn::Lt(x, splat(kInfinity)));
   const Vec special = hn::IfThenElse(hn::Lt(x, splat(0)), splat(std::numeric_limits<float>::quiet_NaN()),

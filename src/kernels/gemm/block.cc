@@ -8,13 +8,15 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/elementwise/loops.h"
+#include "kernels/scratch.h"
 #include "kernels/transpose.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gemm/block.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/gemm/panel-inl.h"
+#include "kernels/gemm/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -27,9 +29,9 @@ struct Tiles {
   int64_t columns;
 };
 
-/// For a tile whose last vector is not full. `sums` has rows of whole vectors.
+/// For a tile whose last vector is not full. `sums` has rows of `stride` floats.
 HWY_NOINLINE HWY_FLATTEN void store_ragged(const GemmBlock& block, const Tiles& tiles, int64_t top,
-                                           int64_t rows, const float* sums) {
+                                           int64_t rows, const float* sums, int64_t stride) {
   const int64_t columns = tiles.columns;
   const bool clips = block.activation.is_clip();
   const Vec low = splat(block.activation.alpha);
@@ -40,7 +42,7 @@ HWY_NOINLINE HWY_FLATTEN void store_ragged(const GemmBlock& block, const Tiles& 
   const float* addend = block.addend != nullptr ? block.addend + top * addend_stride + tiles.column : nullptr;
   for_each_vector(columns, [&](int64_t i, int64_t n) HWY_ATTR {
     for (int64_t row = 0; row < rows; ++row) {
-      Vec sum = load(sums + row * round_up(columns, kLanes) + i);
+      Vec sum = load(sums + row * stride + i);
       if (addend != nullptr) sum = hn::Add(sum, load(addend + row * addend_stride + i, n));
       store(clips ? clamp(sum, low, high) : sum, c + row * c_stride + i, n);
     }
@@ -63,19 +65,6 @@ HWY_INLINE void for_each_element(Vec (&sums)[kRows][kVectors], T* row, int64_t s
   }
 }
 
-template <int kRows, int kVectors>
-HWY_INLINE void accumulate(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t k,
-                           const float* b, int64_t panel_stride) {
-  Vec weights[kVectors];
-  AXIL_UNROLL for (int v = 0; v < kVectors; ++v) {
-    weights[v] = load(b + v / kPanelVectors * panel_stride + v % kPanelVectors * kLanes);
-  }
-  AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
-    const Vec x = splat(a[r][k]);
-    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
-  }
-}
-
 /// What a tile ends by reading or writing can arrive while it computes.
 template <int kRows, int kVectors>
 HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
@@ -85,29 +74,11 @@ HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
   }
 }
 
-/// One piece of each row. Returns the rows of B that come next.
-template <int kRows, int kVectors>
-HWY_INLINE const float* add_piece(Vec (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t depth,
-                                  const float* b, int64_t panel_stride, Lookahead& lookahead,
-                                  auto offset_of) {
-  int64_t k = 0;
-  if (depth % 2 != 0) {
-    accumulate(sums, a, offset_of(k++), b, panel_stride);
-    b += kPanelWidth;
-  }
-  for (; k < depth; k += 2, b += 2 * kPanelWidth) {
-    if constexpr (kVectors > kPanelVectors / 2 && kVectors <= kPanelVectors) lookahead.advance();
-    accumulate(sums, a, offset_of(k), b, panel_stride);
-    accumulate(sums, a, offset_of(k + 1), b + kPanelWidth, panel_stride);
-  }
-  return b;
-}
-
 /// The ways in which GemmBlock can give A.
 enum class Reading : uint8_t { Rows, Pointers, Steps };
 
-template <Reading kReading, int kRows, int kVectors>
-HWY_INLINE void sum_tile(const GemmBlock& block, int64_t row, const float* b, Vec (&sums)[kRows][kVectors],
+template <Reading kReading, int kRows, int kVectors, class B>
+HWY_INLINE void sum_tile(const GemmBlock& block, int64_t row, const B* b, Vec (&sums)[kRows][kVectors],
                          Lookahead& lookahead) {
   const auto offset_of = [steps = block.a_steps](int64_t k) {
     return kReading == Reading::Steps ? steps[k] : k;
@@ -130,15 +101,16 @@ HWY_INLINE void sum_tile(const GemmBlock& block, int64_t row, const float* b, Ve
   }
 }
 
-template <Reading kReading, int kRows, int kVectors>
+template <Reading kReading, class B, int kRows, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles& tiles,
                                              Lookahead& shared_lookahead) {
   float start[kVectors * kLanes];
   AXIL_UNROLL for (int64_t i = 0; i < kVectors * kLanes; i += kLanes) {
-    store(block.bias != nullptr ? load(block.bias + tiles.column + i, tiles.columns - i) : splat(0),
+    store(block.bias != nullptr && i < tiles.columns ? load(block.bias + tiles.column + i, tiles.columns - i)
+                                                     : splat(0),
           start + i);
   }
-  const float* b = block.b + tiles.column / kPanelWidth * block.panel_stride;
+  const B* b = block.b.as<B>() + tiles.column / kPanelWidth * block.panel_stride;
   const bool is_ragged = tiles.columns < kVectors * kLanes;
   const bool has_floor = block.activation.is_clip();
   const bool has_ceiling = has_floor && block.activation.beta != HUGE_VALF;
@@ -159,7 +131,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles
     if (HWY_UNLIKELY(is_ragged)) {
       float spilled[kRows][kVectors * kLanes];
       for_each_sum(sums, [&](Vec& sum, int r, int64_t i) HWY_ATTR { store(sum, spilled[r] + i); });
-      store_ragged(block, tiles, row, kRows, spilled[0]);
+      store_ragged(block, tiles, row, kRows, spilled[0], kVectors * kLanes);
       continue;
     }
     if (addend != nullptr) {
@@ -182,14 +154,17 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles
 
 using TileKernel = void (*)(const GemmBlock&, const Tiles&, Lookahead&);
 
-template <Reading kReading, int... kIndex>
+/// By rows and then by vectors. Sixteen-bit weights have only tiles of whole panels, to keep the code small.
+template <Reading kReading, class B, int... kIndex>
 constexpr std::array<TileKernel, sizeof...(kIndex)> tile_kernels(
     std::integer_sequence<int, kIndex...> /*indices*/) {
-  return {multiply_tiles<kReading, kIndex / kPanelVectors + 1, kIndex % kPanelVectors + 1>...};
+  constexpr bool kIsWide = std::is_same_v<B, float>;
+  return {multiply_tiles < kReading, B, kIndex / kPanelVectors + 1,
+          kIsWide ? kIndex % kPanelVectors + 1 : kPanelVectors > ...};
 }
 
 /// Rows, shared out evenly among tiles, as a last tile of one row would take nearly as long as a full one.
-template <Reading kReading>
+template <Reading kReading, class B>
 class Stack {
  public:
   Stack(int64_t row, int64_t rows)
@@ -199,7 +174,7 @@ class Stack {
 
   HWY_INLINE void multiply_by_panel(const GemmBlock& block, int64_t column, Lookahead& lookahead) const {
     static constexpr auto kKernels =
-        tile_kernels<kReading>(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
+        tile_kernels<kReading, B>(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
     const int64_t columns = std::min(kPanelWidth, block.columns - column);
     const int64_t kernel = (height_ - 1) * kPanelVectors + (columns - 1) / kLanes;
     if (taller_ > 0) kKernels[kernel + kPanelVectors](block, {row_, taller_, column, columns}, lookahead);
@@ -213,23 +188,23 @@ class Stack {
   int64_t taller_;
 };
 
-/// GEMV. One or two rows would leave the multipliers waiting for their own results, so they take several panels at
-/// once. Returns the first column that is left.
-template <Reading kReading, int kRows>
+/// GEMV. One or two rows would leave the multipliers waiting for their own results, so they take several
+/// panels at once. Returns the first column that is left.
+template <Reading kReading, class B, int kRows>
 int64_t multiply_gemv(const GemmBlock& block) {
   constexpr int kVectors = std::max(8 / kRows, kPanelVectors);
-  Lookahead none = Lookahead::idle(block.b);
+  Lookahead none = Lookahead::idle(block.b.as<B>());
   Tiles tile{0, 1, 0, kVectors * kLanes};
   for (; tile.column + tile.columns <= block.columns; tile.column += tile.columns) {
-    multiply_tiles<kReading, kRows, kVectors>(block, tile, none);
+    multiply_tiles<kReading, B, kRows, kVectors>(block, tile, none);
   }
   return tile.column;
 }
 
-template <Reading kReading>
+template <Reading kReading, class B = float>
 void multiply_as(const GemmBlock& block) {
-  const int64_t first_column = block.rows == 1   ? multiply_gemv<kReading, 1>(block)
-                               : block.rows == 2 ? multiply_gemv<kReading, 2>(block)
+  const int64_t first_column = block.rows == 1   ? multiply_gemv<kReading, B, 1>(block)
+                               : block.rows == 2 ? multiply_gemv<kReading, B, 2>(block)
                                                  : 0;
   const auto activate = [&](int64_t row, int64_t rows, int64_t column, int64_t columns) {
     if (!block.activation.needs_pass()) return;
@@ -241,11 +216,11 @@ void multiply_as(const GemmBlock& block) {
   constexpr int64_t kFloatsOfRows = 4 << 10;
   const int64_t depth = block.taps * block.depth;
   if ((depth * block.columns <= kSmallB && block.b_next == nullptr) || block.rows <= 2) {
-    Lookahead none = Lookahead::idle(block.b);
+    Lookahead none = Lookahead::idle(block.b.as<B>());
     const int64_t most = (1 + kFloatsOfRows / kTileRows / (depth + block.columns)) * kTileRows;
     for (int64_t row = 0, rows = 0; row < block.rows; row += rows) {
       rows = block.rows - row < 2 * most ? block.rows - row : most;
-      const Stack<kReading> stack(row, rows);
+      const Stack<kReading, B> stack(row, rows);
       for (int64_t column = first_column; column < block.columns; column += kPanelWidth) {
         stack.multiply_by_panel(block, column, none);
       }
@@ -255,19 +230,50 @@ void multiply_as(const GemmBlock& block) {
   }
 
   // Otherwise each panel serves all the rows, and the next one is fetched in the meantime.
-  const Stack<kReading> stack(0, block.rows);
+  const Stack<kReading, B> stack(0, block.rows);
   for (int64_t column = 0; column < block.columns; column += kPanelWidth) {
-    const float* panel = block.b + column / kPanelWidth * block.panel_stride;
-    const float* next = column + kPanelWidth < block.columns ? panel + block.panel_stride : block.b_next;
-    Lookahead lookahead = next != nullptr ? Lookahead::across(next, stack.tiles()) : Lookahead::idle(panel);
+    const B* panel = block.b.as<B>() + column / kPanelWidth * block.panel_stride;
+    const void* next = column + kPanelWidth < block.columns ? panel + block.panel_stride : block.b_next;
+    // A panel of half the bytes is fetched at half the pace.
+    const int64_t pace = stack.tiles() * int64_t{sizeof(float) / sizeof(B)};
+    Lookahead lookahead = next != nullptr ? Lookahead::across(next, pace) : Lookahead::idle(panel);
     stack.multiply_by_panel(block, column, lookahead);
     activate(0, block.rows, column, std::min(kPanelWidth, block.columns - column));
   }
 }
 
-void multiply_block(const GemmBlock& block) {
+void multiply_floats(const GemmBlock& block) {
   if (block.a_pointers != nullptr) return multiply_as<Reading::Pointers>(block);
   return block.a_steps != nullptr ? multiply_as<Reading::Steps>(block) : multiply_as<Reading::Rows>(block);
+}
+
+/// Widens each panel once for all the rows.
+void multiply_widened(const GemmBlock& block) {
+  const int64_t size = block.taps * block.depth * kPanelWidth;
+  float* widened = scratch<float>(Scratch::Panel, size);
+  const UnaryLoop widen = cast_loop(block.b.element(), DType::Float32);
+  for (int64_t column = 0; column < block.columns; column += kPanelWidth) {
+    const Weights panel = block.b + column / kPanelWidth * block.panel_stride;
+    widen(panel.as<void>(), widened, size);
+    GemmBlock part = block;
+    part.columns = std::min(kPanelWidth, block.columns - column);
+    part.b = widened;
+    if (column + kPanelWidth < block.columns) part.b_next = (panel + block.panel_stride).as<void>();
+    part.c += column;
+    if (part.bias != nullptr) part.bias += column;
+    if (part.addend != nullptr) part.addend += column;
+    multiply_floats(part);
+  }
+}
+
+void multiply_block(const GemmBlock& block) {
+  if (block.b.element() == DType::Float32) return multiply_floats(block);
+  // Widening in registers takes a share of the vector units in every tile, so it is for a few tiles only.
+  constexpr int64_t kMostRows = 8 * kTileRows;
+  if (block.rows > kMostRows || block.a_pointers != nullptr || block.a_steps != nullptr)
+    return multiply_widened(block);
+  return block.b.element() == DType::Float16 ? multiply_as<Reading::Rows, Float16>(block)
+                                             : multiply_as<Reading::Rows, BFloat16>(block);
 }
 
 void pack_matrix(const float* b, int64_t depth, int64_t columns, int64_t row_stride, int64_t column_stride,

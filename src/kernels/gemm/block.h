@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "kernels/elementwise/float32.h"
+#include "kernels/gemm/weights.h"
 
 namespace axil::kernels {
 
@@ -35,9 +36,9 @@ struct GemmBlock {
   /// If not null, element k of a row lies a_steps[k] floats from the row's start.
   const int64_t* a_steps = nullptr;
 
-  const float* b;
+  Weights b;
   int64_t panel_stride;
-  const float* b_next = nullptr;  ///< A panel that the caller will use next, to be fetched meanwhile.
+  const void* b_next = nullptr;  ///< A panel that the caller will use next, to be fetched meanwhile.
 
   float* c;
   int64_t c_stride;

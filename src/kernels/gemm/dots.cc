@@ -25,7 +25,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_columns(const GemmBlock& shared, int64_t 
       AXIL_UNROLL for (int j = 0; j < kColumns; ++j) sums[r][j] = splat(0);
     }
 
-    const float* b = block.b + column * block.panel_stride;
+    const float* b = block.b.as() + column * block.panel_stride;
     for (int64_t tap = 0; tap < block.taps; ++tap, b += block.depth) {
       const int64_t start = block.a_steps[tap];
       for_each_vector(block.depth, [&](int64_t k, int64_t n) HWY_ATTR {

@@ -18,14 +18,17 @@ int64_t even_share(int64_t total, int64_t most) {
 
 }  // namespace
 
-void for_each_block(const GemmShape& shape, int threads, FunctionRef<void(const GemmPartition::Block&)> task) {
+void for_each_block(const GemmShape& shape, int threads,
+                    FunctionRef<void(const GemmPartition::Block&)> task) {
   // Even a single row has to read all of B, which takes about as long as multiplying by a whole tile.
-  const double work = static_cast<double>(shape.items) * static_cast<double>(std::max(shape.rows, kTileRows)) *
+  const double work = static_cast<double>(shape.items) *
+                      static_cast<double>(std::max(shape.rows, kTileRows)) *
                       static_cast<double>(shape.columns) * static_cast<double>(shape.depth + 8);
   threads = threads_worth(cycles_for(work), threads);
 
   // A's share of a slice takes up to half of L2, and B streams past it.
-  const int64_t row_bytes = std::max<int64_t>(even_share(shape.depth, kMaxSlice), 128) * int64_t{sizeof(float)};
+  const int64_t row_bytes =
+      std::max<int64_t>(even_share(shape.depth, kMaxSlice), 128) * int64_t{sizeof(float)};
   const GemmPartition partition(shape, panel_width(), cache_size() / 2 / row_bytes, threads);
   parallel_for(partition.tasks(), threads, [&](int64_t index) { task(partition.block(index)); });
 }
@@ -35,7 +38,7 @@ GemmBlock part_of(GemmBlock whole, const GemmPartition::Block& part) {
   whole.rows = rows;
   whole.columns = columns;
   if (whole.a != nullptr) whole.a += first_row * whole.a_stride;
-  whole.b += first_column / panel_width() * whole.panel_stride;
+  whole.b = whole.b + first_column / panel_width() * whole.panel_stride;
   whole.c += first_row * whole.c_stride + first_column;
   if (whole.bias != nullptr) whole.bias += first_column;
   if (whole.addend != nullptr) whole.addend += first_row * whole.addend_stride + first_column;
@@ -62,12 +65,13 @@ void multiply_in_slices(const GemmBlock& block) {
       } else {
         slice.a = block.a + k;
       }
-      slice.b_next = slice.b + slice.taps * slice.depth * width;
+      const Weights next = slice.b + slice.taps * slice.depth * width;
+      slice.b_next = next.as<void>();
       if (tap + slice.taps == block.taps && k + slice.depth == block.depth)
         slice.activation = block.activation;
       multiply(slice);
 
-      slice.b = slice.b_next;
+      slice.b = next;
       slice.bias = nullptr;
       slice.addend = block.c;
       slice.addend_stride = block.c_stride;

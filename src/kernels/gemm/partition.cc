@@ -11,7 +11,8 @@ namespace {
 /// A thread that has its own rows reads all of B. One that has its own columns reads all of A, and trades its
 /// part of C with the others in the next step.
 bool splitting_rows_moves_less(const GemmShape& shape) {
-  return shape.rows >= shape.columns || shape.depth * shape.columns <= shape.rows * (shape.depth + shape.columns);
+  return shape.rows >= shape.columns ||
+         shape.depth * shape.columns <= shape.rows * (shape.depth + shape.columns);
 }
 
 }  // namespace

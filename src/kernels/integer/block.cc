@@ -10,8 +10,8 @@
 #define HWY_TARGET_INCLUDE "kernels/integer/block.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/integer/quantize-inl.h"
 #include "kernels/gemm/panel-inl.h"
+#include "kernels/integer/quantize-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -154,7 +154,8 @@ HWY_INLINE IntegerOutput from_element(IntegerOutput out, int64_t row, int64_t co
   if (out.unit != nullptr) out.unit += column;
   if (out.bias != nullptr) out.bias += column;
   if (out.addend != nullptr) out.addend += start;
-  out.y = static_cast<char*>(out.y) + start * (out.kind == IntegerOutput::Kind::Quantized ? 1 : sizeof(float));
+  out.y =
+      static_cast<char*>(out.y) + start * (out.kind == IntegerOutput::Kind::Quantized ? 1 : sizeof(float));
   return out;
 }
 
@@ -251,7 +252,8 @@ void spread(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, in
   const hn::ScalableTag<int16_t> halves;
   auto* to = static_cast<int16_t*>(words);
   for (; i + static_cast<int64_t>(hn::Lanes(halves)) <= count; i += hn::Lanes(halves)) {
-    const auto wide = hn::PromoteTo(halves, hn::LoadU(hn::Rebind<uint8_t, decltype(halves)>(), quantized + i));
+    const auto wide =
+        hn::PromoteTo(halves, hn::LoadU(hn::Rebind<uint8_t, decltype(halves)>(), quantized + i));
     hn::StoreU(hn::Sub(hn::Xor(wide, hn::Set(halves, flip)), hn::Set(halves, zero)), halves, to + i);
   }
   for (; i < count; ++i) to[i] = static_cast<int16_t>((quantized[i] ^ flip) - zero);
@@ -269,7 +271,8 @@ HWY_EXPORT(multiply_words);
 
 bool has_byte_dot_product() { return HWY_DYNAMIC_DISPATCH(has_quads)(); }
 
-void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero, void* words) {
+void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero,
+                       void* words) {
   HWY_DYNAMIC_DISPATCH(spread)(word, quantized, count, flip, zero, words);
 }
 

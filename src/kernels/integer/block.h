@@ -7,22 +7,23 @@
 #include <cstdint>
 #include <span>
 
-#include "kernels/integer/quantize.h"
 #include "kernels/elementwise/float32.h"
+#include "kernels/integer/quantize.h"
 
 namespace axil::kernels {
 
 /// The value is the number of elements.
 enum class Word : uint8_t {
   S16S16 = 2,  ///< int16 by int16. The byte instruction of AVX2 would saturate.
-  U8S8 = 4,  ///< uint8 of A by int8 of B.
+  U8S8 = 4,    ///< uint8 of A by int8 of B.
 };
 
 /// Whether the CPU multiplies U8S8 faster than S16S16, as with VNNI.
 bool has_byte_dot_product();
 
 /// A's words from its bytes q: (q ^ flip) - zero for S16S16, and q ^ flip for U8S8.
-void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero, void* words);
+void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero,
+                       void* words);
 
 /// What becomes of the sums: activation(sums * unit + bias + addend), unless they are kept as they are.
 struct IntegerOutput {

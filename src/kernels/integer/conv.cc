@@ -196,17 +196,17 @@ void pack_as(const Byte* weights, const int32_t* zeros, int64_t filters, int64_t
 void pack_integer_panels(Word word, const uint8_t* weights, bool is_signed, const int32_t* zeros,
                          int64_t filters, int64_t channels, int64_t taps, int32_t* packed) {
   const auto pack = [&]<class Byte>(const Byte* quantized) {
-    (word == Word::S16S16 ? pack_as<int16_t, Byte> : pack_as<int8_t, Byte>)(quantized, zeros, filters, channels,
-                                                                          taps, packed);
+    (word == Word::S16S16 ? pack_as<int16_t, Byte> : pack_as<int8_t, Byte>)(quantized, zeros, filters,
+                                                                            channels, taps, packed);
   };
   return is_signed ? pack(reinterpret_cast<const int8_t*>(weights)) : pack(weights);
 }
 
 void convolve_integers(const IntegerConvolution& conv, int threads) {
   const int64_t depth = conv.windows.taps() * words_for(conv.word, conv.windows.channels);
-  for_each_block(1, conv.windows.pixels(), conv.filters / conv.groups, depth, threads,
-                 [&](int64_t /*item*/, int64_t row, int64_t rows, int64_t column, int64_t columns) {
-                   convolve_block(conv, row, rows, column, columns);
+  for_each_block({1, conv.windows.pixels(), conv.filters / conv.groups, depth}, threads,
+                 [&](const GemmPartition::Block& part) {
+                   convolve_block(conv, part.first_row, part.rows, part.first_column, part.columns);
                  });
 }
 

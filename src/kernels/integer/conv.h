@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/rounding.h"
-#include "kernels/integer/quantize.h"
-#include "kernels/integer/block.h"
 #include "kernels/conv/window.h"
+#include "kernels/integer/block.h"
+#include "kernels/integer/quantize.h"
 
 namespace axil::kernels {
 

@@ -46,8 +46,7 @@ class Quantizer {
   HWY_INLINE void store(Vec x, uint8_t* quantized, int64_t count) const {
     const Vec ratio = clamp(hn::Div(x, scale_), low_, high_);
     // Adding this rounds, and leaves the integer in the low bits.
-    const Vec q =
-        hn::BitCast(kFloats, hn::Add(hn::BitCast(kInts, hn::Add(ratio, splat(0x1.8p23F))), zero_));
+    const Vec q = hn::BitCast(kFloats, hn::Add(hn::BitCast(kInts, hn::Add(ratio, splat(0x1.8p23F))), zero_));
     const auto words = hn::BitCast(kWords, hn::IfThenElseZero(hn::Eq(ratio, ratio), q));
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     const hn::Vec<decltype(kBytes)> bytes{_mm512_maskz_cvtepi32_epi8(UINT16_MAX, words.raw)};

@@ -4,24 +4,29 @@
 #define HWY_TARGET_INCLUDE "kernels/integer/quantize.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/integer/quantize-inl.h"
 #include "kernels/gemm/panel-inl.h"
+#include "kernels/integer/quantize-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
 
-HWY_FLATTEN void dequantize_array(const Quantization& quantization, const uint8_t* quantized, float* y, int64_t size) {
+HWY_FLATTEN void dequantize_array(const Quantization& quantization, const uint8_t* quantized, float* y,
+                                  int64_t size) {
   const Dequantizer dequantizer(quantization);
-  for_each_vector(size, [&](int64_t i, int64_t n) HWY_ATTR { store(dequantizer.load(quantized + i, n), y + i, n); });
+  for_each_vector(
+      size, [&](int64_t i, int64_t n) HWY_ATTR { store(dequantizer.load(quantized + i, n), y + i, n); });
 }
 
-HWY_FLATTEN void quantize_array(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size) {
+HWY_FLATTEN void quantize_array(const Quantization& quantization, const float* x, uint8_t* quantized,
+                                int64_t size) {
   const Quantizer quantizer(quantization);
-  for_each_vector(size, [&](int64_t i, int64_t n) HWY_ATTR { quantizer.store(load(x + i, n), quantized + i, n); });
+  for_each_vector(size,
+                  [&](int64_t i, int64_t n) HWY_ATTR { quantizer.store(load(x + i, n), quantized + i, n); });
 }
 
-HWY_FLATTEN void add_arrays(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization, const uint8_t* b,
-                           const Quantization& y_quantization, uint8_t* y, int64_t size) {
+HWY_FLATTEN void add_arrays(const Quantization& a_quantization, const uint8_t* a,
+                            const Quantization& b_quantization, const uint8_t* b,
+                            const Quantization& y_quantization, uint8_t* y, int64_t size) {
   const Dequantizer first(a_quantization);
   const Dequantizer second(b_quantization);
   const Quantizer quantizer(y_quantization);
@@ -31,8 +36,8 @@ HWY_FLATTEN void add_arrays(const Quantization& a_quantization, const uint8_t* a
 }
 
 template <int kBits>
-HWY_FLATTEN void dequantize_words(const uint32_t* words, int64_t rows, const float* scales, const float* zeros,
-                              float* panel) {
+HWY_FLATTEN void dequantize_words(const uint32_t* words, int64_t rows, const float* scales,
+                                  const float* zeros, float* panel) {
   const auto mask = hn::Set(kWords, (1 << kBits) - 1);
   for (int64_t i = 0; i < kPanelWidth; i += kLanes) {
     const Vec scale = load(scales + i);
@@ -47,8 +52,8 @@ HWY_FLATTEN void dequantize_words(const uint32_t* words, int64_t rows, const flo
   }
 }
 
-void dequantize_weights(int bits, const uint32_t* words, int64_t rows, const float* scales, const float* zeros,
-                    float* panel) {
+void dequantize_weights(int bits, const uint32_t* words, int64_t rows, const float* scales,
+                        const float* zeros, float* panel) {
   (bits == 2   ? dequantize_words<2>
    : bits == 4 ? dequantize_words<4>
                : dequantize_words<8>)(words, rows, scales, zeros, panel);
@@ -73,13 +78,13 @@ void quantize(const Quantization& quantization, const float* x, uint8_t* quantiz
   HWY_DYNAMIC_DISPATCH(quantize_array)(quantization, x, quantized, size);
 }
 
-void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization, const uint8_t* b,
-               const Quantization& y_quantization, uint8_t* y, int64_t size) {
+void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization,
+                   const uint8_t* b, const Quantization& y_quantization, uint8_t* y, int64_t size) {
   HWY_DYNAMIC_DISPATCH(add_arrays)(a_quantization, a, b_quantization, b, y_quantization, y, size);
 }
 
 void dequantize_panel(int bits, const uint32_t* words, int64_t rows, const float* scales, const float* zeros,
-                  float* panel) {
+                      float* panel) {
   HWY_DYNAMIC_DISPATCH(dequantize_weights)(bits, words, rows, scales, zeros, panel);
 }
 

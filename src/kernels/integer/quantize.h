@@ -21,12 +21,12 @@ void dequantize(const Quantization& quantization, const uint8_t* quantized, floa
 void quantize(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size);
 
 /// The same as decoding both, adding and encoding.
-void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization, const uint8_t* b,
-               const Quantization& y_quantization, uint8_t* y, int64_t size);
+void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization,
+                   const uint8_t* b, const Quantization& y_quantization, uint8_t* y, int64_t size);
 
-/// Rows of one panel of weights, from 32-bit words that each hold a column's weights of `bits` bits for several
-/// rows, the first in the low bits. Scales and zeros have one element for each column.
+/// Rows of one panel of weights, from 32-bit words that each hold a column's weights of `bits` bits for
+/// several rows, the first in the low bits. Scales and zeros have one element for each column.
 void dequantize_panel(int bits, const uint32_t* words, int64_t rows, const float* scales, const float* zeros,
-                  float* panel);
+                      float* panel);
 
 }  // namespace axil::kernels

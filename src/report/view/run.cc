@@ -5,14 +5,12 @@
 
 #include "base/error.h"
 #include "graph/analysis.h"
-#include "ops/control.h"
-#include "ops/deferred.h"
-#include "ops/views.h"
+#include "ops/control/control.h"
+#include "ops/control/deferred.h"
+#include "ops/movement/views.h"
 
 namespace axil::report {
 namespace {
-
-using Kind = Drawing::Node::Kind;
 
 /// What a timing tells of its node.
 std::string signature(std::string_view op, std::string_view detail, const std::vector<std::string>& origins) {
@@ -54,8 +52,8 @@ class RunDrawer {
   Drawing draw(const ir::Graph& graph, const timing::Profile& profile) && {
     const std::vector<int> results = add(graph, std::nullopt, {});
     for (size_t i = 0; i < results.size(); ++i) {
-      drawing_.add(
-          Drawing::Node{.kind = Kind::Output, .name = graph.outputs[i].name, .inputs = {results[i]}});
+      drawing_.add(Drawing::Node{
+          .kind = Drawing::Node::Kind::Output, .name = graph.outputs[i].name, .inputs = {results[i]}});
     }
     for (const StepTiming& step : profile) {
       if (const std::optional<int> node = node_of(step)) charge(drawing_.nodes[*node], step.seconds);
@@ -101,8 +99,8 @@ class RunDrawer {
         continue;
       }
       const std::string name = names[value.id].empty() ? str("input {}", i) : std::string(names[value.id]);
-      drawing_.add(
-          Drawing::Node{.kind = Kind::Input, .name = name, .body = body, .outputs = tensors_of({value})});
+      drawing_.add(Drawing::Node{
+          .kind = Drawing::Node::Kind::Input, .name = name, .body = body, .outputs = tensors_of({value})});
       drawing_.tensors.back().layout = graph.inputs[i].layout;
     }
     for (const ir::Node& node : graph.nodes) {

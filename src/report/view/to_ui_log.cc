@@ -7,7 +7,6 @@
 namespace axil::report {
 namespace {
 
-using Kind = UiVariable::Kind;
 using NodeKind = Drawing::Node::Kind;
 
 class UniqueNames {
@@ -29,9 +28,9 @@ std::string formula_of(const Type& type) {
   return "[" + text + "]";
 }
 
-UiVariable describe(const Drawing::Tensor& tensor, std::string name) {
+UiVariable variable_for(const Drawing::Tensor& tensor, std::string name) {
   UiVariable variable{.name = std::move(name),
-                      .kind = tensor.parameters > 0 ? Kind::Variable : Kind::Constant,
+                      .kind = tensor.parameters > 0 ? UiVariable::Kind::Variable : UiVariable::Kind::Constant,
                       .dtype = tensor.type.dtype,
                       .ui_label_extra = formula_of(tensor.type)};
   if (!tensor.type.shape) return variable;
@@ -48,7 +47,7 @@ class Converter {
   UiLog convert() && {
     UniqueNames variables;
     for (const Drawing::Tensor& tensor : drawing_.tensors)
-      log_.variables.push_back(describe(tensor, variables.take(tensor.name)));
+      log_.variables.push_back(variable_for(tensor, variables.take(tensor.name)));
     UniqueNames ops;
     for (size_t id = 0; id < drawing_.nodes.size(); ++id) {
       const Drawing::Node& node = drawing_.nodes[id];
@@ -71,7 +70,7 @@ class Converter {
   void add_port(const Drawing::Node& node) {
     if (node.kind == NodeKind::Output) return log_.outputs.push_back(log_.variables[node.inputs[0]].name);
     UiVariable& variable = log_.variables[node.outputs[0]];
-    variable.kind = Kind::Placeholder;
+    variable.kind = UiVariable::Kind::Placeholder;
     if (!node.body) log_.inputs.push_back(variable.name);
   }
 
@@ -84,7 +83,7 @@ class Converter {
     }
     for (const int output : node.outputs) {
       UiVariable& variable = log_.variables[output];
-      variable.kind = Kind::Array;
+      variable.kind = UiVariable::Kind::Array;
       variable.output_of_op = op.name;
       op.outputs.push_back(variable.name);
       op.ui_label_extra += (op.ui_label_extra.empty() ? "" : ", ") + variable.ui_label_extra;

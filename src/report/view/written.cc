@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "graph/analysis.h"
-#include "ops/deferred.h"
-#include "ops/layouts.h"
+#include "ops/analysis/layouts.h"
+#include "ops/control/deferred.h"
 
 namespace axil::report {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/mxnet/operators/boxes.h"
 
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::mxnet {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "formats/mxnet/operators/families.h"
 #include "formats/mxnet/translation.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
 
 namespace axil::mxnet {
 namespace {

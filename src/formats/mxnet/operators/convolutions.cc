@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "formats/mxnet/operators/families.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
+#include "ops/layers/conv.h"
+#include "ops/movement/joining.h"
 
 namespace axil::mxnet {
 namespace {

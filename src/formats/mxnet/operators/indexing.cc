@@ -1,5 +1,5 @@
 // Operators that take positions from data. MXNet's positions are usually floats, which are truncated.
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 #include "formats/mxnet/operators/families.h"
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "formats/mxnet/operators/boxes.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::mxnet {
 namespace {

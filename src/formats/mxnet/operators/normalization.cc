@@ -1,5 +1,5 @@
 #include "formats/mxnet/operators/families.h"
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::mxnet {
 namespace {

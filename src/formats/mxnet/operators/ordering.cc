@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "formats/mxnet/operators/families.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::mxnet {
 namespace {

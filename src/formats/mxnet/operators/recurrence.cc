@@ -1,6 +1,6 @@
 // The fused RNN operator, whose weights for all layers come in one vector.
 #include "formats/mxnet/operators/families.h"
-#include "ops/rnn.h"
+#include "ops/layers/rnn.h"
 
 namespace axil::mxnet {
 namespace {

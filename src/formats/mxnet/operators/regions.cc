@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "formats/mxnet/operators/boxes.h"
-#include "ops/boxes.h"
+#include "ops/layers/boxes.h"
 
 namespace axil::mxnet {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "formats/mxnet/operators/families.h"
-#include "ops/conv.h"
-#include "ops/resize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/resize.h"
 
 namespace axil::mxnet {
 namespace {

@@ -1,6 +1,6 @@
 // Operators that cut and join.
 #include "formats/mxnet/operators/families.h"
-#include "ops/joining.h"
+#include "ops/movement/joining.h"
 
 namespace axil::mxnet {
 namespace {

@@ -5,7 +5,7 @@
 #include "formats/nd4j/dl4j/layer.h"
 #include "formats/nd4j/dl4j/network.h"
 #include "formats/nd4j/dl4j/normalizer.h"
-#include "ops/deferred.h"
+#include "ops/control/deferred.h"
 
 namespace axil::nd4j::dl4j {
 namespace {

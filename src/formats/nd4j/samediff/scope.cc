@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/control.h"
-#include "ops/deferred.h"
+#include "ops/control/control.h"
+#include "ops/control/deferred.h"
 
 namespace axil::nd4j::samediff {
 namespace {

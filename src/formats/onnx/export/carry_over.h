@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/onnx/export/draft.h"
-#include "ops/deferred.h"
+#include "ops/control/deferred.h"
 
 namespace axil::onnx {
 

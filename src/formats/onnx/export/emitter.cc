@@ -5,10 +5,10 @@
 #include "formats/onnx/export/carry_over.h"
 #include "formats/onnx/export/site.h"
 #include "graph/folding.h"
-#include "ops/control.h"
-#include "ops/deferred.h"
-#include "ops/keys.h"
-#include "ops/sizes.h"
+#include "ops/control/control.h"
+#include "ops/control/deferred.h"
+#include "ops/movement/sizes.h"
+#include "ops/text/keys.h"
 
 namespace axil::onnx {
 

@@ -3,7 +3,7 @@
 
 #include "formats/onnx/export/draft.h"
 #include "formats/onnx/export/weight_budget.h"
-#include "ops/keys.h"
+#include "ops/text/keys.h"
 
 namespace axil::onnx {
 

@@ -1,6 +1,6 @@
 #include "formats/onnx/export/site.h"
 
-#include "ops/sizes.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::onnx {
 

@@ -1,7 +1,7 @@
 #include "formats/onnx/operators/activations.h"
 
 #include "formats/onnx/operators.h"
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/idioms.h"
 #include "formats/onnx/operators.h"
-#include "ops/bitcast.h"
+#include "ops/elementwise/bitcast.h"
 #include "tensor/minifloat.h"
 
 namespace axil::onnx {

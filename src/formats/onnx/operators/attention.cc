@@ -5,9 +5,9 @@
 
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/control.h"
-#include "ops/conv.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 

@@ -1,9 +1,9 @@
 // Sequences and optionals. Where the tensors of a sequence are known one by one, it leaves no trace in the
 // graph, and their shapes stay formulas.
-#include "ops/containers.h"
+#include "ops/control/containers.h"
 
 #include "formats/onnx/operators.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
 
 namespace axil::onnx {
 namespace {

@@ -2,7 +2,7 @@
 #include "formats/onnx/operators/control.h"
 
 #include "formats/onnx/operators.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
 
 namespace axil::onnx {
 

@@ -1,6 +1,6 @@
 // Operators that make a tensor from attributes and sizes.
 #include "formats/onnx/operators.h"
-#include "ops/sizes.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::onnx {
 namespace {

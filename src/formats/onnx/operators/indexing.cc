@@ -1,8 +1,8 @@
 // Operators that read or write at positions that data gives.
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 #include "formats/onnx/operators.h"
-#include "ops/unique.h"
+#include "ops/numerics/unique.h"
 
 namespace axil::onnx {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "formats/onnx/operators.h"
-#include "ops/determinant.h"
+#include "ops/numerics/determinant.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/onnx/operators.h"
-#include "ops/indexing.h"
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::onnx {
 namespace {

@@ -4,7 +4,7 @@
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/attention.h"
 #include "formats/onnx/operators/quantization.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::onnx {
 namespace {

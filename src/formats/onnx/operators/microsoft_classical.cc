@@ -1,7 +1,7 @@
 // The operators of com.microsoft that scikit-learn's converter writes.
 #include "formats/onnx/operators.h"
-#include "ops/hash.h"
-#include "ops/tokenize.h"
+#include "ops/text/hash.h"
+#include "ops/text/tokenize.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // The operators of com.microsoft that stand for a few standard ones: activations, norms and products.
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/activations.h"
-#include "ops/normalize.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 namespace {

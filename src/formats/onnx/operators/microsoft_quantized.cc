@@ -2,12 +2,12 @@
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/quantization.h"
 #include "formats/onnx/operators/windows.h"
-#include "ops/control.h"
-#include "ops/indexing.h"
-#include "ops/normalize.h"
-#include "ops/packed_matmul.h"
-#include "ops/quantize.h"
-#include "ops/sizes.h"
+#include "ops/control/control.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/packed_matmul.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::onnx {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/ml.h"
-#include "ops/keys.h"
+#include "ops/text/keys.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // The linear models and support vector machines of ai.onnx.ml.
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/ml.h"
-#include "ops/control.h"
+#include "ops/control/control.h"
 
 namespace axil::onnx {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ops/trees.h"
+#include "ops/layers/trees.h"
 
 namespace axil::onnx {
 

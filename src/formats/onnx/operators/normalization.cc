@@ -1,6 +1,6 @@
 #include "formats/onnx/operators.h"
-#include "ops/conv.h"
-#include "ops/normalize.h"
+#include "ops/layers/conv.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 namespace {

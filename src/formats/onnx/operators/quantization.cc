@@ -2,8 +2,8 @@
 
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/windows.h"
-#include "ops/matmul.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/matmul.h"
 
 namespace axil::onnx {
 

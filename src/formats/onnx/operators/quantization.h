@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/onnx/expr.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 
 namespace axil::onnx {
 

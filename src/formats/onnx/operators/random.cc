@@ -1,11 +1,11 @@
-#include "ops/random.h"
+#include "ops/elementwise/random.h"
 
 #include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "formats/onnx/operators.h"
-#include "ops/normalize.h"
+#include "ops/layers/normalize.h"
 
 namespace axil::onnx {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "formats/onnx/operators.h"
-#include "ops/rnn.h"
+#include "ops/layers/rnn.h"
 
 namespace axil::onnx {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "formats/onnx/operators.h"
-#include "ops/joining.h"
-#include "ops/sizes.h"
-#include "ops/views.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
+#include "ops/movement/views.h"
 #include "shape/bounds.h"
 
 namespace axil::onnx {

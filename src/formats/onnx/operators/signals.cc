@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "formats/onnx/operators.h"
-#include "ops/fourier.h"
+#include "ops/numerics/fourier.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,9 +1,9 @@
-#include "ops/text.h"
+#include "ops/text/text.h"
 
 #include <algorithm>
 
 #include "formats/onnx/operators.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,8 +1,8 @@
 // Sampling pictures at positions and in boxes that data gives.
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/windows.h"
-#include "ops/boxes.h"
-#include "ops/sample.h"
+#include "ops/layers/boxes.h"
+#include "ops/layers/sample.h"
 
 namespace axil::onnx {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "formats/onnx/operators.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::onnx {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/onnx/node.h"
-#include "ops/conv.h"
+#include "ops/layers/conv.h"
 
 namespace axil::onnx {
 

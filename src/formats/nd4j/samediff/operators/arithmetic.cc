@@ -1,7 +1,7 @@
 // Operators on pairs of elements.
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::nd4j::samediff {
 namespace {

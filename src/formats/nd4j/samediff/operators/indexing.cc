@@ -1,5 +1,5 @@
 // Operators that pick and place elements.
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 #include "formats/nd4j/samediff/operators.h"
 

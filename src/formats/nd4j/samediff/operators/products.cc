@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/determinant.h"
+#include "ops/numerics/determinant.h"
 
 namespace axil::nd4j::samediff {
 namespace {

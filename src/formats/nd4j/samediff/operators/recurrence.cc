@@ -2,7 +2,7 @@
 #include "formats/nd4j/recurrence.h"
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/rnn.h"
+#include "ops/layers/rnn.h"
 
 namespace axil::nd4j::samediff {
 namespace {

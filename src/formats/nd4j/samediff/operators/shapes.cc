@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/joining.h"
-#include "ops/sizes.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::nd4j::samediff {
 namespace {

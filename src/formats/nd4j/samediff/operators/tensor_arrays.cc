@@ -3,8 +3,8 @@
 #include <array>
 
 #include "formats/nd4j/samediff/operators.h"
-#include "ops/indexing.h"
-#include "ops/sizes.h"
+#include "ops/movement/indexing.h"
+#include "ops/movement/sizes.h"
 
 namespace axil::nd4j::samediff {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "formats/onnx/export/site.h"
 #include "formats/onnx/operators/ml_trees.h"
-#include "ops/keys.h"
+#include "ops/text/keys.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,5 +1,5 @@
 // Sequences and optionals.
-#include "ops/containers.h"
+#include "ops/control/containers.h"
 
 #include "formats/onnx/export/site.h"
 

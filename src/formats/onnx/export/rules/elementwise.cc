@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "formats/onnx/export/site.h"
-#include "ops/bitcast.h"
+#include "ops/elementwise/bitcast.h"
 #include "tensor/minifloat.h"
 
 namespace axil::onnx {

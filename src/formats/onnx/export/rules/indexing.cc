@@ -1,7 +1,7 @@
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 #include "formats/onnx/export/site.h"
-#include "ops/unique.h"
+#include "ops/numerics/unique.h"
 
 namespace axil::onnx {
 namespace {

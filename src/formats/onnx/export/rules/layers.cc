@@ -2,9 +2,10 @@
 #include <map>
 
 #include "formats/onnx/export/site.h"
-#include "ops/matmul.h"
-#include "ops/normalize.h"
-#include "ops/rnn.h"
+#include "ops/attention_steps.h"
+#include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
+#include "ops/layers/rnn.h"
 
 namespace axil::onnx {
 namespace {
@@ -41,24 +42,7 @@ Values multiply(Site& site, const ops::MatMul& /*op*/) {
 Values attention(Site& site, const ops::Attention& op) {
   // Unscaled scores could overflow a narrow float.
   if (bits_of(site.dtype()) < 32) return site.computed_in(DType::Float32);
-  Expr scores = matmul(site.in(0), site.in(1).swapaxes(-1, -2));
-  if (op.scale != 1) scores = scores * op.scale;
-  if (op.softcap > 0) scores = (scores / op.softcap).apply(UnaryKind::Tanh) * op.softcap;
-  if (const Expr keep = site.in(ops::Attention::Keep)) scores = where(keep, scores, op.fill);
-  if (const Expr bias = site.in(ops::Attention::Bias)) scores = scores + bias;
-
-  const Dim keys = scores.dim(-1);
-  const auto positions = [&] { return Expr(scores.builder(), ops::iota(scores.builder(), keys)); };
-  if (const Expr first = site.in(ops::Attention::First))
-    scores = where(positions() >= first, scores, -kInfinity);
-  if (const Expr end = site.in(ops::Attention::End)) scores = where(positions() < end, scores, -kInfinity);
-  const Expr sink = site.in(ops::Attention::Sink);
-  if (sink)
-    scores =
-        concat({scores, sink.expand(joined(sizes_between(scores.shape(), 0, scores.rank() - 1), {1}))}, -1);
-  Expr weights = scores.apply(ops::Softmax{scores.rank() - 1}).slice(-1, 0, keys);
-  if (op.zero_nan_rows) weights = where(weights.apply(UnaryKind::IsNaN), 0, weights);
-  return {matmul(weights, site.in(2))};
+  return {expr::spelt_out(op, site.in().builder(), site.inputs())};
 }
 
 Values softmax(Site& site, const ops::Softmax& op) {

@@ -2,9 +2,9 @@
 #include <bit>
 
 #include "formats/onnx/export/site.h"
-#include "ops/determinant.h"
-#include "ops/fourier.h"
-#include "ops/random.h"
+#include "ops/elementwise/random.h"
+#include "ops/numerics/determinant.h"
+#include "ops/numerics/fourier.h"
 
 namespace axil::onnx {
 namespace {

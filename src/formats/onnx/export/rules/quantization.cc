@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "formats/onnx/export/site.h"
-#include "ops/packed_matmul.h"
-#include "ops/quantize.h"
+#include "ops/elementwise/quantize.h"
+#include "ops/layers/packed_matmul.h"
 
 namespace axil::onnx {
 namespace {

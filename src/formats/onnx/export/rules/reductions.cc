@@ -1,5 +1,5 @@
 #include "formats/onnx/export/site.h"
-#include "ops/indexing.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/resize.h"
+#include "ops/layers/resize.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,9 +3,9 @@
 
 #include "formats/onnx/export/site.h"
 #include "graph/analysis.h"
-#include "ops/joining.h"
-#include "ops/sizes.h"
-#include "ops/views.h"
+#include "ops/movement/joining.h"
+#include "ops/movement/sizes.h"
+#include "ops/movement/views.h"
 #include "shape/bounds.h"
 
 namespace axil::onnx {

@@ -1,10 +1,10 @@
-#include "ops/text.h"
+#include "ops/text/text.h"
 
 #include <algorithm>
 
 #include "formats/onnx/export/site.h"
-#include "ops/hash.h"
-#include "ops/tokenize.h"
+#include "ops/text/hash.h"
+#include "ops/text/tokenize.h"
 
 namespace axil::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // Sampling at positions and in boxes that data gives.
 #include "formats/onnx/export/site.h"
-#include "ops/boxes.h"
-#include "ops/sample.h"
+#include "ops/layers/boxes.h"
+#include "ops/layers/sample.h"
 
 namespace axil::onnx {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "formats/onnx/export/site.h"
-#include "ops/conv.h"
-#include "ops/joining.h"
+#include "ops/layers/conv.h"
+#include "ops/movement/joining.h"
 
 namespace axil::onnx {
 namespace {

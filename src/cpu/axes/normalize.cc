@@ -1,0 +1,106 @@
+// Softmax and norms.
+#include "kernels/normalize.h"
+
+#include <algorithm>
+
+#include "cpu/lowering.h"
+#include "ops/expr.h"
+#include "ops/layers/normalize.h"
+
+namespace axil::cpu {
+namespace {
+
+using namespace ops;
+
+struct RowSoftmax {
+  static constexpr std::string_view kName = "RowSoftmax";
+  static bool is_tuned() { return true; }
+
+  bool log;
+
+  static Types infer(Inference& in) { return {in.type(0)}; }
+  void run(const Call& call) const {
+    const int64_t length = call.in().dim(-1);
+    kernels::softmax(floats(call, 0), call.out().data<float>(), call.in().size() / length, length, log,
+                     call.threads);
+  }
+  std::string describe() const { return log ? "log" : ""; }
+  static Dim flops(const Signature& in, const Dims& output) { return Softmax::flops(in, output); }
+  static bool may_overwrite(size_t /*input*/) { return true; }
+};
+
+/// Scale and bias have one element for each of a row.
+struct RowNorm {
+  static constexpr std::string_view kName = "RowNorm";
+  static bool is_tuned() { return true; }
+
+  Norm norm;
+
+  static Types infer(Inference& in) { return {in.type(0)}; }
+  void run(const Call& call) const {
+    const int64_t length = element_count(std::span(call.in().shape()).subspan(norm.axis));
+    kernels::normalize({static_cast<float>(norm.epsilon), norm.center, floats(call, 1), floats(call, 2)},
+                       floats(call, 0), call.out().data<float>(), call.in().size() / length, length,
+                       call.threads);
+  }
+  std::string describe() const { return norm.describe(); }
+  static Dim flops(const Signature& in, const Dims& output) { return Norm::flops(in, output); }
+  static bool may_overwrite(size_t input) { return input == 0; }
+};
+
+using expr::Expr;
+
+Expr spelt_out(const Softmax& op, const Expr& x) {
+  const Expr shifted = x - x.reduce(ReduceKind::Max, {op.axis});
+  const Expr powers = shifted.apply(UnaryKind::Exp);
+  if (!op.log) return powers / powers.sum({op.axis});
+  // The terms that are 1 are counted apart, or they would drown a small remainder.
+  const Expr is_top = equal(shifted, 0);
+  const Expr excess = is_top.cast(x.dtype()).sum({op.axis}) - 1 + where(is_top, 0, powers).sum({op.axis});
+  return shifted - excess.apply(UnaryKind::Log1p);
+}
+
+Expr spelt_out(const Norm& op, const Expr& x) {
+  const expr::Integers axes = expr::axes_between(op.axis, x.rank());
+  Expr deviation = x;
+  if (op.center) {
+    // The second pass takes out what rounding left of the mean, so that a flat row is zero.
+    deviation = x - x.mean(axes);
+    deviation = deviation - deviation.mean(axes);
+  }
+  return deviation / ((deviation * deviation).mean(axes) + op.epsilon).apply(UnaryKind::Sqrt);
+}
+
+Replacement lower_softmax(Rewriter& r, const Node& node, const Softmax& op) {
+  if (r.dtype(node.inputs[0]) == DType::Float64) return ir::Value(spelt_out(op, {r, node.inputs[0]}));
+  if (!is_float32(r, node.inputs[0])) return {};
+  const int rank = r.rank(node.inputs[0]);
+  const Axes order = moving_axis(rank, op.axis, rank - 1);
+  return transpose(r, r.add(RowSoftmax{op.log}, {transpose(r, node.inputs[0], order)}), inverse(order));
+}
+
+Replacement lower_norm(Rewriter& r, const Node& node, const Norm& op) {
+  const bool has_kernel = is_float32(r, node.inputs[0]);
+  if (!has_kernel && r.dtype(node.inputs[0]) != DType::Float64) return {};
+  const Dims shape = r.shape(node.inputs[0]);
+  const Dims row(shape.begin() + op.axis, shape.end());
+  const auto fits_row = [&](ir::Value operand) {
+    if (!operand) return true;
+    const Dims given = r.shape(operand);
+    return product(given) == product(row) && given.size() >= row.size() &&
+           std::equal(row.rbegin(), row.rend(), given.rbegin());
+  };
+  if (has_kernel && fits_row(node.input(1)) && fits_row(node.input(2)))
+    return r.add(RowNorm{op}, node.inputs);
+  ir::Value y = has_kernel ? r.add(RowNorm{op}, {node.inputs[0]}) : spelt_out(op, {r, node.inputs[0]});
+  if (node.input(1)) y = mul(r, y, node.input(1));
+  return node.input(2) ? add(r, y, node.input(2)) : y;
+}
+
+}  // namespace
+
+Rules normalization_rules() {
+  return {rule<lower_softmax>("softmax by rows"), rule<lower_norm>("norm by rows")};
+}
+
+}  // namespace axil::cpu

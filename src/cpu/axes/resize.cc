@@ -1,0 +1,150 @@
+#include "ops/layers/resize.h"
+
+#include <algorithm>
+
+#include "base/parallel.h"
+#include "cpu/element_types.h"
+#include "cpu/indexing/slices.h"
+#include "cpu/last_result.h"
+#include "cpu/lowering.h"
+#include "kernels/reduce.h"
+#include "kernels/scratch.h"
+#include "ops/plain.h"
+
+namespace axil::cpu {
+namespace {
+
+using namespace ops;
+
+/// A Resize of one axis.
+struct Resample {
+  static constexpr std::string_view kName = "Resample";
+  static bool is_tuned() { return true; }
+
+  struct Table {
+    Resize::Taps taps;
+    Elements<float> weights;
+    std::vector<int64_t> outside;  ///< The results that a crop has put outside the input.
+  };
+
+  Resize resize;
+  LastResult<std::pair<int64_t, int64_t>, Table> tables;
+
+  Types infer(Inference& in) const { return resize.infer(in); }
+  std::string describe() const { return resize.describe(); }
+
+  void run(const Call& call) const {
+    const int axis = resize.axes[0].axis;
+    const AroundAxis from(call.in().shape(), axis);
+    const AroundAxis to(call.out().shape(), axis);
+    const std::shared_ptr<const Table> table =
+        tables.get({from.length, to.length}, [&] { return make_table(from.length, to.length); });
+    const int64_t cost = table->taps.width * (2 + to.inner / 4);
+    parallel_ranges(to.outer * to.length, cost, call.threads, [&](int64_t begin, int64_t end) {
+      while (begin < end) {
+        const int64_t outer = begin / to.length;
+        const int64_t first = begin % to.length;
+        const int64_t last = std::min(to.length, first + end - begin);
+        const auto size = static_cast<int64_t>(size_of(call.in().dtype())) * to.inner;
+        resample(*table, call.in().dtype(), call.in().bytes() + outer * from.length * size,
+                 call.out().bytes() + outer * to.length * size, to.inner, first, last);
+        begin += last - first;
+      }
+    });
+    for (const int64_t position : table->outside) {
+      const Tensor outside = call.out().slice(axis, position, 1);
+      outside.copy_from(Tensor::scalar(resize.outside_value, outside.dtype()).broadcast_to(outside.shape()));
+    }
+  }
+
+  Table make_table(int64_t from, int64_t to) const {
+    Table table{resize.taps(resize.axes[0], from, to)};
+    table.weights.assign(table.taps.weights.begin(), table.taps.weights.end());
+    for (int64_t i = 0; i < to; ++i) {
+      if (table.taps.outside[i]) table.outside.push_back(i);
+    }
+    return table;
+  }
+
+  /// Results [first, last) along the axis, each of `inner` elements.
+  static void resample(const Table& table, DType dtype, const std::byte* x, std::byte* y, int64_t inner,
+                       int64_t first, int64_t last) {
+    const int64_t width = table.taps.width;
+    const int64_t* indices = table.taps.indices.data();
+    if (width == 1)
+      return copy_slices(x, indices + first, last - first, inner * static_cast<int64_t>(size_of(dtype)),
+                         y + first * inner * size_of(dtype));
+    if (dtype == DType::Float64)
+      return interpolate(reinterpret_cast<const double*>(x), indices, table.taps.weights.data(), width, inner,
+                         first, last, reinterpret_cast<double*>(y));
+    const auto* from = reinterpret_cast<const float*>(x);
+    auto* to = reinterpret_cast<float*>(y);
+    if (inner == 1) return interpolate(from, indices, table.weights.data(), width, inner, first, last, to);
+    const float** rows = kernels::scratch<const float*>(kernels::Scratch::Pointers, width);
+    for (int64_t i = first; i < last; ++i) {
+      for (int64_t j = 0; j < width; ++j) rows[j] = from + indices[i * width + j] * inner;
+      kernels::blend(rows, &table.weights[i * width], width, inner, to + i * inner);
+    }
+  }
+
+  /// Element by element. A tap of weight zero is not read.
+  template <class T>
+  static void interpolate(const T* x, const int64_t* indices, const T* weights, int64_t width, int64_t inner,
+                          int64_t first, int64_t last, T* y) {
+    const auto term = [&](int64_t tap, int64_t c) {
+      return weights[tap] != 0 ? weights[tap] * x[indices[tap] * inner + c] : 0;
+    };
+    if (width == 2 && inner == 1) {
+      for (int64_t i = first; i < last; ++i) y[i] = term(2 * i, 0) + term(2 * i + 1, 0);
+      return;
+    }
+    for (int64_t i = first; i < last; ++i) {
+      for (int64_t c = 0; c < inner; ++c) {
+        T sum = 0;
+        for (int64_t tap = i * width; tap < (i + 1) * width; ++tap) sum += term(tap, c);
+        y[i * inner + c] = sum;
+      }
+    }
+  }
+};
+
+/// Where the sizes do not tell, a fixed result is taken for the first step of a network, which shrinks.
+bool shrinks(const Resize::Axis& axis, const Dim& from) {
+  if (axis.scale != 0) return axis.scale < 1;
+  return axis.size.is_constant() && (!from.is_constant() || axis.size.value() < from.value());
+}
+
+Replacement lower_resize(Rewriter& r, const Node& node, const Resize& op) {
+  const DType stated = r.dtype(node.inputs[0]);
+  const bool only_moves = op.filter == Resize::Filter::Nearest && op.mapping != Resize::Mapping::Crop;
+  const DType dtype = only_moves                                          ? stated
+                      : stated == DType::Float32 || bits_of(stated) <= 16 ? DType::Float32
+                                                                          : DType::Float64;
+
+  // The innermost axis has no whole vectors to work on, so it is resized where the others are smallest.
+  const Dims shape = r.shape(node.inputs[0]);
+  std::vector<Resize::Axis> axes = op.axes;
+  if (op.mapping != Resize::Mapping::Crop) {
+    const int rank = r.rank(node.inputs[0]);
+    std::ranges::sort(axes, {}, [&](const Resize::Axis& axis) {
+      return shrinks(axis, shape[axis.axis]) ? axis.axis - 2 * rank : -axis.axis;
+    });
+  }
+  ir::Value y = cast(r, node.inputs[0], dtype);
+  for (const Resize::Axis& axis : axes) {
+    Resample one{op};
+    one.resize.axes = {axis};
+    y = r.add(one, {y});
+  }
+  if (dtype != stated && !is_float(stated)) {
+    const auto [lowest, largest] = finite_range<double>(stated);
+    y = unary(r, UnaryKind::Clip, unary(r, UnaryKind::Round, y), lowest, largest);
+  }
+  return cast(r, y, stated);
+}
+
+}  // namespace
+
+Rules resize_rules() { return {rule<lower_resize>("resize by axes")}; }
+
+}  // namespace axil::cpu

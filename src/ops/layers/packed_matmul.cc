@@ -1,0 +1,91 @@
+#include "ops/layers/packed_matmul.h"
+
+#include <array>
+
+#include "base/parallel.h"
+#include "graph/inference.h"
+#include "ops/plain.h"
+
+namespace axil::ops {
+namespace {
+
+int code_at(const uint8_t* codes, int64_t index, int bits) {
+  return codes[index * bits >> 3] >> (index * bits & 7) & ((1 << bits) - 1);
+}
+
+/// With several sums, which do not wait for each other.
+double dot(const float* a, const float* b, int64_t count) {
+  std::array<double, 4> sums{};
+  int64_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+#pragma GCC unroll 4
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += a[i + lane] * b[i + lane];
+  }
+  for (; i < count; ++i) sums[0] += a[i] * b[i];
+  return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+}  // namespace
+
+Types PackedMatMul::infer(Inference& in) const {
+  check((bits == 2 || bits == 4 || bits == 8) && block > 0 && block % 8 == 0,
+        "it cannot take blocks of {} codes of {} bits", block, bits);
+  const DType dtype = in.float_dtype(0);
+  check(dtype != DType::Float64, "it computes in float32, and cannot take float64");
+  check(in.rank(0) > 0 && in.rank(1) > 0 && in.has(2), "it needs rows, codes and scales");
+  Dims shape = in.shape(0);
+  const Dim blocks = ceil_div(shape.back(), block);
+  const Dim columns = shape.back() = in.shape(1)[0];
+  in.expect_dtype(1, DType::UInt8, "the codes");
+  in.expect_shape(1, {columns, blocks, block / 8 * bits}, "the codes");
+  in.expect_dtype(2, dtype, "the scales");
+  in.expect_shape(2, {columns, blocks}, "the scales");
+  const bool has_packed_zeros = in.has(3) && in.dtype(3) == DType::UInt8;
+  if (!has_packed_zeros) in.expect_dtype(3, dtype, "the zero points");
+  in.expect_shape(3, {columns, has_packed_zeros ? ceil_div(blocks * bits, 8) : blocks}, "the zero points");
+  return {{dtype, shape}};
+}
+
+void PackedMatMul::run(const Call& call) const {
+  const int64_t depth = call.in().dim(-1);
+  const int64_t columns = call.out().dim(-1);
+  const int64_t rows = call.out().size() / columns;
+  const int64_t blocks = call.in(2).dim(1);
+  const Tensor a = call.in().cast(DType::Float32);
+  const Tensor scales = call.in(2).cast(DType::Float32);
+  const bool has_packed_zeros = call.has(3) && call.in(3).dtype() == DType::UInt8;
+  const Tensor zeros = !call.has(3)       ? Tensor()
+                       : has_packed_zeros ? call.in(3)
+                                          : call.in(3).cast(DType::Float32);
+  const auto zero_of = [&](int64_t column, int64_t index) -> float {
+    if (!zeros.defined()) return static_cast<float>(1 << (bits - 1));
+    if (!has_packed_zeros) return zeros.data<float>()[column * blocks + index];
+    return static_cast<float>(code_at(zeros.data<uint8_t>() + column * zeros.dim(1), index, bits));
+  };
+
+  Elements<float> y(rows * columns);
+  parallel_ranges(columns, (rows + 2) * depth, call.threads, [&](int64_t begin, int64_t end) {
+    Elements<float> weights(blocks * block);
+    for (int64_t column = begin; column < end; ++column) {
+      const uint8_t* codes = call.in(1).data<uint8_t>() + column * blocks * call.in(1).dim(2);
+      for (int64_t index = 0; index < blocks; ++index) {
+        const float scale = scales.data<float>()[column * blocks + index];
+        const float zero = zero_of(column, index);
+        for (int64_t i = index * block; i < (index + 1) * block; ++i)
+          weights[i] = (static_cast<float>(code_at(codes, i, bits)) - zero) * scale;
+      }
+      for (int64_t row = 0; row < rows; ++row)
+        y[row * columns + column] =
+            static_cast<float>(dot(a.data<float>() + row * depth, weights.data(), depth));
+    }
+  });
+  call.out().assign(y);
+}
+
+std::string PackedMatMul::describe() const { return str("{} bits, blocks of {}", bits, block); }
+
+Dim PackedMatMul::flops(const Signature& in, const Dims& output) {
+  return 2 * product(output) * in.shape(0).back();
+}
+
+}  // namespace axil::ops

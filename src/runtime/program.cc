@@ -1,0 +1,261 @@
+#include "runtime/program.h"
+
+#include <algorithm>
+
+#include "base/brief_lock.h"
+#include "base/budget.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/watch.h"
+#include "cpu/lower.h"
+#include "graph/analysis.h"
+#include "graph/builder.h"
+#include "runtime/binding.h"
+#include "runtime/plan_cache.h"
+#include "runtime/specialize.h"
+#include "runtime/weight_store.h"
+#include "simplify/simplify.h"
+#include "tensor/convert.h"
+
+namespace axil::runtime {
+namespace {
+
+/// Kernels and dynamic operators take dense tensors whose elements are aligned.
+bool is_ready_for_kernels(const Tensor& tensor) {
+  const size_t alignment = std::min<size_t>(size_of(tensor.dtype()), alignof(int64_t));
+  return (reinterpret_cast<uintptr_t>(tensor.bytes()) & (alignment - 1)) == 0 && tensor.is_dense();
+}
+
+Tensor ready_for_kernels(const Tensor& tensor) {
+  return with_canonical_bools(is_ready_for_kernels(tensor) ? tensor : tensor.clone());
+}
+
+/// A sequence is left as it is, since a loop may pass a long one on in every turn.
+Datum ready_for_kernels(Datum datum) {
+  if (!datum.is_tensor()) return datum;
+  const bool is_ready = is_ready_for_kernels(datum.tensor()) && datum.tensor().dtype() != DType::Bool;
+  return is_ready ? std::move(datum) : ready_for_kernels(datum.tensor());
+}
+
+}  // namespace
+
+ir::Graph optimized(ir::Graph graph, const Options& options) {
+  simplify::widen_half_precision(graph);
+  if (options.optimize) {
+    simplify::Journal journal{options.rewrite_limit, options.rewrite_log, options.strict_rules};
+    if (options.simplify) simplify::run(graph, journal);
+    cpu::lower(graph, journal, options.simplify);
+  }
+  return graph;
+}
+
+struct Program::Workspace {
+  Bindings sizes;
+  std::vector<Datum> slots;
+  std::vector<PlanCache> plans;  // by stage
+  Buffer arena;
+  // The arena outlives a run, but counts against the budget of each that uses it, once and to its end.
+  std::weak_ptr<Budget> payer;
+  int64_t paid_bytes = 0;
+
+  ~Workspace() {
+    if (const BudgetPtr budget = payer.lock()) budget->give_back(paid_bytes);
+  }
+
+  std::byte* arena_for(const Plan& plan) {
+    if (const BudgetPtr& budget = BudgetScope::current()) {
+      if (payer.lock() != budget) paid_bytes = 0;
+      payer = budget;
+      const int64_t unpaid = std::max<int64_t>(plan.arena_bytes() - paid_bytes, 0);
+      budget->check_room(unpaid + plan.total_bytes() - plan.arena_bytes());
+      budget->take(unpaid);
+      paid_bytes += unpaid;
+    }
+    return arena.reserve<std::byte>(plan.arena_bytes());
+  }
+};
+
+/// Borrows an idle workspace, or makes one.
+class Program::Lease {
+ public:
+  explicit Lease(const Program& program) : program_(program) {
+    const auto lock = brief_lock(&program);
+    if (program.idle_.empty()) {
+      workspace_ = std::make_unique<Workspace>();
+      workspace_->slots.resize(program.schedule_.slot_count);
+      workspace_->plans.resize(program.schedule_.stages.size());
+      program.idle_.reserve(program.idle_.capacity() + 1);  // so that giving it back cannot fail
+    } else {
+      workspace_ = std::move(program.idle_.back());
+      program.idle_.pop_back();
+    }
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    std::ranges::fill(workspace_->slots, Datum());
+    // Every body gets a copy of the sizes around it, which thousands of bodies must not all keep.
+    constexpr ptrdiff_t kMostSizesKept = 64;
+    if (workspace_->sizes.end() - workspace_->sizes.begin() > kMostSizesKept) workspace_->sizes = {};
+    const auto lock = brief_lock(&program_);
+    program_.idle_.push_back(std::move(workspace_));
+  }
+
+  Workspace& operator*() const { return *workspace_; }
+
+ private:
+  const Program& program_;
+  std::unique_ptr<Workspace> workspace_;
+};
+
+Program::Program(ir::Graph graph, const Options& options) : graph_(std::move(graph)), options_(options) {
+  options_.rewrite_log = nullptr;
+  options_.weights = nullptr;
+  ir::remove_dead_nodes(graph_);
+  graph_.names.clear();
+  schedule_ = schedule(graph_);
+}
+
+Program::~Program() = default;
+
+std::unique_ptr<const Program> Program::compile(ir::Graph graph, const Options& options) {
+  const BudgetScope weights_outlive_a_run(BudgetScope::kNone);
+  std::unique_ptr<Program> program(new Program(optimized(std::move(graph), options), options));
+  ir::check_folded_size(program->graph_);
+  program->load(options.weights);
+  return program;
+}
+
+std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& sizes) {
+  const Program program(optimized(std::move(graph), {}), {});
+  const Stage& stage = program.schedule_.stages.front();
+  const auto is_bound = [&](const std::string& symbol) { return sizes.find(symbol).has_value(); };
+  for (const ir::Constraint* constraint : stage.constraints) {
+    if (std::ranges::all_of(constraint->condition.symbols(), is_bound))
+      enforce(program.graph_, *constraint, sizes);
+  }
+  if (stage.dynamic != nullptr || !std::ranges::all_of(stage.symbols, is_bound)) return std::nullopt;
+  return Plan(program.graph_, program.schedule_, stage, sizes).total_bytes();
+}
+
+void Program::load(WeightStore* store) {
+  std::vector<ir::ConstantPtr> distinct;
+  std::unordered_map<const ir::Constant*, size_t> positions;
+  double elements = 0;
+  for (const ir::ValueInfo& value : graph_.values) {
+    if (!value.constant || !positions.emplace(value.constant.get(), distinct.size()).second) continue;
+    elements += static_cast<double>(distinct.emplace_back(value.constant)->size());
+  }
+  std::vector<Tensor> loaded(distinct.size());
+  parallel_for(std::ssize(distinct), threads_worth(elements, options_.threads), [&](int64_t i) {
+    loaded[i] = store != nullptr ? store->load(*distinct[i]) : distinct[i]->load();
+  });
+  for (size_t i = 0; store != nullptr && i < distinct.size(); ++i) store->add(distinct[i], loaded[i]);
+
+  constants_.resize(graph_.values.size());
+  for (size_t id = 0; id < graph_.values.size(); ++id) {
+    ir::ConstantPtr& constant = graph_.values[id].constant;
+    if (!constant) continue;
+    constants_[id] = loaded[positions.at(constant.get())];
+    constant = ir::Constant::of(constants_[id]);  // lets go of the file
+  }
+
+  for (const ir::Node& node : graph_.nodes) {
+    if (const auto* deferred = node.op.as<ops::Deferred>()) {
+      for (const ir::ConstantPtr& constant : deferred->constants) constant->keep();
+      deferred_[&node] = std::make_unique<Specializations>(graph_, node, options_);
+    }
+    for (const ir::Body& body : node.op->bodies()) {
+      bodies_[&node].push_back(std::unique_ptr<Program>(new Program(*body, options_)));
+      bodies_[&node].back()->load(store);
+    }
+  }
+}
+
+Datum Program::fetch(ir::Value value, const Workspace& workspace) const {
+  if (!value) return {};
+  const int slot = schedule_.slot[value.id];
+  return slot >= 0 ? workspace.slots[slot] : constants_[value.id];
+}
+
+std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer_sizes,
+                                Profile* profile) const {
+  check(inputs.size() == graph_.inputs.size(), "expected {} inputs, but got {}", graph_.inputs.size(),
+        inputs.size());
+  const Lease lease(*this);
+  Workspace& workspace = *lease;
+  workspace.sizes = outer_sizes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto& [name, value, layout] = graph_.inputs[i];
+    const Type& type = graph_[value].type;
+    if (!bind(type, inputs[i], workspace.sizes))
+      fail("input {} is {}, but the model takes {}", quote(name), type_of(inputs[i]), type);
+    if (const int slot = schedule_.slot[value.id]; slot >= 0)
+      workspace.slots[slot] = ready_for_kernels(std::move(inputs[i]));
+  }
+
+  for (size_t i = 0; i < schedule_.stages.size(); ++i) run_stage(i, workspace, profile);
+
+  std::vector<Datum> outputs;
+  outputs.reserve(graph_.outputs.size());
+  for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+    const ir::Value value = graph_.outputs[i].value;
+    const int slot = schedule_.slot[value.id];
+    outputs.push_back(slot >= 0 && schedule_.last_output[slot] == i ? std::move(workspace.slots[slot])
+                                                                    : fetch(value, workspace));
+  }
+  return outputs;
+}
+
+void Program::run_stage(size_t index, Workspace& workspace, Profile* profile) const {
+  const Stage& stage = schedule_.stages[index];
+  Plan& plan = workspace.plans[index].plan_for(graph_, schedule_, stage, workspace.sizes);
+  std::byte* arena = workspace.arena_for(plan);
+  plan.run({constants_, workspace.slots, arena, workspace.sizes, options_.threads, profile});
+
+  if (stage.dynamic != nullptr) {
+    ir::blaming(stage.dynamic->origins, [&] { run_dynamic(stage, workspace, profile); });
+  }
+  for (const int slot : stage.spent_slots) workspace.slots[slot] = {};
+}
+
+void Program::run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile) const {
+  const ir::Node& node = *stage.dynamic;
+  checkpoint();
+  const auto start = Profile::Clock::now();
+  ir::DynamicCall call{.sizes = workspace.sizes, .run_body = [&](size_t body, std::vector<Datum> inputs) {
+                         return bodies_.at(&node)[body]->run(std::move(inputs), workspace.sizes, profile);
+                       }};
+  call.inputs.reserve(node.inputs.size());
+  for (const ir::Value input : node.inputs) call.inputs.push_back(fetch(input, workspace));
+  // The node then holds the last reference to what it alone needs, and may reuse that.
+  for (const int slot : stage.spent_slots) workspace.slots[slot] = {};
+
+  const auto deferred = deferred_.find(&node);
+  std::vector<Datum> results =
+      deferred != deferred_.end() ? deferred->second->run(call.inputs, profile) : node.op->evaluate(call);
+  check(results.size() >= node.outputs.size(), "gave {} results, not {}", results.size(),
+        node.outputs.size());
+  if (profile != nullptr && deferred == deferred_.end() && node.op->bodies().empty()) {
+    const bool has_shape = !results.empty() && results[0].is_tensor();
+    profile->record(graph_, node, workspace.sizes, has_shape ? results[0].tensor().shape() : Shape{}, start);
+  }
+
+  const Dims named = node.op->defines();
+  if (!named.empty()) {
+    const Shape values = results[0].tensor().to_vector<int64_t>();
+    for (size_t i = 0; i < named.size(); ++i) {
+      workspace.sizes.set(*named[i].as_symbol(), values[i]);
+      named[i].evaluate(workspace.sizes);  // refuses a value outside the symbol's range
+    }
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const Type& type = graph_[node.outputs[i]].type;
+    if (!bind(type, results[i], workspace.sizes))
+      fail("result {} is {}, not {}", i, type_of(results[i]), type);
+    const int slot = schedule_.slot[node.outputs[i].id];
+    if (slot >= 0) workspace.slots[slot] = ready_for_kernels(std::move(results[i]));
+  }
+}
+
+}  // namespace axil::runtime

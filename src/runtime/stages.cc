@@ -1,0 +1,86 @@
+#include "runtime/stages.h"
+
+#include <algorithm>
+#include <map>
+
+#include "graph/analysis.h"
+
+namespace axil::runtime {
+namespace {
+
+std::vector<Stage> split_at_dynamic_nodes(const ir::Graph& graph) {
+  std::vector<Stage> stages;
+  auto begin = graph.nodes.begin();
+  for (auto node = begin; node != graph.nodes.end(); ++node) {
+    if (node->op->mode() != ir::Op::Mode::Dynamic) continue;
+    stages.push_back({.nodes = {begin, node}, .dynamic = &*node});
+    begin = node + 1;
+  }
+  stages.push_back({.nodes = {begin, graph.nodes.end()}});
+  return stages;
+}
+
+void assign_constraints_and_symbols(const ir::Graph& graph, std::vector<Stage>& stages) {
+  std::map<std::string, size_t> known_from;
+  std::vector<ir::SymbolSet> symbols(stages.size());
+  for (size_t i = 0; i < stages.size(); ++i) {
+    for (const ir::Node& node : stages[i].nodes) ir::collect_symbols(graph, node, symbols[i]);
+    if (stages[i].dynamic == nullptr) continue;
+    for (const std::string& symbol : stages[i].dynamic->defines) known_from[symbol] = i + 1;
+  }
+  for (const ir::Constraint& constraint : graph.constraints) {
+    const std::vector<std::string> used = constraint.condition.symbols();
+    size_t first = 0;
+    for (const std::string& symbol : used) first = std::max(first, known_from[symbol]);
+    stages[first].constraints.push_back(&constraint);
+    symbols[first].insert(used.begin(), used.end());
+  }
+  for (size_t i = 0; i < stages.size(); ++i) stages[i].symbols.assign(symbols[i].begin(), symbols[i].end());
+}
+
+}  // namespace
+
+Schedule schedule(const ir::Graph& graph) {
+  Schedule result{.stages = split_at_dynamic_nodes(graph)};
+  assign_constraints_and_symbols(graph, result.stages);
+  result.slot.assign(graph.values.size(), -1);
+  result.access.assign(graph.values.size(), ir::Access::Strided);
+
+  std::vector<size_t> last_stage;  // by slot
+  const auto pass_between_stages = [&](ir::Value value, size_t stage) {
+    if (!value || graph[value].constant) return;
+    int& slot = result.slot[value.id];
+    if (slot < 0) slot = result.slot_count++;
+    last_stage.resize(result.slot_count);
+    last_stage[slot] = stage;
+  };
+
+  for (const ir::NamedValue& input : graph.inputs) pass_between_stages(input.value, 0);
+  for (size_t i = 0; i < result.stages.size(); ++i) {
+    const Stage& stage = result.stages[i];
+    for (const ir::Node& node : stage.nodes) {
+      for (size_t k = 0; k < node.inputs.size(); ++k) {
+        const ir::Value input = node.inputs[k];
+        if (!input) continue;
+        result.access[input.id] = std::min(result.access[input.id], node.op->access(k));
+        const ir::Node* producer = graph.producer(input);
+        if (producer == nullptr || producer < stage.nodes.data()) pass_between_stages(input, i);
+      }
+    }
+    if (stage.dynamic == nullptr) continue;
+    for (const ir::Value input : stage.dynamic->inputs) pass_between_stages(input, i);
+    for (const ir::Value output : stage.dynamic->outputs) pass_between_stages(output, i);
+  }
+  for (const ir::NamedValue& output : graph.outputs) pass_between_stages(output.value, result.stages.size());
+
+  result.last_output.resize(result.slot_count);
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    if (const int slot = result.slot[graph.outputs[i].value.id]; slot >= 0) result.last_output[slot] = i;
+  }
+  for (int slot = 0; slot < result.slot_count; ++slot) {
+    if (last_stage[slot] < result.stages.size()) result.stages[last_stage[slot]].spent_slots.push_back(slot);
+  }
+  return result;
+}
+
+}  // namespace axil::runtime

@@ -1,0 +1,35 @@
+// The part of execution that does not depend on sizes: what runs in which order, and what lives how long.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace axil::runtime {
+
+/// A run of nodes whose shapes all follow from the symbols that are bound when it starts, so that one Plan
+/// covers them, and then at most one dynamic node. Most models are a single stage.
+struct Stage {
+  std::span<const ir::Node> nodes;
+  const ir::Node* dynamic = nullptr;
+  std::vector<const ir::Constraint*> constraints;  ///< Those that can first be checked here.
+  std::vector<std::string> symbols;                ///< All that its plan depends on.
+  std::vector<int> spent_slots;                    ///< Nothing after this stage reads these.
+};
+
+struct Schedule {
+  std::vector<Stage> stages;
+  /// For each value that enters or leaves a stage, where it waits in between. For the others, -1.
+  std::vector<int> slot;
+  int slot_count = 0;
+  /// For each slot, the last of the graph's outputs that it holds, which may take it away.
+  std::vector<size_t> last_output;
+  /// For each value, the strictest access of the nodes that read it.
+  std::vector<ir::Access> access;
+};
+
+/// The result points into `graph`.
+Schedule schedule(const ir::Graph& graph);
+
+}  // namespace axil::runtime
