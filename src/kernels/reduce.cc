@@ -114,7 +114,9 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   const float** rows = scratch<const float*>(Scratch::Pointers, windows.tap_rows());
   float* folded = scratch<float>(Scratch::Task, 2 * x.input * channels);
   float* slid = folded + x.input * channels;
-  const bool is_narrow = channels * x.stride <= 2 * kLanes && channels < kLanes;
+  // Windows of more taps are taken one by one, with a checkpoint before each.
+  constexpr int64_t kManyTaps = 256;
+  const bool is_narrow = channels * x.stride <= 2 * kLanes && channels < kLanes && x.kernel <= kManyTaps;
   // These windows lie wholly inside the line.
   const int64_t inner_begin = std::max<int64_t>(divide_up(x.pad_before, x.stride), 0);
   const int64_t inner_end = std::min(x.output, (x.input + x.pad_before - x.reach(1) + x.stride) / x.stride);
@@ -142,7 +144,6 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
         column = inner_end - 1;
         continue;
       }
-      constexpr int64_t kManyTaps = 256;
       if (x.kernel > kManyTaps) checkpoint();
       int64_t first = x.at(column, 0);
       int64_t taps = real_rows > 0 ? x.kernel : 0;

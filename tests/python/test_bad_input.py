@@ -45,7 +45,7 @@ def test_unsupported_operators_are_all_listed(cli):
     [
         ({}, 'missing.*"x"|"x".*missing'),
         ({"image": X}, '"image".*"x"'),
-        ({"x": X.astype(np.float64)}, '"x".*float64.*float32'),
+        ({"x": X.astype(str)}, '"x".*(string|text).*float32'),
         ({"x": X[0]}, r'"x" is .*\[3,8,8\], but'),
         ({"x": np.zeros((1, 4, 8, 8), np.float32)}, r'"x" is \[1,4,8,8\], but Conv "stem" needs 3 channels'),
         ({"x": X[:, :, :1]}, r'"x" is \[1,3,1,8\].*Conv "stem"'),

@@ -142,7 +142,11 @@ def test_labels_as_editors_save_them(cli, text):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"title\ncat\ndog\n", "3 labels"), ("cat\ndog\n".encode("utf-16-le"), "not UTF-8"), (b"\n", "no labels")],
+    [
+        (b"title\ncat\ndog\n", "3 labels"),
+        ("cat\ndog\n".encode("utf-16-le"), "not UTF-8"),
+        (b"\n", "no labels"),
+    ],
 )
 def test_labels_that_do_not_fit(cli, content, cause):
     assert cause in ranking(cli, [0.25, 0.75], "--labels", cli.write("labels.txt", content), status=1)

@@ -22,7 +22,8 @@ def parse(text, opset=17):
 def assert_same(got, want, message=""):
     for a, b in zip(got, want, strict=True):
         largest = np.abs(b[np.isfinite(b)]).max(initial=1e-2)
-        np.testing.assert_allclose(a, b, 0, 1e-4 * largest, err_msg=message, strict=True)
+        tolerance = 1e-2 if b.dtype == np.float16 else 1e-4  # float16 has three digits
+        np.testing.assert_allclose(a, b, 0, tolerance * largest, err_msg=message, strict=True)
 
 
 @pytest.fixture

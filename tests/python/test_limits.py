@@ -327,7 +327,9 @@ def doubling_text():
 
 # None of these shows in the plan of the run.
 GREEDY = {
-    "plain kernel": lambda: widened(20_000_000, node("BitwiseNot", ["wide"], ["y"]), dtype="u1"),
+    "plain kernel": lambda: widened(
+        20_000_000, node("Cast", ["wide"], ["y"], to=onnx.TensorProto.FLOAT8E5M2), dtype="u1"
+    ),
     "size from data": lambda: widened(5_000_000, node("NonZero", ["wide"], ["y"])),
     "stacked by a loop": lambda: endless_loop(stacking=True),
     "sequence": lambda: widened(1_000_000, node("SplitToSequence", ["wide"], ["y"])),
