@@ -1,4 +1,4 @@
-// Files that NumPy itself writes and reads are tested in tests/python/test_cli_arrays.py.
+// Files that NumPy itself writes and reads are tested in tests/python/cli/test_cli_arrays.py.
 #include "arrays/npy.h"
 
 #include <gtest/gtest.h>

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import parsed, reference
 
 import axil
+from support import parsed, reference
 
 WEIGHTS = np.random.default_rng(1).standard_normal((4, 4), np.float32)
 CONSTANTS = {

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import normal, parsed, reference, resaved
 
 import axil
+from support import normal, parsed, reference, resaved
 
 
 def assert_every_way_gives(source, inputs, want, tolerance=1e-5):
