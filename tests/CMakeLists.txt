@@ -40,7 +40,7 @@ if(AXIL_SANITIZE)
 endif()
 add_test(NAME random_graphs COMMAND random_graphs 0 ${graph_count} --threads 3)
 
-# docs/limits.md tells how to run it.
+# CONTRIBUTING.md tells how to run it.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(fuzz_targets PRIVATE .)

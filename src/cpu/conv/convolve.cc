@@ -34,7 +34,7 @@ struct WinogradWeights {
   }
 };
 
-/// From [M, C * taps] to the order of winograd_late.h.
+/// From [M, C * taps] to the order of winograd_on_the_fly.h.
 struct OnTheFlyWeights {
   static constexpr std::string_view kName = "OnTheFlyWeights";
   static bool is_tuned() { return true; }

@@ -1,6 +1,5 @@
 // Implicit im2col: a patch of the input is copied together with its padding, but no window is unrolled.
-// All windows then lie alike, so one
-// list of steps describes them.
+// All windows then lie alike, so one list of steps describes them.
 #include <algorithm>
 
 #include "base/parallel.h"

@@ -14,7 +14,7 @@ struct Winograd {
   int tile;                    ///< m
   int kernel;                  ///< r
   bool is_square;              ///< Along y too. Otherwise the kernel has one row.
-  bool is_on_the_fly = false;  ///< See winograd_late.h.
+  bool is_on_the_fly = false;  ///< See winograd_on_the_fly.h.
 
   int taps() const { return is_square ? kernel * kernel : kernel; }
   int points() const { return (tile + kernel - 1) * (is_square ? tile + kernel - 1 : 1); }

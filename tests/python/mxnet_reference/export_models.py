@@ -1,7 +1,7 @@
 """usage: python -m mxnet_reference.export_models FOLDER [NAME...]
 
 Writes whole models with MXNet's full results, for test_mxnet_models.py: the corpus, and networks of
-GluonCV and GluonNLP. Weights that are not published are seeded. docs/mxnet.md says how to run this.
+GluonCV and GluonNLP. Weights that are not published are seeded. CONTRIBUTING.md says how to run this.
 """
 
 import json

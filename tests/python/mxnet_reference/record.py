@@ -1,4 +1,4 @@
-"""Writes recorded.json.gz, so that the tests need no MXNet. docs/mxnet.md says how to run this."""
+"""Writes recorded.json.gz, so that the tests need no MXNet. CONTRIBUTING.md says how to run this."""
 
 import tempfile
 from pathlib import Path
