@@ -7,7 +7,7 @@ import type { Wire } from "../layout/wires";
 import { census, totalsOf } from "../model/costs";
 import type { Graph } from "../model/graph";
 import type { Sizes } from "../model/sizes";
-import { fusedText } from "../model/steps";
+import { familyOfStep, fusedText } from "../model/steps";
 import { type Block, type Item, localName } from "../model/tree";
 import { counted, duration, listed, scaled } from "../text";
 import { familyOf } from "./families";
@@ -97,8 +97,11 @@ export class Captions implements Measures {
     const name = localName(item, node.name);
     const fused = fusedText(node, this.written);
     const origins = node.flops && (node.origins?.length ?? 0) > 1 ? `= ${fused}` : fused && `for ${fused}`;
+    // A step may share its name with another kind of operator in a file, as Scan does.
+    const isStep = this.graph.nodes !== this.written;
+    const family = (isStep ? familyOfStep(node) : undefined) ?? familyOf(node.op);
     return {
-      family: node.problem ? "problem" : node.precomputed ? "precomputed" : familyOf(node.op),
+      family: node.problem ? "problem" : node.precomputed ? "precomputed" : family,
       title: node.op,
       aside: node.seconds
         ? duration(node.seconds)

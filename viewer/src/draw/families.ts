@@ -2,12 +2,12 @@
 
 const FAMILIES: [family: string, names: RegExp][] = [
   ["control", /^(if|loop|scan|while|cond|foreach|switch|merge|enter|exit|next_?iteration|loop_?cond)/i],
-  ["shape", /preprocessor$|^(lookup|pack|packintegers|aswords|winogradweights|ontheflyweights)$/i],
+  ["shape", /preprocessor$|^pack$/i],
   [
     "linear",
     /conv(?!ert)|gemm|matmul|mmul|dense|fullyconn|linear$|xw_plus|dot$|einsum|attention|lstm|gru|rnn|embed/i,
   ],
-  ["linear", /^(bands|recur|outputlayer)$/i],
+  ["linear", /^outputlayer$/i],
   ["activation", /elu|activation|sigmoid|tanh|softmax|softplus|softsign|swish|silu|mish|^clip|^erf/i],
   ["norm", /norm|lrn|quantize|dropout/i],
   ["pool", /pool|reduce|subsampl|upsampl|resize|resample|argm(ax|in)|^(mean|sum|topk)$/i],

@@ -2,23 +2,55 @@
 import { unique } from "../collections";
 import type { Node } from "../data";
 
-/** The kernels whose names do not tell what they do. */
-const KERNELS = new Map([
-  ["Bands", "Convolutions and pools that run together, a band of rows at a time, within the cache."],
-  ["BlockQuantizedGemm", "A matrix product whose weights stay packed in a few bits."],
-  ["Copy", "Elements are moved in runs that were worked out ahead of time."],
-  ["Deferred", "Its steps are chosen when it runs, since they depend on data."],
-  ["FlashAttention", "Attention, with its scores computed a block at a time within the cache."],
-  ["IntegerGemm", "A quantized convolution or matrix product, computed in integers."],
-  ["Lookup", "Slices of a table are fetched by index."],
-  ["Pack", "An operand is rearranged for a matrix product."],
-  ["Pointwise", "Elementwise operators, computed in one pass over memory."],
-  ["Recur", "The part of a recurrent layer that must go one time step after another."],
-  ["Select", "Each element comes from one of two tensors, as a mask says."],
+/** Every step that lowering makes, and the core operators whose names do not tell what they do. */
+const STEPS = new Map<string, [family: string, explanation: string]>([
+  ["ArgMaxPool", ["pool", "A max pool that also tells where each result was found."]],
+  ["AsWords", ["shape", "Quantized weights are regrouped into 32-bit words."]],
+  [
+    "Bands",
+    ["linear", "Convolutions and pools that run together, a band of rows at a time, within the cache."],
+  ],
+  ["BlockQuantizedGemm", ["linear", "A matrix product whose weights stay packed in a few bits."]],
+  ["Convolve", ["linear", "A convolution with the channels last, and what it does to its sums."]],
+  ["Copy", ["shape", "Elements are moved in runs that were worked out ahead of time."]],
+  ["Deferred", ["arithmetic", "Its steps are chosen when it runs, since they depend on data."]],
+  ["ExactIn", ["shape", "Marks weights that lose nothing in 16 bits."]],
+  ["Fft", ["arithmetic", "A fast Fourier transform."]],
+  ["FlashAttention", ["linear", "Attention, with its scores computed a block at a time within the cache."]],
+  ["Gemm", ["linear", "A matrix product, and what it does to its sums."]],
+  ["IntegerGemm", ["linear", "A quantized convolution or matrix product, computed in integers."]],
+  ["Lookup", ["shape", "Slices of a table are fetched by index."]],
+  ["NarrowWeights", ["shape", "Weights are stored in 16 bits, which hold them exactly."]],
+  ["OnTheFlyWeights", ["shape", "Weights are rearranged for a Winograd convolution."]],
+  ["Pack", ["shape", "An operand is rearranged for a matrix product."]],
+  ["PackIntegers", ["shape", "Weights are rearranged for a product in integers."]],
+  ["Pointwise", ["arithmetic", "Elementwise operators, computed in one pass over memory."]],
+  ["PoolBoxPixels", ["pool", "Each box of an image is pooled to a fixed size."]],
+  ["PoolChannelsLast", ["pool", "A pool with the channels last."]],
+  ["QuantizedAdd", ["arithmetic", "Two quantized tensors are added, and the sum is quantized."]],
+  ["Recur", ["linear", "The part of a recurrent layer that must go one time step after another."]],
+  ["Resample", ["pool", "One axis is resized."]],
+  ["RowNorm", ["norm", "Each row is normalized."]],
+  ["RowSoftmax", ["activation", "A softmax of each row."]],
+  ["RunReduce", ["pool", "A reduction over neighbouring axes."]],
+  ["SamplePixels", ["pool", "An image is read at the positions that another tensor gives."]],
+  ["Scan", ["arithmetic", "A running sum or product along an axis."]],
+  ["SelectTop", ["pool", "Finds the positions of the largest or smallest elements."]],
+  ["SmallGemms", ["linear", "Many matrix products that are too small to be worth packing."]],
+  ["Tokenize", ["arithmetic", "Strings are split into tokens."]],
+  ["TypedGemm", ["linear", "A matrix product in float64 or in integers."]],
+  ["TypedReduce", ["pool", "A reduction over neighbouring axes, in any element type."]],
+  ["Update", ["shape", "Elements are written, or combined with others, at given indices."]],
+  ["WinogradWeights", ["shape", "Weights are transformed for a Winograd convolution."]],
+  ["WordsOfRows", ["shape", "Quantized weights are packed into 32-bit words."]],
 ]);
 
+export function familyOfStep(step: Node): string | undefined {
+  return STEPS.get(step.op)?.[0];
+}
+
 export function explanationOf(step: Node): string | undefined {
-  return KERNELS.get(step.op);
+  return STEPS.get(step.op)?.[1];
 }
 
 /** The written operators that a step stands for, as in "2 Conv + Relu". */
