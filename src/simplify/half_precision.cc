@@ -1,5 +1,7 @@
 // Each step on 16-bit floats becomes the same step on float32, between casts. The cast after one step and the
 // cast before the next then cancel.
+#include "simplify/half_precision.h"
+
 #include <algorithm>
 
 #include "graph/analysis.h"
@@ -7,7 +9,6 @@
 #include "ops/compose.h"
 #include "ops/elementwise/bitcast.h"
 #include "ops/text/keys.h"
-#include "simplify/rewriter.h"
 
 namespace axil::simplify {
 namespace {
@@ -64,15 +65,18 @@ bool has_halves(const ir::Graph& graph) {
 
 }  // namespace
 
+Rules half_precision_rules() {
+  return {rule<cast_unrounded>("unrounded result"), {"step in float32", widen_step}};
+}
+
 void widen_half_precision(ir::Graph& graph) {
   bool is_needed = has_halves(graph);
   ir::for_each_node(graph, [&](const ir::Graph& /*owner*/, const Node& node) {
     for (const ir::Body& body : node.op->bodies()) is_needed = is_needed || has_halves(*body);
   });
   if (!is_needed) return;
-  static const Rules kRules{rule<cast_unrounded>("unrounded result"), {"step in float32", widen_step}};
   Journal journal;
-  Rewriter::run(graph, kRules, journal);
+  Rewriter::run(graph, half_precision_rules(), journal);
   rewrite_bodies(graph, [](ir::Graph& body) { widen_half_precision(body); });
 }
 
