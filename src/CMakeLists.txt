@@ -28,6 +28,10 @@ target_include_directories(axil_formats_onnx SYSTEM PUBLIC "${PROTOZERO_INCLUDE_
 
 find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)
 target_include_directories(axil_cpu SYSTEM PRIVATE "${KISSFFT_INCLUDE_DIR}")
+# At -O2, GCC vectorises no loop whose length it does not know.
+foreach(module IN ITEMS axil_tensor axil_cpu)
+  target_compile_options(${module} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+endforeach()
 # GCC would otherwise check each complex product for NaN.
 target_compile_options(axil_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 

@@ -2,6 +2,7 @@
 #include "kernels/reduce.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/parallel.h"
@@ -84,6 +85,21 @@ void reduce_columns(Reduction kind, const float* x, int64_t length, int64_t inne
     case Reduction::Min: return reduce_as<Reduction::Min>(x, length, inner, size, scale, y);
     case Reduction::Max: return reduce_as<Reduction::Max>(x, length, inner, size, scale, y);
   }
+}
+
+HWY_FLATTEN Extremes extremes_of_line(const float* x, int64_t length) {
+  Vec low = splat(x[0]);
+  Vec high = low;
+  auto has_nan = hn::IsNaN(low);
+  const auto take = [&](Vec a, Vec b) HWY_ATTR {
+    low = hn::Min(low, hn::Min(a, b));
+    high = hn::Max(high, hn::Max(a, b));
+    has_nan = hn::Or(has_nan, hn::Or(hn::IsNaN(a), hn::IsNaN(b)));
+  };
+  for (; length >= 2 * kLanes; length -= 2 * kLanes, x += 2 * kLanes) take(load(x), load(x + kLanes));
+  for (; length > 0; --length, ++x) take(splat(*x), low);
+  if (!hn::AllFalse(kFloats, has_nan)) return {NAN, NAN};
+  return {hn::GetLane(hn::MinOfLanes(kFloats, low)), hn::GetLane(hn::MaxOfLanes(kFloats, high))};
 }
 
 /// How many taps at this position are inside the padded input.
@@ -208,6 +224,7 @@ HWY_AFTER_NAMESPACE();
 namespace axil::kernels {
 
 HWY_EXPORT(reduce_columns);
+HWY_EXPORT(extremes_of_line);
 HWY_EXPORT(pool_rows);
 HWY_EXPORT(blend_rows);
 HWY_EXPORT(largest_of_rows);
@@ -248,6 +265,21 @@ void reduce(Reduction kind, const float* x, int64_t outer, int64_t length, int64
     partial += outer * divide_up(length, piece) * inner;
   }
   reduce_pieces(kind, x, outer, length, inner, piece, scale, y, threads);
+}
+
+Extremes extremes_of(const float* x, int64_t size, int threads) {
+  constexpr int64_t kPiece = 1 << 14;
+  const int64_t pieces = divide_up(size, kPiece);
+  float* ends = scratch<float>(Scratch::Shared, 2 * pieces);
+  parallel_ranges(pieces, kPiece / 8, threads, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const Extremes found =
+          HWY_DYNAMIC_DISPATCH(extremes_of_line)(x + i * kPiece, std::min(kPiece, size - i * kPiece));
+      ends[2 * i] = found.least;
+      ends[2 * i + 1] = found.greatest;
+    }
+  });
+  return HWY_DYNAMIC_DISPATCH(extremes_of_line)(ends, 2 * pieces);
 }
 
 void pool(Pooling kind, const Windows& windows, const float* x, float* y, int threads) {

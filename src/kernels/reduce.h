@@ -10,6 +10,14 @@ enum class Reduction : uint8_t { Sum, Min, Max };
 void reduce(Reduction kind, const float* x, int64_t outer, int64_t length, int64_t inner, float scale,
             float* y, int threads);
 
+struct Extremes {
+  float least;
+  float greatest;
+};
+
+/// Of at least one number, in one pass. Both are NaN if any number is.
+Extremes extremes_of(const float* x, int64_t size, int threads);
+
 /// y = the sum of weights[i] * rows[i], each of `size` floats. Rows of weight zero are not read.
 void blend(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y);
 

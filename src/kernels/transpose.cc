@@ -48,6 +48,63 @@ HWY_FLATTEN void transpose_matrix(Matrix from, int64_t rows, int64_t columns, fl
   }
 }
 
+/// From pixels of a few channels to a plane for each. There is at least a vector of pixels.
+template <class T>
+HWY_INLINE void split_channels(const T* pixels, int64_t count, int64_t channels, T* planes, int64_t stride) {
+  const hn::ScalableTag<T> d;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  for (int64_t start = 0; start < count; start += lanes) {
+    const int64_t at = std::min(start, count - lanes);  // the last vector overlaps the one before
+    hn::Vec<decltype(d)> v[4] = {};
+    if (channels == 2) hn::LoadInterleaved2(d, pixels + 2 * at, v[0], v[1]);
+    if (channels == 3) hn::LoadInterleaved3(d, pixels + 3 * at, v[0], v[1], v[2]);
+    if (channels == 4) hn::LoadInterleaved4(d, pixels + 4 * at, v[0], v[1], v[2], v[3]);
+    AXIL_UNROLL for (int c = 0; c < 4; ++c) {
+      if (c < channels) hn::StoreU(v[c], d, planes + c * stride + at);
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE void join_channels(const T* planes, int64_t stride, int64_t channels, int64_t count, T* pixels) {
+  const hn::ScalableTag<T> d;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(d));
+  for (int64_t start = 0; start < count; start += lanes) {
+    const int64_t at = std::min(start, count - lanes);
+    const auto plane = [&](int c) HWY_ATTR { return hn::LoadU(d, planes + c * stride + at); };
+    if (channels == 2) hn::StoreInterleaved2(plane(0), plane(1), d, pixels + 2 * at);
+    if (channels == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), d, pixels + 3 * at);
+    if (channels == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d, pixels + 4 * at);
+  }
+}
+
+template <class T>
+HWY_FLATTEN bool transpose_pixels(const void* from, int64_t from_stride, int64_t rows, int64_t columns,
+                                  void* to, int64_t to_stride) {
+  const auto are_pixels = [](int64_t count, int64_t channels, int64_t stride) {
+    return count >= HWY_MAX_BYTES && channels >= 2 && channels <= 4 && stride == channels;
+  };
+  if (are_pixels(rows, columns, from_stride)) {
+    split_channels(static_cast<const T*>(from), rows, columns, static_cast<T*>(to), to_stride);
+    return true;
+  }
+  if (!are_pixels(columns, rows, to_stride)) return false;
+  join_channels(static_cast<const T*>(from), from_stride, rows, columns, static_cast<T*>(to));
+  return true;
+}
+
+bool transpose_any(size_t element_size, const void* from, int64_t from_stride, int64_t rows, int64_t columns,
+                   void* to, int64_t to_stride) {
+  if (element_size == 1) return transpose_pixels<uint8_t>(from, from_stride, rows, columns, to, to_stride);
+  if (element_size == 2) return transpose_pixels<uint16_t>(from, from_stride, rows, columns, to, to_stride);
+  if (element_size != 4) return false;
+  if (std::min(rows, columns) < 8)
+    return transpose_pixels<uint32_t>(from, from_stride, rows, columns, to, to_stride);
+  transpose_matrix({static_cast<const float*>(from), from_stride}, rows, columns, static_cast<float*>(to),
+                   to_stride);
+  return true;
+}
+
 }  // namespace axil::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -55,9 +112,15 @@ HWY_AFTER_NAMESPACE();
 namespace axil::kernels {
 
 HWY_EXPORT(transpose_matrix);
+HWY_EXPORT(transpose_any);
 
 void transpose(Matrix from, int64_t rows, int64_t columns, float* to, int64_t stride) {
   HWY_DYNAMIC_DISPATCH(transpose_matrix)(from, rows, columns, to, stride);
+}
+
+bool try_transpose(size_t element_size, const void* from, int64_t from_stride, int64_t rows, int64_t columns,
+                   void* to, int64_t to_stride) {
+  return HWY_DYNAMIC_DISPATCH(transpose_any)(element_size, from, from_stride, rows, columns, to, to_stride);
 }
 
 }  // namespace axil::kernels

@@ -136,7 +136,7 @@ void convert_through(DType from_type, const std::byte* from, DType to_type, std:
 Tensor with_canonical_bools(const Tensor& dense) {
   if (dense.dtype() != DType::Bool) return dense;
   const auto* bytes = reinterpret_cast<const uint8_t*>(dense.bytes());
-  if (std::reduce(bytes, bytes + dense.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1) return dense;
+  if (std::accumulate(bytes, bytes + dense.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1) return dense;
   const Tensor canonical = Tensor::empty(DType::Bool, dense.shape());
   convert_elements(DType::UInt8, bytes, DType::Bool, canonical.bytes(), dense.size());
   return canonical;

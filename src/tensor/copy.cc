@@ -129,16 +129,16 @@ void copy_nest(const T* from, T* to, const Nest& nest, int threads, Transposer t
   const Loop inner = nest.loops[0];
   const Loop outer = nest.loops[1];
   const bool by_rows = inner.from == 1 && inner.to == 1 && inner.count * sizeof(T) >= 32;
-  const bool transposes = transposer != nullptr && sizeof(T) == 4 && inner.to == 1 && outer.from == 1 &&
-                          inner.from != 1 && std::min(inner.count, outer.count) >= 8;
+  const bool transposes = transposer != nullptr && inner.to == 1 && outer.from == 1 && inner.from != 1;
+  const bool by_squares = transposes && sizeof(T) == 4 && std::min(inner.count, outer.count) >= 8;
   // A tile that is not copied by rows must keep the cache lines of both views in L1.
   const bool reads_far_apart = outer.from == 1 || inner.from > 2;
-  int64_t tile_width = by_rows ? 4096 : transposes ? 64 : reads_far_apart ? 32 : 1024;
+  int64_t tile_width = by_rows ? 4096 : by_squares ? 64 : reads_far_apart ? 32 : 1024;
   if (!by_rows && outer.count < 8) tile_width = 1024;
   tile_width = std::min(tile_width, inner.count);
   const int64_t tile_height =
       std::min(outer.count,
-               std::max<int64_t>((by_rows || transposes || outer.count < 8 ? 4096 : 1024) / tile_width, 1));
+               std::max<int64_t>((by_rows || by_squares || outer.count < 8 ? 4096 : 1024) / tile_width, 1));
   const int64_t across = (inner.count + tile_width - 1) / tile_width;
   const int64_t down = (outer.count + tile_height - 1) / tile_height;
   int64_t tiles = across * down;
@@ -160,9 +160,7 @@ void copy_nest(const T* from, T* to, const Nest& nest, int threads, Transposer t
       if (by_rows) {
         for (int64_t j = 0; j < height; ++j)
           std::copy_n(source + j * outer.from, width, target + j * outer.to);
-      } else if (transposes) {
-        transposer(source, inner.from, width, height, target, outer.to);
-      } else {
+      } else if (!transposes || !transposer(sizeof(T), source, inner.from, width, height, target, outer.to)) {
         copy_tile(source, target, {width, inner.from, inner.to}, {height, outer.from, outer.to});
       }
     }
@@ -180,8 +178,8 @@ void copy_as(const Tensor& from, const Tensor& to, int threads, Transposer trans
 void copy_elements(const Tensor& from, const Tensor& to, int threads, Transposer transposer) {
   if (to.size() == 0) return;
   switch (size_of(to.dtype())) {
-    case 1: return copy_as<Bytes<1>>(from, to, threads);
-    case 2: return copy_as<Bytes<2>>(from, to, threads);
+    case 1: return copy_as<Bytes<1>>(from, to, threads, transposer);
+    case 2: return copy_as<Bytes<2>>(from, to, threads, transposer);
     case 4: return copy_as<Bytes<4>>(from, to, threads, transposer);
     case 8: return copy_as<Bytes<8>>(from, to, threads);
     default: spend_on_text(from); return copy_as<std::string>(from, to, threads);

@@ -4,9 +4,9 @@
 
 namespace axil {
 
-/// Writes the columns of a matrix of four-byte elements as rows. Strides are in elements.
-using Transposer = void (*)(const void* from, int64_t from_stride, int64_t rows, int64_t columns, void* to,
-                            int64_t to_stride);
+/// Writes the columns of a matrix as rows, or returns false if it has no quick way. Strides are in elements.
+using Transposer = bool (*)(size_t element_size, const void* from, int64_t from_stride, int64_t rows,
+                            int64_t columns, void* to, int64_t to_stride);
 
 /// Copies between two views of one shape and type that do not overlap. Allocates nothing.
 void copy_elements(const Tensor& from, const Tensor& to, int threads = 1, Transposer transposer = nullptr);

@@ -130,5 +130,15 @@ TEST(Norm, TakesFloat64) {
   });
 }
 
+TEST(MinAndMax, StandsForBothReductionsOfAWholeTensor) {
+  expect_like_plain({30, "MinAndMax", 0}, [](Sketch& s) {
+    const Tensor numbers = s.evenly({2, s.awkward_size(s.one_of({40, 30000}))}, -9, 9);
+    if (s.chance(0.3)) numbers.data<float>()[s.between(0, static_cast<int>(numbers.size()) - 1)] = NAN;
+    const Value x = s.input(numbers);
+    s.output(reduce(s.b, ReduceKind::Min, x, {0, 1}, true));
+    return reduce(s.b, ReduceKind::Max, x, {0, 1}, true);
+  });
+}
+
 }  // namespace
 }  // namespace axil::cpu

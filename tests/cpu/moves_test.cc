@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "cpu/against_plain.h"
+#include "cpu/copy.h"
 #include "ops/movement/indexing.h"
 #include "ops/movement/joining.h"
+#include "support/instruction_sets.h"
 
 namespace axil::cpu {
 namespace {
@@ -44,6 +46,23 @@ TEST(Copy, StandsForFixedIndicesAndTheViewsBeforeThem) {
       default: return concat(s.b, {x, s.weights(shape), x}, s.between(0, 2));
     }
   });
+}
+
+TEST(Transpose, SplitsAndJoinsTheChannelsOfPixels) {
+  for (const auto& [name, mask] : instruction_sets()) {
+    hwy::SetSupportedTargetsForTest(mask);
+    Dice dice(0);
+    for (int trial = 0; trial < 60; ++trial) {
+      const Shape shape{dice.awkward_size(3000), dice.between(2, 5)};
+      const DType dtype = dice.one_of({DType::UInt8, DType::Int16, DType::Float32});
+      const Tensor source =
+          dice.evenly(dice.chance(0.5) ? shape : Shape{shape[1], shape[0]}, 0, 255, dtype).transpose(Axes{1, 0});
+      const Tensor result = Tensor::empty(dtype, source.shape());
+      copy(source, result, 2);
+      EXPECT_EQ(result.to_vector<int>(), source.to_vector<int>()) << name;
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 }  // namespace

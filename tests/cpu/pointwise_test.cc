@@ -113,7 +113,8 @@ TEST(Pointwise, IntegersWrapAsInThePlainKernels) {
                                 Xor, ShiftLeft, ShiftRight}) {
     expect_like_plain({12, "Pointwise", 0}, [&](Sketch& s) {
       const DType dtype = s.one_of({Int8, UInt8, Int16, UInt16, Int32, UInt32, Int64});
-      const Tensor x = s.evenly({s.awkward_size(300)}, -1e9, 1e9, Int64).cast(dtype);
+      const double reach = s.one_of({1e3, 2e9, 1e18});
+      const Tensor x = s.evenly({s.awkward_size(300)}, -reach, reach, Float64).cast(Int64).cast(dtype);
       const Tensor y = Tensor::of({6, 1}, std::vector<int64_t>{1, -1, 3, -7, 33, 100}).cast(dtype);
       return binary(s.b, kind, s.input(x), s.input(y));
     });

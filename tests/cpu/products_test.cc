@@ -254,5 +254,15 @@ TEST(Gemm, WidensWeightsThatAreExactInSixteenBits) {
   });
 }
 
+TEST(Convolve, NarrowGroups) {
+  expect_like_plain({60, "Convolve"}, [](Sketch& s) {
+    const Window window = s.chance(0.5) ? padded(3) : random_window(s, s.between(1, 3), 3);
+    const int64_t groups = s.between(2, 11);
+    const int64_t channels = groups * s.one_of({2, 4, 8, 16});
+    return with_epilogue(
+        s, convolve(s, image_for(s, window, channels, 30 / window.rank()), window, channels, groups));
+  });
+}
+
 }  // namespace
 }  // namespace axil::cpu

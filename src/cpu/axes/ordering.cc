@@ -104,13 +104,23 @@ struct Scan {
     const int64_t step = accumulate.reverse ? -around.inner : around.inner;
     const int64_t first = accumulate.reverse ? (around.length - 1) * around.inner : 0;
     const int64_t end = first + around.length * step;
-    Total alone = accumulate.product ? 1 : 0;
-    if (count == 1) {
-      for (int64_t at = first; at != end; at += step) advance(alone, at);
+    const Total neutral = accumulate.product ? 1 : 0;
+    // The totals of a few lines stay in registers.
+    const auto scan_few = [&]<size_t kLines>(int64_t line, std::array<Total, kLines> totals) {
+      totals.fill(neutral);
+      for (int64_t at = first + line; at != end + line; at += step) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < kLines; ++i) advance(totals[i], at + i);
+      }
+    };
+    if (count < 16) {
+      int64_t line = 0;
+      for (; line + 4 <= count; line += 4) scan_few(line, std::array<Total, 4>{});
+      for (; line < count; ++line) scan_few(line, std::array<Total, 1>{});
       return;
     }
     std::array<Total, kLinesAtOnce> totals;  // NOLINT(*-member-init)
-    std::fill_n(totals.begin(), count, alone);
+    std::fill_n(totals.begin(), count, neutral);
     for (int64_t at = first; at != end; at += step) {
       for (int64_t i = 0; i < count; ++i) advance(totals[i], at + i);
     }

@@ -58,6 +58,24 @@ struct RunReduce {
   static Dim flops(const Signature& in, const Dims& output) { return Reduce::flops(in, output); }
 };
 
+/// (x) -> (least, greatest) of a whole float32 tensor. Dynamic quantisation needs both, and its two
+/// reductions become one step, as any equal nodes do.
+struct MinAndMax {
+  static constexpr std::string_view kName = "MinAndMax";
+  static bool is_tuned() { return true; }
+
+  bool operator==(const MinAndMax&) const = default;
+
+  static Types infer(Inference& in) { return Types(2, {DType::Float32, Dims(in.shape(0).size(), 1)}); }
+  static void run(const Call& call) {
+    const kernels::Extremes found =
+        call.in().size() == 0 ? kernels::Extremes{HUGE_VALF, -HUGE_VALF}
+                              : kernels::extremes_of(floats(call, 0), call.in().size(), call.threads);
+    *call.out(0).data<float>() = found.least;
+    *call.out(1).data<float>() = found.greatest;
+  }
+};
+
 /// A sum, a product, a least or a greatest over neighbouring axes, in any type that has elementwise loops.
 struct TypedReduce {
   static constexpr std::string_view kName = "TypedReduce";
@@ -129,11 +147,13 @@ Replacement lower_reduction(Rewriter& r, const Node& node, const Reduce& op) {
   const ir::Value x = node.inputs[0];
   const DType stated = r.dtype(x);
   if (op.axes.empty()) return x;
+  const bool is_extreme = op.kind == ReduceKind::Min || op.kind == ReduceKind::Max;
+  if (stated == DType::Float32 && is_extreme && std::ssize(op.axes) == r.rank(x) && r.uses(x) > 1)
+    return r.add_multi(MinAndMax{}, {x})[op.kind == ReduceKind::Min ? 0 : 1];
   if (stated == DType::Float32 && op.kind != ReduceKind::Prod) return reduce_by_runs(r, x, op, RunReduce{});
   if (!is_machine_type(machine_type_for(stated))) return {};
   if (op.kind == ReduceKind::Mean) return mean_by_sum(r, x, op);
 
-  const bool is_extreme = op.kind == ReduceKind::Min || op.kind == ReduceKind::Max;
   const bool keeps_bytes = is_extreme && (stated == DType::Bool || stated == DType::UInt8);
   // A product's factors are taken in another order, in which float32 could overflow on the way.
   const DType dtype = keeps_bytes                ? stated

@@ -1,4 +1,6 @@
 // Chooses how a convolution is computed, and arranges its weights for that.
+#include <bit>
+
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/half_weights.h"
 #include "cpu/gemm/operators.h"
@@ -72,7 +74,11 @@ void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has
       op.groups == 1 && op.window.rank() <= 2 && has_constant_weights
           ? kernels::choose_winograd(usual, kernel[0])
           : std::nullopt;
-  if (depth == 1 && op.groups > 1 && kernel[0] < 8 * op.groups) {
+  // A GEMM for each of such groups would leave most of each vector empty.
+  const bool has_narrow_groups = kernel[0] == depth * op.groups &&
+                                 std::has_single_bit(static_cast<uint64_t>(depth)) &&
+                                 depth <= kernels::lanes();
+  if (op.groups > 1 && (has_narrow_groups || (depth == 1 && kernel[0] < 8 * op.groups))) {
     op.algorithm = Algorithm::Depthwise;
   } else if (op.groups == 1 && usual.x.dilation == 1 &&
              kernels::prefers_dots(kernel[0], usual.tap_rows(), usual.x.kernel * depth)) {
@@ -88,7 +94,8 @@ void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has
 ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, const Shape& kernel) {
   const int64_t filters = kernel[0] / op.groups;
   const int64_t taps = element_count(op.window.kernel);
-  if (op.algorithm == Algorithm::Depthwise) return swapaxes(r, reshape(r, weights, {kernel[0], taps}), 0, 1);
+  if (op.algorithm == Algorithm::Depthwise)
+    return swapaxes(r, reshape(r, weights, {kernel[0], kernel[1] * taps}), 0, 1);
   if (op.scheme.is_on_the_fly)
     return op.weights.narrowed(
         r, r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})}));
@@ -119,7 +126,7 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
   if (lowered.algorithm == Algorithm::Indirect || lowered.scheme.is_on_the_fly)
     lowered.weights = {narrowest_exact_type(r, node.inputs[1])};
   const ir::Value weights = arrange_weights(r, lowered, node.inputs[1], *kernel);
-  if (lowered.algorithm == Algorithm::Depthwise) {
+  if (lowered.algorithm == Algorithm::Depthwise && (*kernel)[1] == 1) {
     x = repeat_channels(r, x, (*kernel)[0] / op.groups);
     lowered.groups = (*kernel)[0];
   }

@@ -36,10 +36,11 @@ class PhaseSplitter {
         op_(op),
         window_(std::move(window)),
         positions_(std::move(positions)),
-        filters_(r.dim(node.outputs[0], 1)),
+        filters_(r.dim(node.inputs[1], 1)),
         rank_(op.window.rank()) {}
 
-  /// [N, positions, phases, positions, phases, ..., M], for the groups that are chosen for the first axes.
+  /// [N, positions, phases, positions, phases, ..., groups, M / groups], for the phases that are chosen for
+  /// the first axes.
   ir::Value interleaved(std::vector<Phases> chosen = {}) {
     const int axis = static_cast<int>(chosen.size());
     if (axis == rank_) return convolve(chosen);
@@ -57,7 +58,7 @@ class PhaseSplitter {
     Conv conv{window_, op_.groups};
     Dims split{r_.dim(node_.inputs[0], 0)};
     split.insert(split.end(), positions_.begin(), positions_.end());
-    split.push_back(filters_);
+    split.emplace_back(op_.groups);
     Axes order{0};
     int64_t phases = 1;
     for (int i = 0; i < rank_; ++i) {
@@ -66,13 +67,15 @@ class PhaseSplitter {
       order.insert(order.end(), {i + 1, rank_ + 2 + i});
       phases *= chosen[i].count;
     }
-    order.push_back(rank_ + 1);
+    split.push_back(filters_);
+    order.insert(order.end(), {rank_ + 1, 2 * rank_ + 2});
 
-    ir::Value bias = node_.input(2);
+    ir::Value bias = node_.input(2) ? reshape(r_, node_.input(2), {op_.groups, filters_}) : ir::Value{};
     if (element_count(conv.window.kernel) == 0)
       return expand(r_, bias ? bias : scalar_like(r_, 0, node_.inputs[0]), permuted(split, order));
     if (bias)
-      bias = reshape(r_, expand(r_, unsqueeze(r_, bias, {1}), {filters_, phases}), {filters_ * phases});
+      bias = reshape(r_, expand(r_, unsqueeze(r_, bias, {1}), {op_.groups, phases, filters_}),
+                     {op_.groups * phases * filters_});
     // A kernel that lacks its first tap starts a position later.
     Shape skipped(rank_);
     for (int i = 0; i < rank_; ++i) {
@@ -85,14 +88,14 @@ class PhaseSplitter {
     return transpose(r_, reshape(r_, transpose(r_, y, channels_last(rank_ + 2)), split), order);
   }
 
-  /// From [C, M / groups, kernel...] to [M * phases, C / groups, taps...], each filter's phases side by side.
+  /// From [C, M / groups, kernel...] to [groups * phases * M / groups, C / groups, taps...].
   ir::Value filters_for(const std::vector<Phases>& chosen) {
     const Dims shape = r_.shape(node_.inputs[1]);
     const Dim depth = floor_div(shape[0], op_.groups);
     Pad whole_phases{Dims(rank_ + 2), Dims(rank_ + 2)};
     Dims split{op_.groups, depth, shape[1]};
-    Dims result{filters_, depth};
-    Axes order{0, 2};
+    Dims result{op_.groups * filters_, depth};
+    Axes order{0};
     for (int i = 0; i < rank_; ++i) {
       whole_phases.after[i + 2] = window_.kernel[i] * op_.window.strides[i] - op_.window.kernel[i];
       split.insert(split.end(), {window_.kernel[i], op_.window.strides[i]});
@@ -100,7 +103,7 @@ class PhaseSplitter {
       result.emplace_back(chosen[i].taps);
       order.push_back(4 + 2 * i);
     }
-    order.push_back(1);
+    order.insert(order.end(), {2, 1});
     ir::Value weights = reshape(r_, r_.add_folded(whole_phases, {node_.inputs[1]}), split);
     for (int i = 0; i < rank_; ++i) {
       weights = slice(r_, weights, 3 + 2 * i, chosen[i].taps - 1, chosen[i].taps, -1);
@@ -115,7 +118,7 @@ class PhaseSplitter {
   const ConvTranspose& op_;
   Window window_;
   Dims positions_;
-  Dim filters_;
+  Dim filters_;  // of one group
   int rank_;
 };
 

@@ -54,6 +54,16 @@ class ChainRunner {
     int64_t stride;
   };
 
+  /// What an operand's buffer holds.
+  struct Gathered {
+    int input = -1;
+    const std::byte* start = nullptr;
+    int64_t rows = 0;
+    int64_t columns = 0;
+
+    bool operator==(const Gathered&) const = default;
+  };
+
   const std::vector<Source>& operands() const { return steps_[step_].operands; }
   int64_t count() const { return rows_ * columns_; }
   std::byte* buffer(size_t index) const { return spare_ + index * kBufferBytes; }
@@ -142,6 +152,10 @@ class ChainRunner {
     const Source source = operands()[operand];
     const int64_t step = column_step(source);
     const int64_t columns = columns_;
+    // An input that is broadcast gives the same elements to block after block.
+    const Gathered wanted{source.is_input ? source.index : -1, start_of(source), rows, columns};
+    if (source.is_input && gathered_[operand] == wanted) return buffer(operand);
+    gathered_[operand] = wanted;
     with_bits(element_size(source), [&]<class Bits>(Bits /*zero*/) {
       const auto* from = reinterpret_cast<const Bits*>(start_of(source));
       auto* to = reinterpret_cast<Bits*>(buffer(operand));
@@ -194,6 +208,7 @@ class ChainRunner {
   const Loops::Offsets* offsets_ = nullptr;
   size_t step_ = 0;
   std::array<std::byte*, Pointwise::kMaxSteps> results_{};
+  mutable std::array<Gathered, kMaxOperands> gathered_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ template <int kWidth, int kStride>
 constexpr int kRun = (kStrip - 1) * kStride + kWidth;
 
 /// Each input pixel is loaded once, and goes into every sum whose window covers it.
-template <int kWidth, int kStride>
+template <int kWidth, int kStride, bool kIsGrouped>
 HWY_INLINE void convolve_channels(const Convolution& conv, const Strip& strip, int64_t c, int64_t n) {
   const int64_t channels = conv.filters;
   Vec sums[kStrip];
@@ -42,20 +42,27 @@ HWY_INLINE void convolve_channels(const Convolution& conv, const Strip& strip, i
   AXIL_UNROLL for (Vec& sum : sums) sum = bias;
 
   const float* weight = conv.weights.as() + c;
-  const float* const* pixels = strip.pixels;
-  for (int64_t run = 0; run < strip.runs; ++run, pixels += kRun<kWidth, kStride>) {
-    if (pixels[0] == nullptr) {
-      weight += kWidth * channels;
-      continue;
-    }
-    Vec weights[kWidth];
-    AXIL_UNROLL for (int k = 0; k < kWidth; ++k, weight += channels) weights[k] = load(weight, n);
-    AXIL_UNROLL for (int i = 0; i < kRun<kWidth, kStride>; ++i) {
-      const Vec x = in_register(load(pixels[i] + (strip.shift + c), n));
-      AXIL_UNROLL for (int k = 0; k < kWidth; ++k) {
-        const int out = (i - k) / kStride;
-        if (i >= k && (i - k) % kStride == 0 && out < kStrip)
-          sums[out] = hn::MulAdd(x, weights[k], sums[out]);
+  const auto group = static_cast<int32_t>(kIsGrouped ? channels / conv.groups : 1);
+  for (int32_t member = 0; member < group; ++member) {
+    // Each lane reads this member of its own group.
+    const auto sources = hn::IndicesFromVec(
+        kFloats, hn::Or(hn::And(hn::Iota(kInts, 0), hn::Set(kInts, -group)), hn::Set(kInts, member)));
+    const float* const* pixels = strip.pixels;
+    for (int64_t run = 0; run < strip.runs; ++run, pixels += kRun<kWidth, kStride>) {
+      if (pixels[0] == nullptr) {
+        weight += kWidth * channels;
+        continue;
+      }
+      Vec weights[kWidth];
+      AXIL_UNROLL for (int k = 0; k < kWidth; ++k, weight += channels) weights[k] = load(weight, n);
+      AXIL_UNROLL for (int i = 0; i < kRun<kWidth, kStride>; ++i) {
+        const Vec pixel = load(pixels[i] + (strip.shift + c), n);
+        const Vec x = in_register(kIsGrouped ? hn::TableLookupLanes(pixel, sources) : pixel);
+        AXIL_UNROLL for (int k = 0; k < kWidth; ++k) {
+          const int out = (i - k) / kStride;
+          if (i >= k && (i - k) % kStride == 0 && out < kStrip)
+            sums[out] = hn::MulAdd(x, weights[k], sums[out]);
+        }
       }
     }
   }
@@ -73,14 +80,14 @@ HWY_INLINE void convolve_channels(const Convolution& conv, const Strip& strip, i
   }
 }
 
-template <int kWidth, int kStride>
+template <int kWidth, int kStride, bool kIsGrouped>
 HWY_NOINLINE HWY_FLATTEN void convolve_strips(const Convolution& shared, Strip strip, int64_t strips) {
   const Convolution conv = shared;  // a copy, which the stores cannot alias
   for (; strips > 0; --strips) {
     constexpr int64_t kManyRuns = 256;
     if (strip.runs > kManyRuns) checkpoint();
     for_each_vector(conv.filters, [&](int64_t c, int64_t n) HWY_ATTR AXIL_INLINE {
-      convolve_channels<kWidth, kStride>(conv, strip, c, n);
+      convolve_channels<kWidth, kStride, kIsGrouped>(conv, strip, c, n);
     });
     strip.shift += kStrip * conv.windows.x.stride * conv.filters;
     strip.y += kStrip * conv.filters;
@@ -88,7 +95,7 @@ HWY_NOINLINE HWY_FLATTEN void convolve_strips(const Convolution& shared, Strip s
 }
 
 /// With kWidth = 1 any window will do, as each tap is a run of its own.
-template <int kWidth, int kStride>
+template <int kWidth, int kStride, bool kIsGrouped = false>
 void convolve_rows(const Convolution& conv, int64_t begin, int64_t end) {
   constexpr int kLength = kRun<kWidth, kStride>;
   const Windows& windows = conv.windows;
@@ -120,7 +127,7 @@ void convolve_rows(const Convolution& conv, int64_t begin, int64_t end) {
       }
       strips = x.at(column, 0) >= 0 ? std::max<int64_t>((inner_end - column) / kStrip, 1) : 1;
       const Strip strip{pixels, 0, runs, y + column * channels, std::min<int64_t>(kStrip, x.output - column)};
-      convolve_strips<kWidth, kStride>(conv, strip, strips);
+      convolve_strips<kWidth, kStride, kIsGrouped>(conv, strip, strips);
     }
     if (conv.activation.needs_pass()) activate(conv.activation, y, y, x.output * channels);
   }
@@ -131,6 +138,10 @@ void depthwise_rows(const Convolution& conv, int64_t begin, int64_t end) {
   const auto is = [&](int64_t kernel, int64_t stride) {
     return x.kernel == kernel && x.stride == stride && x.dilation == 1;
   };
+  if (conv.groups != conv.filters) {
+    if (is(3, 1)) return convolve_rows<3, 1, true>(conv, begin, end);
+    return convolve_rows<1, 1, true>(conv, begin, end);
+  }
   if (is(3, 1)) return convolve_rows<3, 1>(conv, begin, end);
   if (is(3, 2)) return convolve_rows<3, 2>(conv, begin, end);
   if (is(5, 1)) return convolve_rows<5, 1>(conv, begin, end);
@@ -150,10 +161,11 @@ HWY_EXPORT(depthwise_rows);
 void convolve_depthwise(const Convolution& conv, int threads) {
   const Windows& windows = conv.windows;
   const auto elements = static_cast<double>(windows.x.output * conv.filters);
-  const double cost =
-      3 * cycles_for(elements * static_cast<double>(windows.taps())) + elements * conv.activation.cost();
+  const int64_t group = conv.filters / conv.groups;
+  const double cost = 3 * cycles_for(elements * static_cast<double>(windows.taps() * group)) +
+                      elements * conv.activation.cost();
   parallel_ranges(windows.rows(), static_cast<int64_t>(cost), threads, [&](int64_t begin, int64_t end) {
-    if (can_slide(windows)) return convolve_sliding(conv, begin, end);
+    if (group == 1 && can_slide(windows)) return convolve_sliding(conv, begin, end);
     HWY_DYNAMIC_DISPATCH(depthwise_rows)(conv, begin, end);
   });
 }

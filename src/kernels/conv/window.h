@@ -93,7 +93,8 @@ void convolve_as_dots(const Convolution& conv, int threads);
 /// Whether that should be the quickest, for a kernel of `pieces` rows of `length` floats.
 bool prefers_dots(int64_t filters, int64_t pieces, int64_t length);
 
-/// One filter for each channel, with weights [taps, channels]. There is no addend.
+/// As many filters as channels, in groups of one, or of a power of two that fits a vector. The weights are
+/// [channels of a group, taps, filters]. There is no addend.
 void convolve_depthwise(const Convolution& conv, int threads);
 
 enum class Pooling : uint8_t { Max, Sum, Average, AverageWithPadding };

@@ -101,14 +101,28 @@ HWY_INLINE auto apply(T a, T b) {
   }
 }
 
+/// Whether each fits 31 bits, so that no quotient overflows 32.
+HWY_INLINE bool are_small(const int64_t* x, int64_t size) {
+  uint64_t bits = 0;
+  for (int64_t i = 0; i < size; ++i) bits |= static_cast<uint64_t>(x[i]) + (1 << 30);
+  return bits >> 31 == 0;
+}
+
 template <Arithmetic kOp, class T>
 void zip_arrays(const void* first, const void* second, void* result, int64_t size) {
   const auto* a = static_cast<const T*>(first);
   const auto* b = static_cast<const T*>(second);
   auto* y = static_cast<decltype(apply<kOp>(T(), T()))*>(result);
-  if constexpr (std::is_integral_v<T> &&
-                (kOp == Arithmetic::Div || kOp == Arithmetic::Mod || kOp == Arithmetic::Rem))
+  constexpr bool kDivides = kOp == Arithmetic::Div || kOp == Arithmetic::Mod || kOp == Arithmetic::Rem;
+  if constexpr (kDivides && std::is_integral_v<T>)
     check(std::count(b, b + size, T{0}) == 0, "an integer is divided by zero");
+  if constexpr (kDivides && std::is_same_v<T, int64_t>) {
+    if (are_small(a, size) && are_small(b, size)) {
+      AXIL_INDEPENDENT for (int64_t i = 0; i < size; ++i) y[i] =
+          apply<kOp>(static_cast<int32_t>(a[i]), static_cast<int32_t>(b[i]));
+      return;
+    }
+  }
   AXIL_INDEPENDENT for (int64_t i = 0; i < size; ++i) y[i] = apply<kOp>(a[i], b[i]);
 }
 

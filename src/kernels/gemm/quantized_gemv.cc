@@ -13,9 +13,10 @@ namespace axil::kernels::HWY_NAMESPACE {
 /// above it, the field already is a float, a power of two too large.
 template <int kBits>
 HWY_INLINE Vec centred_field(hn::Vec<Ints> word, int shift) {
-  const auto field = hn::And(word, hn::Set(kInts, ((1 << kBits) - 1) << shift));
+  const auto mask = hn::Set(kInts, ((1 << kBits) - 1) << shift);
   const auto offset = static_cast<float>(1 << (23 - shift));
-  return hn::Sub(hn::Or(hn::BitCast(kFloats, field), splat(offset)), splat(offset + (1 << (kBits - 1))));
+  const auto biased = hn::OrAnd(hn::BitCast(kInts, splat(offset)), word, mask);
+  return hn::Sub(hn::BitCast(kFloats, biased), splat(offset + (1 << (kBits - 1))));
 }
 
 template <int kBits, bool kHasZeros>
