@@ -40,7 +40,8 @@ TEST(Norm, TakesAnyAxisAndALargeMean) {
 TEST(Reduce, TakesAnyAxes) {
   expect_like_plain({100, "RunReduce"}, [](Sketch& s) {
     using enum Reduce::Kind;
-    const auto [shape, axis] = long_shape(s);
+    auto [shape, axis] = long_shape(s);
+    shape.back() += 4;
     std::vector<int64_t> axes;
     for (int i = 0; i < std::ssize(shape); ++i) {
       if (s.chance(0.5) || (axes.empty() && i + 1 == std::ssize(shape))) axes.push_back(i);
@@ -71,10 +72,19 @@ DType any_machine_type(Sketch& s) {
 TEST(Reduce, TakesOtherTypesAndProducts) {
   expect_like_plain({80, "TypedReduce", 1e-13}, [](Sketch& s) {
     using enum Reduce::Kind;
-    const auto [shape, axis] = long_shape(s);
+    auto [shape, axis] = long_shape(s);
+    shape[axis] += 4;
     const DType dtype = s.one_of({DType::Float64, DType::Int32, DType::Int64, DType::UInt8});
     const Value x = s.input(s.evenly(shape, is_float(dtype) ? 0.9 : 0, is_float(dtype) ? 1.1 : 100, dtype));
-    return s.b.add(Reduce{s.one_of({Sum, Mean, Prod, Min, Max}), {axis}}, {concat(s.b, {x, x}, axis)});
+    return s.b.add(Reduce{s.one_of({Sum, Mean, Prod, Min, Max}), {axis}}, {x});
+  });
+}
+
+TEST(Reduce, UnrollsShortRows) {
+  expect_like_plain({30, "Pointwise"}, [](Sketch& s) {
+    using enum Reduce::Kind;
+    const Tensor x = s.evenly({s.awkward_size(3000), s.between(2, 4)}, -9, 9, any_machine_type(s));
+    return s.b.add(Reduce{s.one_of({Sum, Min, Max}), {1}}, {s.input(x)});
   });
 }
 
@@ -132,7 +142,7 @@ TEST(Norm, TakesFloat64) {
 
 TEST(MinAndMax, StandsForBothReductionsOfAWholeTensor) {
   expect_like_plain({30, "MinAndMax", 0}, [](Sketch& s) {
-    const Tensor numbers = s.evenly({2, s.awkward_size(s.one_of({40, 30000}))}, -9, 9);
+    const Tensor numbers = s.evenly({2, 4 + s.awkward_size(s.one_of({40, 30000}))}, -9, 9);
     if (s.chance(0.3)) numbers.data<float>()[s.between(0, static_cast<int>(numbers.size()) - 1)] = NAN;
     const Value x = s.input(numbers);
     s.output(reduce(s.b, ReduceKind::Min, x, {0, 1}, true));

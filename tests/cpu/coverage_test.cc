@@ -25,6 +25,7 @@ namespace {
 
 using namespace ops;
 
+/// Models only store or hash the others: uint64, text, and types of 8 bits or fewer that are not bytes.
 constexpr std::array kCommonTypes{DType::Bool,    DType::Int8,     DType::UInt8,   DType::Int16,
                                   DType::UInt16,  DType::Int32,    DType::UInt32,  DType::Int64,
                                   DType::Float16, DType::BFloat16, DType::Float32, DType::Float64};

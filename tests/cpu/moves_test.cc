@@ -55,8 +55,8 @@ TEST(Transpose, SplitsAndJoinsTheChannelsOfPixels) {
     for (int trial = 0; trial < 60; ++trial) {
       const Shape shape{dice.awkward_size(3000), dice.between(2, 5)};
       const DType dtype = dice.one_of({DType::UInt8, DType::Int16, DType::Float32});
-      const Tensor source =
-          dice.evenly(dice.chance(0.5) ? shape : Shape{shape[1], shape[0]}, 0, 255, dtype).transpose(Axes{1, 0});
+      const Tensor source = dice.evenly(dice.chance(0.5) ? shape : Shape{shape[1], shape[0]}, 0, 255, dtype)
+                                .transpose(Axes{1, 0});
       const Tensor result = Tensor::empty(dtype, source.shape());
       copy(source, result, 2);
       EXPECT_EQ(result.to_vector<int>(), source.to_vector<int>()) << name;

@@ -98,8 +98,8 @@ TEST(Pointwise, PowersAnglesAndRemaindersAreRightOverTheirWholeRange) {
 
 TEST(Pointwise, FunctionsOfFloat64KeepItsPrecision) {
   for (const UnaryKind kind :
-       {Abs,  Neg,     Sign,     Relu, Floor, Ceil,      Round, Reciprocal, Sqrt,  Exp,  Log,
-        Tanh, Sigmoid, Softplus, Erf,  Sin,   LeakyRelu, Elu,   Softsign,   IsNaN, IsInf}) {
+       {Abs,  Neg,     Sign,     Relu, Floor, Ceil,      Round, Reciprocal, Sqrt,  Exp,   Log,
+        Tanh, Sigmoid, Softplus, Erf,  Sin,   LeakyRelu, Elu,   Softsign,   Expm1, IsNaN, IsInf}) {
     expect_like_plain({2, "Pointwise", 1e-14, true, 1e-300}, [&](Sketch& s) {
       return unary(s.b, kind, s.input(all_kinds_of_numbers(s).cast(DType::Float64)), 0.25);
     });

@@ -235,6 +235,16 @@ TEST(TypedGemm, ConvolvesFloat64) {
   });
 }
 
+TEST(Convolve, DepthwiseInFloat64) {
+  expect_like_plain({20, "Pointwise", 1e-14}, [](Sketch& s) {
+    const Window window = random_window(s, 2, 3);
+    const auto wide = [&](Value x) { return cast(s.b, x, DType::Float64); };
+    return s.b.add(Conv{window, 5},
+                   {wide(image_for(s, window, 5, 7)),
+                    wide(s.weights({5, 1, window.kernel[0], window.kernel[1]})), wide(s.weights({5}))});
+  });
+}
+
 TEST(SmallGemms, TakeAnyTinySizes) {
   expect_like_plain({40, "SmallGemms"}, [](Sketch& s) {
     const int64_t count = s.between(2, 300);

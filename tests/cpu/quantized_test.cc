@@ -77,22 +77,31 @@ TEST(IntegerGemm, MultipliesExactly) {
   });
 }
 
+Value integer_convolution(Sketch& s, int64_t groups, int64_t filters, int64_t depth) {
+  const Window window = random_window(s, s.one_of({1, 2, 2, 3}), 3);
+  Shape w = window.kernel;
+  w.insert(w.begin(), {groups * filters, depth});
+  Shape x{s.between(1, 2), groups * w[1]};
+  for (int axis = 0; axis < window.rank(); ++axis)
+    x.push_back(window.span(axis) + s.between(0, 20 / window.rank()));
+  const DType of_x = any_codes(s);
+  const DType of_w = any_codes(s);
+  return s.b.add(Conv{window, groups},
+                 {s.input(random_bytes(s, x, of_x)), s.b.constant(random_bytes(s, w, of_w)),
+                  s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)), zero_points(s, {}, of_x),
+                  zero_points(s, {}, of_w)});
+}
+
 TEST(IntegerGemm, ConvolvesExactly) {
   expect_like_plain({100, "IntegerGemm", 0}, [](Sketch& s) {
-    const Window window = random_window(s, s.one_of({1, 2, 2, 3}), 3);
     const int64_t groups = s.one_of({1, 1, 3});
-    Shape w = window.kernel;
-    w.insert(w.begin(), {groups * s.awkward_size(70), s.awkward_size(40)});
-    Shape x{s.between(1, 2), groups * w[1]};
-    for (int axis = 0; axis < window.rank(); ++axis)
-      x.push_back(window.span(axis) + s.between(0, 20 / window.rank()));
-    const DType of_x = any_codes(s);
-    const DType of_w = any_codes(s);
-    return s.b.add(Conv{window, groups},
-                   {s.input(random_bytes(s, x, of_x)), s.b.constant(random_bytes(s, w, of_w)),
-                    s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)), zero_points(s, {}, of_x),
-                    zero_points(s, {}, of_w)});
+    return integer_convolution(s, groups, s.awkward_size(70), s.awkward_size(40) + (groups > 1 ? 1 : 0));
   });
+}
+
+TEST(Convolve, DepthwiseIntegersAreExact) {
+  expect_like_plain({30, "depthwise", 0},
+                    [](Sketch& s) { return integer_convolution(s, s.between(2, 40), s.between(1, 2), 1); });
 }
 
 TEST(IntegerGemm, StandsForDequantisedOperands) {

@@ -143,6 +143,22 @@ ir::Value mean_by_sum(Rewriter& r, ir::Value x, const Reduce& op) {
   return cast(r, div(r, sum, size_scalar(r, is_real ? count : max(count, 1), r.dtype(sum))), r.dtype(x));
 }
 
+/// A kernel would spend its time between the rows, so each column is an operand of a chain.
+Replacement unroll_short_rows(Rewriter& r, const Node& node, const Reduce& op) {
+  constexpr int64_t kLongestRow = 4;
+  const ir::Value x = node.inputs[0];
+  if (op.axes != Axes{r.rank(x) - 1} || r.rank(x) < 2 || !is_machine_type(r.dtype(x))) return {};
+  const Dim length = r.dim(x, -1);
+  const bool is_short = length.is_constant() && length.value() >= 2 && length.value() <= kLongestRow;
+  if (!is_short || op.kind == ReduceKind::Mean || op.kind == ReduceKind::Prod) return {};
+  const BinaryKind step = op.kind == ReduceKind::Sum   ? BinaryKind::Add
+                          : op.kind == ReduceKind::Min ? BinaryKind::Min
+                                                       : BinaryKind::Max;
+  ir::Value y = slice(r, x, -1, 0, 1);
+  for (int64_t i = 1; i < length.value(); ++i) y = binary(r, step, y, slice(r, x, -1, i, 1));
+  return y;
+}
+
 Replacement lower_reduction(Rewriter& r, const Node& node, const Reduce& op) {
   const ir::Value x = node.inputs[0];
   const DType stated = r.dtype(x);
@@ -177,6 +193,8 @@ Replacement lower_reduction(Rewriter& r, const Node& node, const Reduce& op) {
 
 }  // namespace
 
-Rules reduction_rules() { return {rule<lower_reduction>("reduction by runs")}; }
+Rules reduction_rules() {
+  return {rule<unroll_short_rows>("reduction of short rows"), rule<lower_reduction>("reduction by runs")};
+}
 
 }  // namespace axil::cpu

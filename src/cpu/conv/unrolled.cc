@@ -69,6 +69,17 @@ Replacement unroll_convolution(Rewriter& r, const Node& node, const Conv& op) {
   const Dim taps = element_count(op.window.kernel);
 
   std::vector<Expr> columns = slices_under_taps(centred(0), op.window, output, 0);
+  if (depth == 1 && filters == 1) {
+    // Depthwise: each tap has one weight for each channel.
+    const Expr by_tap = weights.reshape({op.groups, taps});
+    const auto per_channel = [&](ir::Value vector) {
+      return Expr(r, along_axis(r, vector, 1, op.window.rank() + 2));
+    };
+    for (int64_t tap = 0; tap < std::ssize(columns); ++tap)
+      columns[tap] = columns[tap] * per_channel(by_tap.pick(1, tap));
+    if (node.input(2)) columns.push_back(per_channel(node.input(2)));
+    return ir::Value(folded_taps(BinaryKind::Add, columns));
+  }
   for (Expr& column : columns)
     column = column.transpose(order).reshape(expr::joined(pixels, {op.groups, depth})).move_axis(-2, 0);
   const Expr windows = expr::concat(columns, -1).reshape({op.groups, product(pixels), taps * depth});

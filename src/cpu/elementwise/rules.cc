@@ -83,6 +83,7 @@ Expr spelt_out_for_floats(const Expr& x, const Unary& op) {
     case UnaryKind::Relu: return maximum(x, 0);
     case UnaryKind::Clip: return clamp(x, op.alpha, op.beta);
     case UnaryKind::LeakyRelu: return Expr::combine(BinaryKind::PRelu, x, op.alpha);
+    case UnaryKind::Elu: return where(x < 0, x.apply(UnaryKind::Expm1) * op.alpha, x);
     case UnaryKind::HardSigmoid: return clamp(x * op.alpha + op.beta, 0, 1);
     case UnaryKind::HardSwish: return x * clamp(x / 6 + 0.5, 0, 1);
     default: return {};

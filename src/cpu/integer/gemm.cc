@@ -78,6 +78,16 @@ Replacement lower_integer_product(Rewriter& r, const Node& node, const MatMul& /
                      {});
 }
 
+/// A GEMM for each channel would be nearly empty. Float32 holds every sum of so few taps exactly.
+ir::Value convolve_depthwise_exactly(Rewriter& r, const Node& node, const Conv& op) {
+  const auto centred = [&](size_t operand) {
+    const ir::Value wide = cast(r, node.inputs[operand], DType::Float32);
+    return node.input(operand + 3) ? sub(r, wide, cast(r, node.input(operand + 3), DType::Float32)) : wide;
+  };
+  const ir::Value sums = cast(r, r.add(op, {centred(0), centred(1)}), DType::Int32);
+  return node.input(2) ? add(r, sums, along_axis(r, node.input(2), 1, r.rank(sums))) : sums;
+}
+
 Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv& op) {
   const std::optional<Shape> w = quantized_weights(r, node);
   const ir::Value zeros = node.input(4);
@@ -87,6 +97,9 @@ Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv&
         (r.rank(zeros) == std::ssize(*w) && product(r.shape(zeros)) == r.dim(zeros, 0)))) {
     return {};
   }
+  constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
+  if (op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kMostExactTaps)
+    return convolve_depthwise_exactly(r, node, op);
   const Axes order = channels_last(op.window.rank() + 2);
   const ir::Value weights =
       reshape(r, node.inputs[1], {op.groups, (*w)[0] / op.groups, (*w)[1], element_count(op.window.kernel)});

@@ -58,7 +58,7 @@ HWY_INLINE T apply_to_integers(T a, T b) {
   constexpr unsigned kBits = 8 * sizeof(T);
   if constexpr (kOp == Add) return static_cast<T>(x + y);
   if constexpr (kOp == Sub) return static_cast<T>(x - y);
-  if constexpr (kOp == Mul) return static_cast<T>(x * y);
+  if constexpr (kOp == Mul) return static_cast<T>(1U * x * y);  // not as int, which could overflow
   if constexpr (kOp == PRelu) return is_negative(a) ? static_cast<T>(x * y) : a;
   if constexpr (kOp == Div) return integer_quotient(a, b);
   if constexpr (kOp == Rem) return static_cast<T>(x - y * integer_quotient(a, b));
@@ -133,14 +133,22 @@ BinaryLoop loop_among(Arithmetic op) {
   return found;
 }
 
+/// Those that take one instruction. For the others, widening a rare type first costs little.
+template <class T>
+BinaryLoop cheap_loop_of(Arithmetic op) {
+  using enum Arithmetic;
+  const BinaryLoop found = loop_among<T, Add, Sub, Mul, Min, Max, Equal, Less, LessOrEqual>(op);
+  if constexpr (std::is_integral_v<T>) return found != nullptr ? found : loop_among<T, And, Or, Xor>(op);
+  return found;
+}
+
 template <class T>
 BinaryLoop binary_loop_of(Arithmetic op) {
   using enum Arithmetic;
-  if (const BinaryLoop found =
-          loop_among<T, Add, Sub, Mul, Div, Mod, Rem, Pow, Min, Max, PRelu, Equal, Less, LessOrEqual>(op))
-    return found;
+  if (const BinaryLoop found = cheap_loop_of<T>(op)) return found;
+  if (const BinaryLoop found = loop_among<T, Div, Mod, Rem, Pow, PRelu>(op)) return found;
   if constexpr (std::is_integral_v<T>) {
-    return loop_among<T, And, Or, Xor, ShiftLeft, ShiftRight>(op);
+    return loop_among<T, ShiftLeft, ShiftRight>(op);
   } else {
     return loop_among<T, Atan2>(op);
   }
@@ -148,6 +156,10 @@ BinaryLoop binary_loop_of(Arithmetic op) {
 
 BinaryLoop find_binary_loop(Arithmetic op, DType dtype) {
   switch (dtype) {
+    case DType::Int8: return cheap_loop_of<int8_t>(op);
+    case DType::Int16: return cheap_loop_of<int16_t>(op);
+    case DType::UInt16: return cheap_loop_of<uint16_t>(op);
+    case DType::UInt32: return cheap_loop_of<uint32_t>(op);
     case DType::UInt8: return binary_loop_of<uint8_t>(op);
     case DType::Int32: return binary_loop_of<int32_t>(op);
     case DType::Int64: return binary_loop_of<int64_t>(op);
@@ -200,6 +212,7 @@ HWY_INLINE double apply(double x) {
   if constexpr (kKind == Reciprocal) return 1 / x;
   if constexpr (kKind == Softsign) return x / (1 + std::abs(x));
   if constexpr (kKind == Exp) return Exponential(x).value();
+  if constexpr (kKind == Expm1) return x < 700 ? Exponential(x).less_one() : Exponential(x).value();
   if constexpr (kKind == Tanh) {
     const double t = Exponential(x > 20 ? 40 : 2 * x).less_one();
     return t / (t + 2);
@@ -223,8 +236,8 @@ UnaryLoop float64_loop_among(Activation::Kind kind) {
 
 UnaryLoop find_float64_loop(Activation::Kind kind) {
   using enum Activation::Kind;
-  return float64_loop_among<Abs, Neg, Floor, Ceil, Round, Trunc, Sign, Sqrt, Reciprocal, Softsign, Exp, Tanh,
-                            Sigmoid, Silu>(kind);
+  return float64_loop_among<Abs, Neg, Floor, Ceil, Round, Trunc, Sign, Sqrt, Reciprocal, Softsign, Exp, Expm1,
+                            Tanh, Sigmoid, Silu>(kind);
 }
 
 template <class Bits>

@@ -21,30 +21,38 @@ Expr draw(OnnxNode& node, Dims shape) {
   return node.wrap(node.builder().add(ops::Random(std::move(shape), seed), {}));
 }
 
-Expr uniform(OnnxNode& node, const Dims& shape) {
+Expr uniform(OnnxNode& node, const Dims& shape, DType working) {
   const double low = node.real("low", 0);
-  return draw(node, shape) * (node.real("high", 1) - low) + low;
+  return (draw(node, shape) * (node.real("high", 1) - low) + low).cast(working);
 }
 
 /// The Box-Muller transform.
-Expr normal(OnnxNode& node, const Dims& shape) {
+Expr normal(OnnxNode& node, const Dims& shape, DType working) {
   const Expr pairs = draw(node, joined({2}, shape));
-  const Expr radius = ((-pairs.pick(0, 0)).apply(UnaryKind::Log1p) * -2).apply(UnaryKind::Sqrt);
-  const Expr angle = pairs.pick(0, 1) * (2 * std::numbers::pi);
+  const Expr radius =
+      ((1 - pairs.pick(0, 0)).cast(working).apply(UnaryKind::Log) * -2).apply(UnaryKind::Sqrt);
+  const Expr angle = (pairs.pick(0, 1) * (2 * std::numbers::pi)).cast(working);
   return radius * angle.apply(UnaryKind::Cos) * node.real("scale", 1) + node.real("mean", 0);
 }
 
-template <Expr (*kDistribution)(OnnxNode&, const Dims&)>
+using Distribution = Expr (*)(OnnxNode& node, const Dims& shape, DType working);
+
+Values sampled(OnnxNode& node, Distribution distribution, const Dims& shape, DType default_dtype) {
+  const DType dtype = node.dtype("dtype", default_dtype);
+  return {distribution(node, shape, dtype == DType::Float64 ? dtype : DType::Float32).cast(dtype)};
+}
+
+template <Distribution kDistribution>
 Values of_shape(OnnxNode& node) {
-  return {kDistribution(node, to_dims(node.integers("shape"))).cast(node.dtype("dtype", DType::Float32))};
+  return sampled(node, kDistribution, to_dims(node.integers("shape")), DType::Float32);
 }
 
-template <Expr (*kDistribution)(OnnxNode&, const Dims&)>
+template <Distribution kDistribution>
 Values like_input(OnnxNode& node) {
-  return {kDistribution(node, node.in().shape()).cast(node.dtype("dtype", node.in().dtype()))};
+  return sampled(node, kDistribution, node.in().shape(), node.in().dtype());
 }
 
-Expr bernoulli(OnnxNode& node, const Dims& shape) {
+Expr bernoulli(OnnxNode& node, const Dims& shape, DType /*working*/) {
   return draw(node, shape) < node.in().cast(DType::Float64);
 }
 
