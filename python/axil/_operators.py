@@ -11,6 +11,7 @@ import numpy as np
 from . import _axil
 
 Array = np.ndarray[Any, Any]
+_PLAIN = (int, float, str)
 
 
 class Operator(NamedTuple):
@@ -39,6 +40,8 @@ def _value_of(text: str) -> object:
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, _PLAIN):
+        return str(value)
     if isinstance(value, type | np.dtype):
         return str(np.dtype(value).name)
     if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.ndim > 0):
@@ -76,18 +79,40 @@ def _target(out: Any) -> Array:
     return array
 
 
-def function(op: Operator, name: str, wrap: Callable[[Array], Any]) -> Callable[..., Any]:
+def _binder(form: inspect.Signature) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:
+    """Gives a call's arguments by name, as `form.bind` does in several times as long."""
+    parameters = form.parameters.values()
+    in_order = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    repeated = next((p.name for p in parameters if p.kind is p.VAR_POSITIONAL), None)
+    keywords = {p.name for p in parameters} - {repeated}
+    required = {p.name for p in parameters if p.default is p.empty} - {repeated}
+
+    def bind(positional: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
+        given = dict(zip(in_order, positional, strict=False), **named)
+        count = len(given)
+        if repeated:
+            given[repeated] = positional[len(in_order) :]
+            count += len(given[repeated])
+        if count != len(positional) + len(named) or not (
+            named.keys() <= keywords and given.keys() >= required
+        ):
+            form.bind(*positional, **named)  # Raises the error.
+        return given
+
+    return bind
+
+
+def function(op: Operator, name: str, wrap: type[Any]) -> Callable[..., Any]:
+    """`wrap` is the class of the results, which holds a NumPy array as `_array`."""
     form = signature(op)
+    bind = _binder(form)
+    parameter_names = {key for key, _ in op.parameters}
 
     def call(*positional: Any, **named: Any) -> Any:
-        given = form.bind(*positional, **named).arguments
-        inputs = [
-            x
-            for key, _, repeated in op.inputs
-            for x in (given.get(key, ()) if repeated else [given.get(key)])
-        ]
-        arrays = [None if x is None else to_array(x) for x in inputs]
-        parameters = {key: _spell(given[key]) for key, _ in op.parameters if key in given}
+        given = bind(positional, named)
+        inputs = [x for key, _, repeated in op.inputs for x in (given[key] if repeated else [given.get(key)])]
+        arrays = [x._array if type(x) is wrap else None if x is None else to_array(x) for x in inputs]
+        parameters = {key: _spell(value) for key, value in given.items() if key in parameter_names}
         out = given.get("out")
         if out is not None:
             _axil.invoke(

@@ -44,6 +44,8 @@ class MxnetOp : public Attributes {
   /// Requires that a value has this shape. `role` is what the message calls it.
   void require_shape(Value value, const Dims& expected, std::string_view role);
 
+  /// Whether the input's precision yields to that of the data.
+  virtual bool is_weight(size_t index) { return in(index).is_constant(); }
   /// Whether the input is a weight that has no array, and whose shape is not known yet.
   virtual bool is_open(size_t /*index*/) const { return false; }
   /// A size that is written as 0, for the operators that follow to decide.

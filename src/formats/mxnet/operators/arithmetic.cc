@@ -118,10 +118,12 @@ Expr hypotenuse(const Expr& x, const Expr& y) {
 }
 
 /// Weights stored in another precision than the data's follow the data.
-Expr combine(const Combination& combination, Expr x, Expr y) {
+Expr combine(const Combination& combination, MxnetOp& op) {
+  Expr x = op.in(0);
+  Expr y = op.in(1);
   if (is_float(x.dtype()) && is_float(y.dtype())) {
-    if (y.is_constant()) y = y.cast(x.dtype());
-    if (x.is_constant()) x = x.cast(y.dtype());
+    if (op.is_weight(1)) y = y.cast(x.dtype());
+    if (op.is_weight(0)) x = x.cast(y.dtype());
   }
   check(x.dtype() == y.dtype(), "the inputs are {} and {}, but must have one type", x.dtype(), y.dtype());
   return combination(x, y);
@@ -139,9 +141,9 @@ void add_combinations(Translations& t) {
                              const Combination& combination) {
     t.add(alike, [=](MxnetOp& op) {
       op.require_shape(op.in(1), op.shape(0), "rhs");
-      return combine(combination, op.in(0), op.in(1));
+      return combine(combination, op);
     });
-    t.add("broadcast_" + name, [=](MxnetOp& op) { return combine(combination, op.in(0), op.in(1)); });
+    t.add("broadcast_" + name, [=](MxnetOp& op) { return combine(combination, op); });
   };
   const auto all_forms = [&](const std::string& name, const Combination& combination) {
     of_arrays("_" + name, name, combination);

@@ -4,6 +4,7 @@ import inspect
 import io
 import pickle
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -43,6 +44,60 @@ def test_a_view_of_a_read_only_array_is_read_only():
 @pytest.mark.parametrize("op", ["identity", "BlockGrad", "Dropout", "add_n", "concat"])
 def test_other_results_share_nothing_with_the_input(op):
     assert not np.shares_memory(np.asarray(getattr(nd, op)(X)), X)
+
+
+def test_a_prepared_operator_reads_the_elements_of_each_call():
+    x, y = np.ones((2, 3), np.float32), np.ones((4, 3), np.float32)
+    for step in range(3):
+        y += step
+        np.testing.assert_array_equal(nd.FullyConnected(x, y, num_hidden=4, no_bias=True), x @ y.T)
+
+
+@pytest.mark.parametrize("side", [2, 128])
+def test_a_convolution_reads_the_weights_of_each_call(side):
+    x, weights = nd.ones((1, 64, side, side)), nd.ones((64, 64, 1, 1))
+    for value in 1, 2:
+        weights[:] = value
+        y = nd.Convolution(x, weights, kernel=(1, 1), num_filter=64, no_bias=True)
+        np.testing.assert_array_equal(y, 64 * value)
+
+
+def test_a_result_may_be_written_to_without_changing_the_next():
+    for make, want in [(lambda: nd.ones(3), [1, 1, 1]), (lambda: nd.arange(3), [0, 1, 2])]:
+        make()[:] = 7
+        np.testing.assert_array_equal(make(), want)
+
+
+def test_calls_that_differ_share_no_operator():
+    def check(case):
+        dtype, rows, axis, scalar = case
+        x = np.arange(rows * 3, dtype=dtype).reshape(rows, 3)
+        got = nd.sum(nd.NDArray(x) * scalar, axis=axis)
+        np.testing.assert_array_equal(got, (x * scalar).sum(axis, dtype), strict=True)
+
+    types = np.float32, np.float64
+    cases = [(t, rows, axis, k) for t in types for rows in range(1, 30) for axis in (0, 1) for k in range(5)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(check, cases * 2))
+
+
+def test_a_second_array_takes_the_precision_of_the_first():
+    assert (nd.ones(2) + np.ones(2, np.float64)).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: nd.relu(),
+        lambda x: nd.relu(x, data=x),
+        lambda x: nd.relu(x, axis=1),
+        lambda x: nd.relu(x, None, None, None),
+        lambda x: nd.concat(x, data=x),
+    ],
+)
+def test_arguments_that_do_not_fit_the_signature_are_refused(call):
+    with pytest.raises(TypeError):
+        call(nd.ones(2))
 
 
 def test_out_is_filled_and_returned():
