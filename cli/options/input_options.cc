@@ -55,11 +55,23 @@ std::vector<NamedArray> arrays_in(const Source& source) {
   return read_arrays(std::as_bytes(std::span(bytes)), source.label());
 }
 
+/// The longest side that a picture may end with, whichever input it comes to fill. Nothing if that is open.
+std::optional<int64_t> final_side(const Graph& graph, const Request& request) {
+  if (request.input) return longer_picture_side(*request.input);
+  int64_t longest = 0;
+  for (const Value& input : graph.inputs()) {
+    const std::optional<int64_t> side = longer_picture_side(input);
+    if (!side) return std::nullopt;
+    longest = std::max(longest, *side);
+  }
+  return longest;
+}
+
 void read_items(const Graph& graph, const Request& request, std::vector<Item>& items) {
   const SourcePtr source = open_input(request.path);
   const std::string& label = source->label();
   if (is_picture(*source)) {
-    items.push_back({request.input, label, read_picture(*source)});
+    items.push_back({request.input, label, read_picture(*source, final_side(graph, request))});
     return;
   }
   if (is_text(*source)) {
@@ -123,12 +135,15 @@ void assign_by_position(const Graph& graph, std::vector<Item>& items, Gathered& 
 
 Tensor from_picture(const Graph& graph, const Item& item, const PixelOptions& options, Gathered& gathered) {
   const auto& picture = std::get<Picture>(item.content);
-  auto [tensor, steps] = prepare_pixels(graph, item.input->name, upright(picture), options, gathered.inputs);
+  auto [tensor, steps] = prepare_pixels(graph, item.input->name, upright(picture),
+                                        with_extent(picture, options), gathered.inputs);
   if (picture.orientation != 1) steps.insert(steps.begin(), "turned upright");
+  const auto [factor, height, width] =
+      picture.reduction.value_or(Reduction{1, picture.pixels.dim(0), picture.pixels.dim(1)});
+  if (factor > 1) steps.insert(steps.begin(), str("decoded at 1/{} size", factor));
   const Layout& layout = tensor.layout();
-  gathered.notes.push_back(str("{}: {}×{} {} → {} → {} {} {}.", item.label, picture.pixels.dim(1),
-                               picture.pixels.dim(0), picture.kind, join(steps, " → "), tensor.dtype(),
-                               shape_text(tensor.shape()), layout));
+  gathered.notes.push_back(str("{}: {}×{} {} → {} → {} {} {}.", item.label, width, height, picture.kind,
+                               join(steps, " → "), tensor.dtype(), shape_text(tensor.shape()), layout));
   return tensor.with_layout({});
 }
 

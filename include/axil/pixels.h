@@ -10,6 +10,14 @@
 #pragma GCC visibility push(default)
 namespace axil {
 
+/// A stretch of a picture's rows or columns. Pixel i reaches from i to i + 1.
+struct PixelSpan {
+  double start = 0;
+  double length = 0;
+
+  bool operator==(const PixelSpan&) const = default;
+};
+
 /// A value of 0..255 becomes (value * scale - mean) / std.
 struct PixelOptions {
   /// By default 1/255, or 1 where the input's type, the mean, the std or the model itself expects 0..255.
@@ -17,6 +25,9 @@ struct PixelOptions {
   std::vector<double> mean;  ///< None, one, or one for each channel in the model's order.
   std::vector<double> std;
   bool bgr = false;  ///< Whether the model takes blue first.
+  /// What is resized, if not all. The edges of a picture that was decoded at reduced size cut through pixels.
+  std::optional<PixelSpan> rows;
+  std::optional<PixelSpan> columns;
 
   bool operator==(const PixelOptions&) const = default;
 };
@@ -33,6 +44,10 @@ struct PreparedPixels {
 /// that the graph accepts.
 PreparedPixels prepare_pixels(const Graph& graph, std::string_view input, const Tensor& pixels,
                               const PixelOptions& options = {}, const Inputs& other = {});
+
+/// The longer side that prepare_pixels() gives every picture for this input, which tells a decoder how much
+/// detail is of use. Nothing if that depends on the picture, and 0 if no picture fits.
+std::optional<int64_t> longer_picture_side(const Value& input);
 
 }  // namespace axil
 #pragma GCC visibility pop

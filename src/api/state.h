@@ -7,6 +7,7 @@
 #include "api/formats.h"
 #include "api/input_sizes.h"
 #include "axil/graph.h"
+#include "base/lru_cache.h"
 #include "runtime/program.h"
 #include "runtime/weight_store.h"
 
@@ -26,6 +27,8 @@ struct Graph::State {
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   std::set<std::string> guessed;  ///< The inputs whose shapes neither the file nor the user states.
+  /// Why the graph refuses each of the sizes that pictures have had lately. Empty if it takes them.
+  mutable LruCache<std::vector<Bindings::Entry>, std::string> refusals{256};
 
   [[gnu::visibility("hidden")]] Value describe(const ir::NamedValue& named) const;
   /// What the outputs need, with the names of the tensors that it computes or stores.

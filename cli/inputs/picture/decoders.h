@@ -9,7 +9,7 @@
 namespace axil::cli {
 
 Picture decode_png(std::string_view bytes, const std::string& label);
-Picture decode_jpeg(std::string_view bytes, const std::string& label);
+Picture decode_jpeg(std::string_view bytes, const std::string& label, std::optional<int64_t> final_side);
 Picture decode_webp(std::string_view bytes, const std::string& label);
 Picture decode_tiff(std::string_view bytes, const std::string& label);
 Picture decode_bmp_or_gif(std::string_view bytes, const std::string& label);

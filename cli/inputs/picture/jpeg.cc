@@ -4,6 +4,7 @@
 //
 #include <jerror.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -65,9 +66,39 @@ uint16_t* append_inks_as_rgb(std::span<const JSAMPLE> inks, bool adobe, uint16_t
   return out;
 }
 
+/// By how much the inverse DCT can shrink a picture, while enough is left for the resizing to smooth.
+int reduction_factor(int64_t shorter_side, int64_t final_side) {
+  constexpr int kLeastPixelsForOne = 3;
+  int factor = DCTSIZE;
+  while (factor > 1 && shorter_side / factor / kLeastPixelsForOne < final_side) factor /= 2;
+  return factor;
+}
+
+Tensor read_samples(JpegDecoder& decoder) {
+  const Tensor pixels =
+      Tensor::empty(DType::UInt8, {decoder.output_height, decoder.output_width, decoder.output_components});
+  while (decoder.output_scanline < decoder.output_height) {
+    JSAMPROW row = pixels.data<uint8_t>() + decoder.output_scanline * pixels.strides()[0];
+    jpeg_read_scanlines(&decoder, &row, 1);
+  }
+  return pixels;
+}
+
+Tensor read_inks_as_rgb(JpegDecoder& decoder) {
+  const Tensor pixels = Tensor::empty(DType::UInt16, {decoder.output_height, decoder.output_width, 3});
+  std::vector<JSAMPLE> inks(size_t{decoder.output_width} * decoder.output_components);
+  auto* out = pixels.data<uint16_t>();
+  while (decoder.output_scanline < decoder.output_height) {
+    JSAMPROW row = inks.data();
+    jpeg_read_scanlines(&decoder, &row, 1);
+    out = append_inks_as_rgb(inks, decoder.saw_Adobe_marker, out);
+  }
+  return pixels;
+}
+
 }  // namespace
 
-Picture decode_jpeg(std::string_view bytes, const std::string& label) {
+Picture decode_jpeg(std::string_view bytes, const std::string& label, std::optional<int64_t> final_side) {
   JpegDecoder decoder(label);
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, 0xFFFF);
@@ -75,25 +106,18 @@ Picture decode_jpeg(std::string_view bytes, const std::string& label) {
   check_size(decoder.image_height, decoder.image_width, label);
   const bool grey = decoder.out_color_space == JCS_GRAYSCALE, inks = decoder.out_color_space == JCS_CMYK;
   if (!grey && !inks) decoder.out_color_space = JCS_RGB;
+  const int factor =
+      final_side ? reduction_factor(std::min(decoder.image_height, decoder.image_width), *final_side) : 1;
+  decoder.scale_num = 1;
+  decoder.scale_denom = factor;
 
   jpeg_start_decompress(&decoder);
-  Picture picture{
-      .pixels = Tensor::empty(DType::UInt16, {decoder.output_height, decoder.output_width, grey ? 1 : 3}),
-      .kind = str("{} JPEG", grey   ? "grey"
-                             : inks ? "CMYK"
-                                    : "RGB"),
-      .orientation = orientation_of(decoder)};
-  std::vector<JSAMPLE> row(size_t{decoder.output_width} * decoder.output_components);
-  auto* out = picture.pixels.data<uint16_t>();
-  while (decoder.output_scanline < decoder.output_height) {
-    JSAMPROW start = row.data();
-    jpeg_read_scanlines(&decoder, &start, 1);
-    if (inks) {
-      out = append_inks_as_rgb(row, decoder.saw_Adobe_marker, out);
-    } else {
-      for (const JSAMPLE sample : row) *out++ = sample * kWiden;
-    }
-  }
+  Picture picture{.pixels = inks ? read_inks_as_rgb(decoder) : read_samples(decoder),
+                  .kind = str("{} JPEG", grey   ? "grey"
+                                         : inks ? "CMYK"
+                                                : "RGB"),
+                  .orientation = orientation_of(decoder)};
+  if (factor > 1) picture.reduction = {factor, decoder.image_height, decoder.image_width};
   return picture;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 #include "inputs/picture/decoders.h"
@@ -15,26 +16,32 @@ using namespace std::string_view_literals;
 
 struct Format {
   std::string_view signature;  ///< A question mark stands for any byte.
-  Picture (*decode)(std::string_view bytes, const std::string& label);
+  Picture (*decode)(std::string_view bytes, const std::string& label, std::optional<int64_t> final_side);
 };
+
+/// For a format that cannot be decoded at reduced size.
+template <Picture (*kDecode)(std::string_view, const std::string&)>
+Picture in_full(std::string_view bytes, const std::string& label, std::optional<int64_t> /*final_side*/) {
+  return kDecode(bytes, label);
+}
 
 Picture refuse_heif(std::string_view /*bytes*/, const std::string& label) {
   fail("{} is a picture in HEIC or AVIF format; save it as PNG or JPEG", label);
 }
 
-constexpr std::array<Format, 13> kFormats = {{{"\x89PNG", decode_png},
+constexpr std::array<Format, 13> kFormats = {{{"\x89PNG", in_full<decode_png>},
                                               {"\xFF\xD8\xFF", decode_jpeg},
-                                              {"RIFF????WEBP", decode_webp},
-                                              {"II*\0"sv, decode_tiff},
-                                              {"MM\0*"sv, decode_tiff},
-                                              {"II+\0"sv, decode_tiff},
-                                              {"MM\0+"sv, decode_tiff},
-                                              {"GIF87a", decode_bmp_or_gif},
-                                              {"GIF89a", decode_bmp_or_gif},
-                                              {"BM?????????????\0\0\0"sv, decode_bmp_or_gif},
-                                              {"????ftyphei", refuse_heif},
-                                              {"????ftypmif1", refuse_heif},
-                                              {"????ftypavif", refuse_heif}}};
+                                              {"RIFF????WEBP", in_full<decode_webp>},
+                                              {"II*\0"sv, in_full<decode_tiff>},
+                                              {"MM\0*"sv, in_full<decode_tiff>},
+                                              {"II+\0"sv, in_full<decode_tiff>},
+                                              {"MM\0+"sv, in_full<decode_tiff>},
+                                              {"GIF87a", in_full<decode_bmp_or_gif>},
+                                              {"GIF89a", in_full<decode_bmp_or_gif>},
+                                              {"BM?????????????\0\0\0"sv, in_full<decode_bmp_or_gif>},
+                                              {"????ftyphei", in_full<refuse_heif>},
+                                              {"????ftypmif1", in_full<refuse_heif>},
+                                              {"????ftypavif", in_full<refuse_heif>}}};
 
 const Format* format_of(const Source& source) {
   const auto matches = [](char wanted, char found) { return wanted == '?' || wanted == found; };
@@ -50,20 +57,45 @@ Tensor flipped(const Tensor& tensor, int axis) {
   return tensor.slice(axis, tensor.dim(axis) - 1, tensor.dim(axis), -1);
 }
 
+/// What an EXIF orientation asks for: first the swap of rows and columns, and then the flips.
+struct Turn {
+  explicit Turn(int orientation)
+      : swaps(orientation >= 5),
+        flips_columns(orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7),
+        flips_rows(orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {}
+
+  bool swaps;
+  bool flips_columns;
+  bool flips_rows;
+};
+
 }  // namespace
 
 bool is_picture(const Source& source) { return format_of(source) != nullptr; }
 
-Picture read_picture(const Source& source) {
-  return format_of(source)->decode(source.head(source.size()), source.label());
+Picture read_picture(const Source& source, std::optional<int64_t> final_side) {
+  return format_of(source)->decode(source.head(source.size()), source.label(), final_side);
 }
 
 Tensor upright(const Picture& picture) {
-  const int turn = picture.orientation;
-  Tensor pixels = turn >= 5 ? picture.pixels.swapaxes(0, 1) : picture.pixels;
-  if (turn == 2 || turn == 3 || turn == 6 || turn == 7) pixels = flipped(pixels, 1);
-  if (turn == 3 || turn == 4 || turn == 7 || turn == 8) pixels = flipped(pixels, 0);
+  const Turn turn(picture.orientation);
+  Tensor pixels = turn.swaps ? picture.pixels.swapaxes(0, 1) : picture.pixels;
+  if (turn.flips_columns) pixels = flipped(pixels, 1);
+  if (turn.flips_rows) pixels = flipped(pixels, 0);
   return pixels;
+}
+
+PixelOptions with_extent(const Picture& picture, PixelOptions options) {
+  if (!picture.reduction) return options;
+  const Reduction& reduction = *picture.reduction;
+  const auto span = [&](int64_t size, bool is_flipped) {
+    const double length = static_cast<double>(size) / reduction.factor;
+    return PixelSpan{is_flipped ? std::ceil(length) - length : 0, length};
+  };
+  const Turn turn(picture.orientation);
+  options.rows = span(turn.swaps ? reduction.width : reduction.height, turn.flips_rows);
+  options.columns = span(turn.swaps ? reduction.height : reduction.width, turn.flips_columns);
+  return options;
 }
 
 Tensor copy_rgba(uint8_t* rgba, int64_t height, int64_t width) {

@@ -14,23 +14,43 @@ namespace {
 
 bool is_channel_count(const Dim& size) { return size == 1 || size == 3 || size == 4; }
 
-/// The input's layout or, if that has no height and width, the one that its shape leaves no doubt about.
-Layout picture_layout(const Value& input) {
-  check(!input.sequence && input.shape && (is_float(input.dtype) || is_integer(input.dtype)),
-        "input {} is {}, which a picture cannot fill", quote(input.name),
-        Type{input.dtype, input.shape, input.sequence, input.optional});
-  if (input.layout.axis('H') && input.layout.axis('W')) return input.layout;
+bool holds_numbers(const Value& input) {
+  return !input.sequence && input.shape && (is_float(input.dtype) || is_integer(input.dtype));
+}
 
+/// The input's layout or, if that has no height and width, the one that its shape leaves no doubt about.
+std::optional<Layout> find_picture_layout(const Value& input) {
+  if (input.layout.axis('H') && input.layout.axis('W')) return input.layout;
   const Dims& shape = *input.shape;
   const size_t rank = shape.size();
-  if (rank == 3 || rank == 4) {
-    const bool first = is_channel_count(shape[rank - 3]), last = is_channel_count(shape.back());
-    if (first != last) return Layout(std::string(first ? "NCHW" : "NHWC").substr(4 - rank));
-  }
+  if (rank != 3 && rank != 4) return std::nullopt;
+  const bool first = is_channel_count(shape[rank - 3]), last = is_channel_count(shape.back());
+  if (first == last) return std::nullopt;
+  return Layout(std::string(first ? "NCHW" : "NHWC").substr(4 - rank));
+}
+
+Layout picture_layout(const Value& input) {
+  check(holds_numbers(input), "input {} is {}, which a picture cannot fill", quote(input.name),
+        Type{input.dtype, input.shape, input.sequence, input.optional});
+  if (const std::optional<Layout> layout = find_picture_layout(input)) return *layout;
   fail(
       "cannot tell how a picture fits input {}, which is {}; name its axes with a layout, such as NCHW "
       "(--layout, or layouts=)",
-      quote(input.name), escape(str("{}", shape)));
+      quote(input.name), escape(str("{}", *input.shape)));
+}
+
+/// Empty if the graph takes the sizes. Finding out means planning a run, which takes longer than many runs.
+std::string refusal_of(const Graph& graph, const Bindings& sizes) {
+  const std::vector<Bindings::Entry> key(sizes.begin(), sizes.end());
+  if (std::optional<std::string> known = graph.state().refusals.find(key)) return *std::move(known);
+  std::string refusal;
+  try {
+    graph.peak_memory(sizes);
+  } catch (const Error& error) {
+    refusal = error.what();
+  }
+  graph.state().refusals.add(key, refusal);
+  return refusal;
 }
 
 /// The input's shape, with open sizes chosen for a picture of [height, width, channels].
@@ -52,12 +72,9 @@ Shape choose_shape(const Value& input, const Layout& layout, const Shape& own, c
       for (const std::string& symbol : dim.substitute(sizes).symbols()) sizes.set(symbol, wanted);
       shape.push_back(dim.evaluate(sizes));
     }
-    try {
-      graph.peak_memory(sizes);
-      return shape;
-    } catch (const Error& error) {
-      if (first_refusal.empty()) first_refusal = error.what();
-    }
+    const std::string refusal = refusal_of(graph, sizes);
+    if (refusal.empty()) return shape;
+    if (first_refusal.empty()) first_refusal = refusal;
   }
   fail("found no size near {}×{} that input {} accepts; give the input a shape (--dim, or shapes=): {}",
        own[1], own[0], quote(input.name), first_refusal);
@@ -102,12 +119,13 @@ void normalize(const Tensor& pixels, DType dtype, double scale, const PixelOptio
   if (!options.mean.empty()) steps.push_back("minus " + numbers_text(options.mean));
   if (!options.std.empty()) steps.push_back("divided by " + numbers_text(options.std));
 
+  const bool rounds = is_integer(dtype);
   auto* values = pixels.data<float>();
   for (int64_t at = 0; at < count; at += channels) {
     if (swap) std::swap(values[at], values[at + 2]);
     for (int64_t c = 0; c < channels; ++c) {
       const double value = (values[at + c] * scale - mean[c]) / deviation[c];
-      values[at + c] = static_cast<float>(is_integer(dtype) ? std::round(value) : value);
+      values[at + c] = static_cast<float>(rounds ? std::round(value) : value);
     }
   }
 }
@@ -142,7 +160,24 @@ Tensor checked_picture(const Tensor& pixels) {
   return pixels.rank() == 3 ? pixels : pixels.reshape({pixels.dim(0), pixels.dim(1), 1});
 }
 
+PixelSpan checked_span(const std::optional<PixelSpan>& span, int64_t size) {
+  const auto whole = static_cast<double>(size);
+  if (!span) return {0, whole};
+  check(span->start >= 0 && span->length > 0 && span->start + span->length <= whole,
+        "a span of {} pixels from {} does not lie within {}", span->length, span->start, size);
+  return *span;
+}
+
 }  // namespace
+
+std::optional<int64_t> longer_picture_side(const Value& input) {
+  const std::optional<Layout> layout = holds_numbers(input) ? find_picture_layout(input) : std::nullopt;
+  if (!layout) return 0;
+  const Dim& height = (*input.shape)[*layout->axis('H')];
+  const Dim& width = (*input.shape)[*layout->axis('W')];
+  if (!height.is_constant() || !width.is_constant()) return std::nullopt;
+  return std::max(height.value(), width.value());
+}
 
 PreparedPixels prepare_pixels(const Graph& graph, std::string_view name, const Tensor& picture,
                               const PixelOptions& options, const Inputs& other) try {
@@ -163,7 +198,9 @@ PreparedPixels prepare_pixels(const Graph& graph, std::string_view name, const T
   if ((stored >= 3) != (channels >= 3)) steps.emplace_back(channels == 1 ? "grey" : "RGB");
   if (height != source.dim(0) || width != source.dim(1))
     steps.push_back(str("resized to {}×{}", width, height));
-  const Tensor pixels = api::resample(source, height, width, channels);
+  const PixelSpan rows = checked_span(options.rows, source.dim(0));
+  const PixelSpan columns = checked_span(options.columns, source.dim(1));
+  const Tensor pixels = api::resample(source, rows, columns, height, width, channels);
   normalize(pixels, input.dtype, options.scale.value_or(default_scale(input, graph, options)), options,
             steps);
   check_range(pixels, input);

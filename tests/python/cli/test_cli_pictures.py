@@ -88,6 +88,37 @@ def test_resizing_is_antialiased(cli, size):
     assert f"34×21 RGB PNG → resized to {size[0]}×{size[1]} → values 0..1" in cli.notes
 
 
+def photo(width, height):
+    """Patches with sharp edges, which show any shift."""
+    return RGB.resize((width, height), Image.Resampling.NEAREST)
+
+
+def resized_in_full(content, size):
+    image = ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB")
+    return np.dstack([band.convert("F").resize(size, Image.Resampling.BILINEAR) for band in image.split()])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(("mode", "side", "factor"), [("RGB", 777, 8), ("L", 389, 4), ("CMYK", 193, 2)])
+def test_a_large_jpeg_is_decoded_at_reduced_size(cli, mode, side, factor, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    content = encoded(photo(side + 200, side).convert(mode), "JPEG", exif=exif, quality=95, subsampling=0)
+    got = feed(cli, content, [24, 32, 3], "--scale", 1)
+    errors = np.abs(got - resized_in_full(content, (32, 24)))
+    assert errors.mean() < 1
+    assert errors.max() < 5
+    assert f"{side + 200}×{side} " in cli.notes
+    assert f"decoded at 1/{factor} size" in cli.notes
+
+
+@pytest.mark.parametrize("shape", [[64, 8, 3], [8, 64, 3], ["H", 8, 3]])
+def test_a_jpeg_is_not_reduced_if_any_side_needs_its_pixels(cli, shape):
+    content = encoded(photo(400, 383), "JPEG")
+    got = feed(cli, content, shape, "--scale", 1)
+    np.testing.assert_allclose(got, resized_in_full(content, got.shape[1::-1]), atol=1e-2)
+
+
 @pytest.mark.parametrize(
     ("arguments", "formula"),
     [
