@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/parallel.h"
 #include "ops/plain.h"
 
 namespace axil::ops {
@@ -89,9 +90,9 @@ void Conv::run(const Call& call) const {
   const AroundAxis out(call.out().shape(), 1);
   const int64_t depth = call.in(1).dim(1);
   const int64_t taps = element_count(window.kernel);
+  const int threads = threads_worth(static_cast<double>(y.size()) * static_cast<double>(depth), call.threads);
   for_each_tap(window, spatial(call.in()), spatial(call.out()), [&](int64_t tap, const auto& sources) {
-    for (int64_t plane = 0; plane < out.outer * out.length; ++plane) {
-      checkpoint();
+    parallel_for(out.outer * out.length, threads, [&](int64_t plane) {
       const int64_t m = plane % out.length;
       const int64_t first_channel = plane / out.length * in.length + m / (out.length / groups) * depth;
       double* sums = y.data() + plane * out.inner;
@@ -100,7 +101,7 @@ void Conv::run(const Call& call) const {
         const double* image = x.data() + (first_channel + c) * in.inner;
         for (int64_t i = 0; i < out.inner; ++i) sums[i] += weight * (sources[i] >= 0 ? image[sources[i]] : 0);
       }
-    }
+    });
   });
   call.out().assign(y);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/parallel.h"
 #include "ops/layers/normalize.h"
 #include "ops/plain.h"
 
@@ -23,21 +24,38 @@ List with_matrix(List shape, const Size& rows, const Size& columns) {
   return shape;
 }
 
-/// A stack of products [m, k] x [k, n].
+/// One side of a stack of products. A matrix that many of them share, such as a weight, is held once.
 template <class T>
-Elements<T> multiply(const Elements<T>& a, const Elements<T>& b, int64_t rows, int64_t m, int64_t k,
-                     int64_t n) {
-  Elements<T> c(rows * n);
-  for (int64_t row = 0; row < rows; ++row) {
-    checkpoint();
-    T* sums = c.data() + row * n;
-    for (int64_t i = 0; i < k; ++i) {
-      const T factor = a[row * k + i];
-      const T* terms = b.data() + (row / m * k + i) * n;
-      for (int64_t j = 0; j < n; ++j) sums[j] = wrapping_add(sums[j], wrapping_mul(factor, terms[j]));
-    }
+class Matrices {
+ public:
+  Matrices(const Call& call, size_t index, size_t zero_point) {
+    const Shape& whole = call.out().shape();
+    Shape own = call.in(index).shape();
+    own.insert(own.begin(), whole.size() - own.size(), 1);
+    for (int axis = -3; call.has(zero_point) && axis >= -call.in(zero_point).rank(); --axis)
+      own.end()[axis] = std::max(own.end()[axis], call.in(zero_point).dim(axis));
+    elements_ = read_centered<T>(call, index, zero_point, own);
+
+    const Tensor starts = Tensor::empty(DType::Int64, with_matrix(own, 1, 1));
+    for (int64_t i = 0; i < starts.size(); ++i) starts.data<int64_t>()[i] = i * own.end()[-2] * own.back();
+    starts_ = read<int64_t>(starts, with_matrix(whole, 1, 1));
   }
-  return c;
+
+  const T* operator[](int64_t product) const { return elements_.data() + starts_[product]; }
+
+ private:
+  Elements<T> elements_;
+  Elements<int64_t> starts_;
+};
+
+/// Adds the product of a row [k] and a matrix [k, n].
+template <class T>
+void multiply_row(const T* row, const T* matrix, int64_t k, int64_t n, T* sums) {
+  for (int64_t i = 0; i < k; ++i) {
+    const T factor = row[i];
+    const T* terms = matrix + i * n;
+    for (int64_t j = 0; j < n; ++j) sums[j] = wrapping_add(sums[j], wrapping_mul(factor, terms[j]));
+  }
 }
 
 }  // namespace
@@ -57,9 +75,14 @@ void MatMul::run(const Call& call) {
   const int64_t k = call.in(0).dim(-1);
   const int64_t n = out.dim(-1);
   with_wide_type(out.dtype(), [&]<class T>(T) {
-    const Elements<T> a = read_centered<T>(call, 0, 2, with_matrix(out.shape(), m, k));
-    const Elements<T> b = read_centered<T>(call, 1, 3, with_matrix(out.shape(), k, n));
-    out.assign(multiply(a, b, out.size() / n, m, k, n));
+    const Matrices<T> a(call, 0, 2);
+    const Matrices<T> b(call, 1, 3);
+    Elements<T> c(out.size());
+    parallel_ranges(out.size() / n, k * n, call.threads, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; ++row)
+        multiply_row(a[row / m] + row % m * k, b[row / m], k, n, c.data() + row * n);
+    });
+    out.assign(c);
   });
 }
 
