@@ -2,7 +2,7 @@
 
     python bench/race_folder.py AXIL MODEL FOLDER [--threads T]
 
-The model takes one float32 [N, 3, height, width]. Each time is a whole process's, and the least of the rounds.
+The model takes one float32 [N, 3, height, width]. A time is a whole process's, the least of the rounds.
 The script is timed in each way that makes sense, and with Pillow's `draft`, which decodes at a reduced size.
 """
 

@@ -111,7 +111,7 @@ def function(op: Operator, name: str, wrap: type[Any]) -> Callable[..., Any]:
     def call(*positional: Any, **named: Any) -> Any:
         given = bind(positional, named)
         inputs = [x for key, _, repeated in op.inputs for x in (given[key] if repeated else [given.get(key)])]
-        arrays = [x._array if type(x) is wrap else None if x is None else to_array(x) for x in inputs]
+        arrays = [None if x is None else x._array if type(x) is wrap else to_array(x) for x in inputs]
         parameters = {key: _spell(value) for key, value in given.items() if key in parameter_names}
         out = given.get("out")
         if out is not None:
