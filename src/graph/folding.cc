@@ -72,7 +72,10 @@ void fold_constants(Graph& graph, const Node& node, int64_t max_growth) {
   for (const Value output : node.outputs) {
     types.push_back(graph[output].type);
     const auto size = static_cast<double>(product(*types.back().shape).value());
-    if (!is_in_proportion(size - static_cast<double>(max_growth), inputs)) return;
+    // A mask takes a byte for each element, so more of them fit the memory of a table of indices.
+    const bool is_mask = graph[node.outputs[0]].type.dtype == DType::Bool && max_growth > Constant::kSmall;
+    const auto allowance = static_cast<double>(is_mask ? 8 * max_growth : max_growth);
+    if (!is_in_proportion(size - allowance, inputs)) return;
     elements += size;
   }
   // Plain kernels are slow, and a run has fast ones.

@@ -28,6 +28,7 @@ BudgetPtr folding_budget();
 
 /// Fills in `constant` or `content` for the outputs of `node`, where its inputs allow. A constant may have
 /// at most `max_growth` more elements than those that it is made from.
+/// Where that is raised, a mask may have eight times as many.
 void fold(Graph& graph, const Node& node, const BudgetPtr& budget, int64_t max_growth);
 
 /// Visits the constants at the ends of a recipe, once for each use. A constant with no recipe is its own.

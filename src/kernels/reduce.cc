@@ -102,6 +102,29 @@ HWY_FLATTEN Extremes extremes_of_line(const float* x, int64_t length) {
   return {hn::GetLane(hn::MinOfLanes(kFloats, low)), hn::GetLane(hn::MaxOfLanes(kFloats, high))};
 }
 
+HWY_FLATTEN void sum_down_columns(const float* x, int64_t rows, int64_t step, int64_t columns, float* y) {
+  for_each_vector(columns, [&](int64_t c, int64_t n) HWY_ATTR {
+#if HWY_TARGET == HWY_SCALAR
+    double total = 0;
+    for (int64_t row = 0, at = c; row < rows; ++row, at += step) {
+      total += x[at];
+      store(splat(static_cast<float>(total)), y + at, n);
+    }
+#else
+    const hn::Half<Floats> half;
+    const hn::Repartition<double, Floats> doubles;
+    auto low = hn::Zero(doubles);
+    auto high = low;
+    for (int64_t row = 0, at = c; row < rows; ++row, at += step) {
+      const Vec terms = load(x + at, n);
+      low = hn::Add(low, hn::PromoteTo(doubles, hn::LowerHalf(half, terms)));
+      high = hn::Add(high, hn::PromoteTo(doubles, hn::UpperHalf(half, terms)));
+      store(hn::Combine(kFloats, hn::DemoteTo(half, high), hn::DemoteTo(half, low)), y + at, n);
+    }
+#endif
+  });
+}
+
 /// How many taps at this position are inside the padded input.
 int64_t padded_taps(const WindowAxis& axis, int64_t position) {
   const int64_t room = axis.input + axis.pad_after - axis.at(position, 0);
@@ -116,6 +139,14 @@ HWY_INLINE void slide_along_line(const float* line, const WindowAxis& x, int64_t
   const int64_t size = ((windows - 1) * x.stride + 1) * channels;
   fold_rows<kKind>([&](int64_t i) { return line + i * x.dilation * channels; }, x.kernel, size, scale,
                    x.stride == 1 ? y : slid);
+#if HWY_TARGET != HWY_SCALAR
+  if (channels == 1 && x.stride == 2) {
+    for_each_vector(windows, [&](int64_t i, int64_t n) HWY_ATTR {
+      store(hn::ConcatEven(kFloats, load(slid + 2 * i + kLanes), load(slid + 2 * i)), y + i, n);
+    });
+    return;
+  }
+#endif
   for (int64_t c = 0; c < channels && x.stride > 1; ++c) {
     for (int64_t i = 0; i < windows; ++i) y[i * channels + c] = slid[i * x.stride * channels + c];
   }
@@ -128,7 +159,7 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   const WindowAxis x = windows.x;
   const int64_t channels = windows.channels;
   const float** rows = scratch<const float*>(Scratch::Pointers, windows.tap_rows());
-  float* folded = scratch<float>(Scratch::Task, 2 * x.input * channels);
+  float* folded = scratch<float>(Scratch::Task, 2 * (x.input * channels + kLanes));
   float* slid = folded + x.input * channels;
   // Windows of more taps are taken one by one, with a checkpoint before each.
   constexpr int64_t kManyTaps = 256;
@@ -140,8 +171,10 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   for (int64_t row = begin; row < end; ++row) {
     windows.input_rows(image, row, rows);
     const int64_t real_rows = std::remove(rows, rows + windows.tap_rows(), nullptr) - rows;
-    const int64_t padded_rows = padded_taps(windows.y, row % windows.y.output) *
-                                padded_taps(windows.z, row / windows.y.output % windows.z.output);
+    const int64_t padded_rows = kind != Pooling::AverageWithPadding
+                                    ? 0
+                                    : padded_taps(windows.y, row % windows.y.output) *
+                                          padded_taps(windows.z, row / windows.y.output % windows.z.output);
     if (real_rows > 1)
       fold_rows<kKind>([&](int64_t i) { return rows[i]; }, real_rows, x.input * channels, 1, folded);
     const float* line = real_rows > 1 ? folded : rows[0];
@@ -225,6 +258,7 @@ namespace axil::kernels {
 
 HWY_EXPORT(reduce_columns);
 HWY_EXPORT(extremes_of_line);
+HWY_EXPORT(sum_down_columns);
 HWY_EXPORT(pool_rows);
 HWY_EXPORT(blend_rows);
 HWY_EXPORT(largest_of_rows);
@@ -280,6 +314,10 @@ Extremes extremes_of(const float* x, int64_t size, int threads) {
     }
   });
   return HWY_DYNAMIC_DISPATCH(extremes_of_line)(ends, 2 * pieces);
+}
+
+void running_sums(const float* x, int64_t rows, int64_t step, int64_t columns, float* y) {
+  HWY_DYNAMIC_DISPATCH(sum_down_columns)(x, rows, step, columns, y);
 }
 
 void pool(Pooling kind, const Windows& windows, const float* x, float* y, int threads) {

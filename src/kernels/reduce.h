@@ -18,6 +18,9 @@ struct Extremes {
 /// Of at least one number, in one pass. Both are NaN if any number is.
 Extremes extremes_of(const float* x, int64_t size, int threads);
 
+/// Running sums, kept in double, down each of `columns` columns. The rows are `step` floats apart.
+void running_sums(const float* x, int64_t rows, int64_t step, int64_t columns, float* y);
+
 /// y = the sum of weights[i] * rows[i], each of `size` floats. Rows of weight zero are not read.
 void blend(const float* const* rows, const float* weights, int64_t count, int64_t size, float* y);
 

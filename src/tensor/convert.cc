@@ -131,12 +131,24 @@ void convert_through(DType from_type, const std::byte* from, DType to_type, std:
   }
 }
 
+uint8_t union_of_bits(const uint8_t* bytes, int64_t size) {
+  // Several vectors wide, so that none waits for another.
+  constexpr int64_t kWidth = 64;
+  std::array<uint8_t, kWidth> found{};
+  for (; size >= kWidth; size -= kWidth, bytes += kWidth) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < kWidth; ++i) found[i] |= bytes[i];
+  }
+  const uint8_t rest = std::accumulate(bytes, bytes + size, uint8_t{0}, std::bit_or<uint8_t>());
+  return std::accumulate(found.begin(), found.end(), rest, std::bit_or<uint8_t>());
+}
+
 }  // namespace
 
 Tensor with_canonical_bools(const Tensor& dense) {
   if (dense.dtype() != DType::Bool) return dense;
   const auto* bytes = reinterpret_cast<const uint8_t*>(dense.bytes());
-  if (std::accumulate(bytes, bytes + dense.size(), uint8_t{0}, std::bit_or<uint8_t>()) <= 1) return dense;
+  if (union_of_bits(bytes, dense.size()) <= 1) return dense;
   const Tensor canonical = Tensor::empty(DType::Bool, dense.shape());
   convert_elements(DType::UInt8, bytes, DType::Bool, canonical.bytes(), dense.size());
   return canonical;

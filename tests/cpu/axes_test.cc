@@ -124,6 +124,17 @@ TEST(Resize, TakesOtherTypesAndCrops) {
   });
 }
 
+TEST(Resize, RepeatsElements) {
+  expect_like_plain({30, "Resample", 0}, [](Sketch& s) {
+    const Shape shape{s.between(1, 9), s.awkward_size(90)};
+    const Resize resize{.axes = {{1, shape[1] * s.between(2, 9)}},
+                        .mapping = Resize::Mapping::Asymmetric,
+                        .rounding = Resize::Rounding::Floor};
+    return s.b.add(
+        resize, {s.input(s.evenly(shape, 0, 255, s.one_of({DType::UInt8, DType::Float32, DType::Int64})))});
+  });
+}
+
 TEST(Fft, TakesAnyLength) {
   expect_like_plain({50, "Fft"}, [](Sketch& s) {
     const Shape shape{s.between(1, 9), s.one_of<int64_t>({s.between(1, 40), 97, 400, 512, 1009}), 2};

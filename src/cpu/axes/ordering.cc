@@ -5,6 +5,7 @@
 #include "base/rounding.h"
 #include "cpu/element_types.h"
 #include "cpu/lowering.h"
+#include "kernels/reduce.h"
 #include "kernels/selection.h"
 #include "ops/movement/indexing.h"
 #include "ops/plain.h"
@@ -95,34 +96,33 @@ struct Scan {
   template <class T, class Combine>
   void scan_lines(const T* x, T* y, const AroundAxis& around, int64_t count, Combine combine) const {
     using Total = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
-    const bool is_exclusive = accumulate.exclusive;
-    const auto advance = [&](Total& total, int64_t at) {
-      const Total next = combine(total, static_cast<Total>(x[at]));
-      y[at] = static_cast<T>(is_exclusive ? total : next);
-      total = next;
-    };
+    const Total neutral = accumulate.product ? 1 : 0;
     const int64_t step = accumulate.reverse ? -around.inner : around.inner;
     const int64_t first = accumulate.reverse ? (around.length - 1) * around.inner : 0;
-    const int64_t end = first + around.length * step;
-    const Total neutral = accumulate.product ? 1 : 0;
-    // The totals of a few lines stay in registers.
-    const auto scan_few = [&]<size_t kLines>(int64_t line, std::array<Total, kLines> totals) {
-      totals.fill(neutral);
-      for (int64_t at = first + line; at != end + line; at += step) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < kLines; ++i) advance(totals[i], at + i);
+    // An exclusive scan is the other one, a step late.
+    const int64_t delay = accumulate.exclusive ? step : 0;
+    const int64_t end = first + around.length * step - delay;
+    std::fill_n(y + first, count, static_cast<T>(neutral));
+
+    if (count == 1) {
+      Total total = neutral;
+      for (int64_t at = first; at != end; at += step) {
+        total = combine(total, static_cast<Total>(x[at]));
+        y[at + delay] = static_cast<T>(total);
       }
-    };
-    if (count < 16) {
-      int64_t line = 0;
-      for (; line + 4 <= count; line += 4) scan_few(line, std::array<Total, 4>{});
-      for (; line < count; ++line) scan_few(line, std::array<Total, 1>{});
       return;
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      if (!accumulate.product)
+        return kernels::running_sums(x + first, (end - first) / step, step, count, y + first + delay);
     }
     std::array<Total, kLinesAtOnce> totals;  // NOLINT(*-member-init)
     std::fill_n(totals.begin(), count, neutral);
     for (int64_t at = first; at != end; at += step) {
-      for (int64_t i = 0; i < count; ++i) advance(totals[i], at + i);
+      for (int64_t i = 0; i < count; ++i) {
+        totals[i] = combine(totals[i], static_cast<Total>(x[at + i]));
+        y[at + delay + i] = static_cast<T>(totals[i]);
+      }
     }
   }
 };

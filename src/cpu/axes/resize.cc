@@ -9,6 +9,7 @@
 #include "cpu/lowering.h"
 #include "kernels/reduce.h"
 #include "kernels/scratch.h"
+#include "kernels/transpose.h"
 #include "ops/plain.h"
 
 namespace axil::cpu {
@@ -25,6 +26,7 @@ struct Resample {
     Resize::Taps taps;
     Elements<float> weights;
     std::vector<int64_t> outside;  ///< The results that a crop has put outside the input.
+    int64_t repeats = 0;           ///< If each element is only copied this many times.
   };
 
   Resize resize;
@@ -39,6 +41,7 @@ struct Resample {
     const AroundAxis to(call.out().shape(), axis);
     const std::shared_ptr<const Table> table =
         tables.get({from.length, to.length}, [&] { return make_table(from.length, to.length); });
+    if (to.inner == 1 && repeat_elements(call, table->repeats)) return;
     const int64_t cost = table->taps.width * (2 + to.inner / 4);
     parallel_ranges(to.outer * to.length, cost, call.threads, [&](int64_t begin, int64_t end) {
       while (begin < end) {
@@ -63,7 +66,17 @@ struct Resample {
     for (int64_t i = 0; i < to; ++i) {
       if (table.taps.outside[i]) table.outside.push_back(i);
     }
+    const int64_t repeats = to / std::max<int64_t>(from, 1);
+    bool only_repeats = table.taps.width == 1 && table.outside.empty() && repeats * from == to;
+    for (int64_t i = 0; i < to && only_repeats; ++i) only_repeats = table.taps.indices[i] == i / repeats;
+    table.repeats = only_repeats ? repeats : 0;
     return table;
+  }
+
+  /// Along the innermost axis, copies are like the channels of a pixel, all from one plane.
+  static bool repeat_elements(const Call& call, int64_t repeats) {
+    return repeats > 0 && kernels::try_transpose(size_of(call.in().dtype()), call.in().bytes(), 0, repeats,
+                                                 call.in().size(), call.out().bytes(), repeats);
   }
 
   /// Results [first, last) along the axis, each of `inner` elements.

@@ -20,6 +20,7 @@
 #include "ops/numerics/fourier.h"
 #include "ops/numerics/reduce.h"
 #include "ops/text/keys.h"
+#include "ops/text/ngrams.h"
 #include "ops/text/text.h"
 
 namespace axil::ops {

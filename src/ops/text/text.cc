@@ -136,36 +136,4 @@ std::vector<Datum> SplitText::evaluate(DynamicCall& call) const {
   return {parts, Tensor::of(call.in().shape(), counts)};
 }
 
-Types CountNgrams::infer(Inference& in) const {
-  const Dims& shape = text_shape(in, 0);
-  check(shape.size() == 2, "it needs rows of words, but the input has shape {}", shape);
-  for (const auto& [words, column] : *known) {
-    check(column >= 0 && column < columns, "column {} is outside the {} columns of the result", column,
-          columns);
-  }
-  return {{DType::Float32, Dims{shape[0], columns}}};
-}
-
-void CountNgrams::run(const Call& call) const {
-  const int64_t length = call.in().dim(1);
-  std::fill_n(call.out().data<float>(), call.out().size(), 0.0F);
-  for (int64_t row = 0; row < call.in().dim(0); ++row) {
-    const std::string* words = call.in().data<std::string>() + row * length;
-    float* counts = call.out().data<float>() + row * columns;
-    for (int64_t skip = 0; skip <= max_skip && skip < length; ++skip) {
-      for (int64_t start = 0; start < length; ++start) {
-        checkpoint();
-        std::vector<std::string> gram;
-        for (int64_t at = start; at < length; at += skip + 1) {
-          gram.push_back(words[at]);
-          // If any known n-gram starts with these words, the next one in order does.
-          const auto next = known->lower_bound(gram);
-          if (next == known->end() || std::ranges::mismatch(gram, next->first).in1 != gram.end()) break;
-          if (next->first.size() == gram.size() && (skip == 0 || gram.size() > 1)) ++counts[next->second];
-        }
-      }
-    }
-  }
-}
-
 }  // namespace axil::ops

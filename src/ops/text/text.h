@@ -1,8 +1,6 @@
 // Operators on strings, which hold UTF-8.
 #pragma once
 
-#include <map>
-
 #include "ops/common.h"
 
 namespace re2 {
@@ -58,20 +56,6 @@ struct SplitText {
 
   static Types infer(Inference& in);
   std::vector<Datum> evaluate(DynamicCall& call) const;
-};
-
-/// (words [N, T]) -> float32 [N, columns]: how often each known n-gram occurs in each row.
-struct CountNgrams {
-  static constexpr std::string_view kName = "CountNgrams";
-
-  using Columns = std::map<std::vector<std::string>, int64_t>;
-
-  std::shared_ptr<const Columns> known;  ///< The column of each n-gram.
-  int64_t columns;
-  int64_t max_skip = 0;  ///< The words of an n-gram are evenly spaced, with up to this many between them.
-
-  Types infer(Inference& in) const;
-  void run(const Call& call) const;
 };
 
 }  // namespace axil::ops

@@ -88,9 +88,11 @@ Values reverse_sequence(OnnxNode& node) {
 
 Values trilu(OnnxNode& node) {
   const Expr x = node.in();
-  const Expr diagonal = node.iota(x.dim(-1)) - node.iota(x.dim(-2)).unsqueeze({1});
   const Expr k = node.optional(1) ? node.in(1).reshape({}) : node.scalar(0, DType::Int64);
-  return {where(node.flag("upper", true) ? diagonal >= k : diagonal <= k, x,
+  const Expr column = node.iota(x.dim(-1));
+  // Held to where it stops to matter, k cannot overflow.
+  const Expr diagonal = node.iota(x.dim(-2)).unsqueeze({1}) + clamp(k, -0x1p60, 0x1p60);
+  return {where(node.flag("upper", true) ? column >= diagonal : column <= diagonal, x,
                 node.constant(Tensor::zeros(x.dtype(), {})))};
 }
 

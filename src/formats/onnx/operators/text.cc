@@ -1,4 +1,5 @@
 #include "ops/text/text.h"
+#include "ops/text/ngrams.h"
 
 #include <algorithm>
 
@@ -62,8 +63,7 @@ ops::CountNgrams read_ngrams(OnnxNode& node) {
         known[{pool.begin() + at, pool.begin() + at + length}] = *column;
     }
   }
-  return {std::make_shared<const ops::CountNgrams::Columns>(std::move(known)),
-          (Dim(*std::max_element(columns.begin(), columns.end())) + 1).value(),
+  return {std::move(known), (Dim(*std::max_element(columns.begin(), columns.end())) + 1).value(),
           node.integer("max_skip_count")};
 }
 

@@ -1,4 +1,5 @@
 #include "ops/text/text.h"
+#include "ops/text/ngrams.h"
 
 #include <algorithm>
 
@@ -38,15 +39,15 @@ Values change_case(Site& site, const ops::ChangeCase& op) {
 }
 
 Values count_ngrams(Site& site, const ops::CountNgrams& op) {
-  if (op.known->empty()) return {site.scalar(0, DType::Float32).expand(site.shape())};
+  if (op.known().empty()) return {site.scalar(0, DType::Float32).expand(site.shape())};
   const auto [shortest, longest] =
-      std::ranges::minmax_element(*op.known, {}, [](const auto& entry) { return entry.first.size(); });
+      std::ranges::minmax_element(op.known(), {}, [](const auto& entry) { return entry.first.size(); });
   Names pool;
   Integers starts;
   Integers columns;
   for (size_t length = 1; length <= longest->first.size(); ++length) {
     starts.push_back(std::ssize(pool));
-    for (const auto& [words, column] : *op.known) {
+    for (const auto& [words, column] : op.known()) {
       if (words.size() != length) continue;
       pool.insert(pool.end(), words.begin(), words.end());
       columns.push_back(column);
@@ -59,11 +60,11 @@ Values count_ngrams(Site& site, const ops::CountNgrams& op) {
                 {{"mode", "TF"},
                  {"min_gram_length", std::ssize(shortest->first)},
                  {"max_gram_length", std::ssize(longest->first)},
-                 {"max_skip_count", op.max_skip},
+                 {"max_skip_count", op.max_skip()},
                  {"pool_strings", pool},
                  {"ngram_counts", starts},
                  {"ngram_indexes", columns}});
-  return {counts.pad(1, 0, op.columns - used)};
+  return {counts.pad(1, 0, op.columns() - used)};
 }
 
 /// No standard operator finds the matches of a pattern.
