@@ -62,10 +62,11 @@ CountNgrams::CountNgrams(Columns known, int64_t columns, int64_t max_skip)
 const CountNgrams::Columns& CountNgrams::known() const { return trie_->known; }
 
 Types CountNgrams::infer(Inference& in) const {
-  const Dims& shape = text_shape(in, 0);
+  in.expect_dtype(0, DType::String, "the input");
+  const Dims& shape = in.shape(0);
   check(shape.size() == 2, "it needs rows of words, but the input has shape {}", shape);
-  for (const auto& [words, column] : *known) {
-    check(column >= 0 && column < columns_, "column {} is outside the {} columns_ of the result", column,
+  for (const auto& [words, column] : known()) {
+    check(column >= 0 && column < columns_, "column {} is outside the {} columns of the result", column,
           columns_);
   }
   return {{DType::Float32, Dims{shape[0], columns_}}};

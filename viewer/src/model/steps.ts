@@ -32,6 +32,7 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ["Resample", ["pool", "One axis is resized."]],
   ["RowNorm", ["norm", "Each row is normalized."]],
   ["RowSoftmax", ["activation", "A softmax of each row."]],
+  ["MinAndMax", ["pool", "The least and the greatest element, in one pass."]],
   ["RunReduce", ["pool", "A reduction over neighbouring axes."]],
   ["SamplePixels", ["pool", "An image is read at the positions that another tensor gives."]],
   ["Scan", ["arithmetic", "A running sum or product along an axis."]],
