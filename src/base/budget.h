@@ -81,7 +81,9 @@ struct CountingAllocator {
   CountingAllocator(const CountingAllocator<U>& /*other*/) {}  // NOLINT(google-explicit-constructor)
 
   T* allocate(size_t count) { return static_cast<T*>(detail::allocate_counted(count * sizeof(T))); }
-  void deallocate(T* memory, size_t count) noexcept { detail::free_counted(memory, count * sizeof(T)); }
+  void deallocate(T* memory, size_t count) noexcept {
+    detail::free_counted(static_cast<void*>(memory), count * sizeof(T));
+  }
   bool operator==(const CountingAllocator&) const = default;
 };
 

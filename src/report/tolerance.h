@@ -5,6 +5,10 @@
 
 namespace axil::report {
 
+/// Rounding can tip a value over a coarse step, and later layers spread that. A looser comparison proves
+/// nothing.
+inline constexpr double kLargestTolerance = 7e-2;
+
 /// For each output: 1e-4, and more if it is computed from 16-bit floats or quantised activations.
 std::vector<double> usual_tolerances(const ir::Graph& graph);
 

@@ -30,6 +30,30 @@ void raise_to(std::vector<double>& tolerances, const std::vector<double>& others
   for (size_t i = 0; i < tolerances.size(); ++i) tolerances[i] = std::max(tolerances[i], others[i]);
 }
 
+/// Compares again, allowing for how far rounding moves the reference. Some models are chaotic, as vocoders
+/// are through their phases: rounding moves them further than any useful tolerance. Such an output passes
+/// only if it is within that noise, and also matches the reference when both are optimised, and so round
+/// alike.
+std::vector<Comparison> compare_within_noise(const Reference& reference, const Trial& trial,
+                                             const std::vector<Datum>& got,
+                                             const std::vector<double>& usual) {
+  const ir::Graph& graph = reference.graph;
+  const int threads = reference.options.threads;
+  std::vector<double> tolerances = measured_tolerances(graph, trial.inputs, threads);
+  raise_to(tolerances, usual);
+  std::vector<Datum> optimized;
+  std::vector<Comparison> found;
+  for (size_t i = 0; i < got.size(); ++i) {
+    const std::string& name = graph.outputs[i].name;
+    found.push_back(compare(name, got[i], trial.expected[i], std::min(tolerances[i], kLargestTolerance)));
+    if (found[i].agrees() || found[i].difference > tolerances[i]) continue;
+    if (optimized.empty()) optimized = compute(graph, graph.outputs, trial.inputs, {threads});
+    if (compare(name, got[i], optimized[i], usual[i]).agrees())
+      found[i] = compare(name, got[i], trial.expected[i], tolerances[i]);
+  }
+  return found;
+}
+
 /// Compares the outputs of `candidate`, optimised, with those that the trial expects.
 std::vector<Comparison> judge(const Reference& reference, const ir::Graph& candidate, const Trial& trial,
                               std::optional<double> tolerance) {
@@ -50,10 +74,8 @@ std::vector<Comparison> judge(const Reference& reference, const ir::Graph& candi
   raise_to(tolerances, usual_tolerances(candidate));
   if (tolerance) std::ranges::fill(tolerances, *tolerance);
   std::vector<Comparison> found = compare_all(outputs, got, trial.expected, tolerances);
-  if (!tolerance && first_mismatch(found) != nullptr) {
-    raise_to(tolerances, measured_tolerances(reference.graph, trial.inputs, reference.options.threads));
-    found = compare_all(outputs, got, trial.expected, tolerances);
-  }
+  if (!tolerance && first_mismatch(found) != nullptr)
+    found = compare_within_noise(reference, trial, got, tolerances);
   for (size_t i = 0; i < found.size(); ++i) {
     if (!found[i].agrees() || !is_void(trial.expected[i])) continue;
     found[i].difference = NAN;
@@ -91,6 +113,11 @@ Trial run_trials(const Reference& reference, const ir::Graph& candidate, Trials 
     if (std::ranges::all_of(plan.trials, [&](const Trial& trial) { return is_empty(trial.expected[i]); }))
       report.never_ran.push_back(
           str("what fills output {}, which stayed empty", quote(report.outputs[i].name)));
+    if (!tolerance && report.outputs[i].tolerance > kLargestTolerance) {
+      report.never_ran.push_back(
+          str("a close check of the optimiser on output {}, which rounding alone changes",
+              quote(report.outputs[i].name)));
+    }
   }
   return failed != nullptr ? *failed : plan.trials.front();
 }

@@ -49,7 +49,8 @@ struct Fft {
     });
     parallel_ranges(
         call.in().size() / (2 * length), 20 * length, call.threads, [&](int64_t begin, int64_t end) {
-          const Plans own = *shared;  // a plan has scratch memory
+          // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a plan has mutable scratch memory
+          const Plans own = *shared;
           for (int64_t at = 2 * length * begin; at < 2 * length * end; at += 2 * length) {
             if (call.in().dtype() == DType::Float32) {
               transform(own, call.in().data<float>() + at, length, call.out().data<float>() + at);

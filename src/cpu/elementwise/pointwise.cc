@@ -176,8 +176,7 @@ class ChainRunner {
   const T* dense(size_t operand) const {
     const Source source = operands()[operand];
     const bool is_dense = column_step(source) == 1 && row_step(source) == columns_;
-    return static_cast<const T*>(
-        static_cast<const void*>(is_dense ? start_of(source) : gathered(operand, rows_)));
+    return reinterpret_cast<const T*>(is_dense ? start_of(source) : gathered(operand, rows_));
   }
 
   Rows rows_of(size_t operand) const {

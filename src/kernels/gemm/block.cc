@@ -235,7 +235,7 @@ void multiply_as(const GemmBlock& block) {
     const B* panel = block.b.as<B>() + column / kPanelWidth * block.panel_stride;
     const void* next = column + kPanelWidth < block.columns ? panel + block.panel_stride : block.b_next;
     // A panel of half the bytes is fetched at half the pace.
-    const int64_t pace = stack.tiles() * int64_t{sizeof(float) / sizeof(B)};
+    const int64_t pace = stack.tiles() * (std::is_same_v<B, float> ? 1 : 2);
     Lookahead lookahead = next != nullptr ? Lookahead::across(next, pace) : Lookahead::idle(panel);
     stack.multiply_by_panel(block, column, lookahead);
     activate(0, block.rows, column, std::min(kPanelWidth, block.columns - column));

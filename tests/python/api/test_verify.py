@@ -164,6 +164,20 @@ def test_the_tolerance_follows_the_noise_of_the_model(tmp_path):
     assert not axil.verify(wave(w), wave(w * np.float32(1.0001)))
 
 
+def test_a_chaotic_model_converts_and_says_what_was_not_checked(tmp_path):
+    """The argument of the sine is so large that its rounding decides the result."""
+    w = normal(256, 256)
+
+    def wave(weights):
+        nodes = "p = MatMul(x, w) s = Mul(p, gain) y = Sin(s)"
+        return written("(float[8,256] x) => (float[8,256] y)", nodes, w=weights, gain=np.float32(3.3e6))
+
+    report = axil.read(wave(w)).save(tmp_path / "out.onnx", check=True)
+    assert report.outputs[0].difference > 0.1
+    assert "rounding alone" in report.never_ran[0]
+    assert not axil.verify(wave(w), wave(w * np.float32(1.0001)))
+
+
 @needs_corpus
 def test_a_variance_that_cancels_is_noise(tmp_path):
     """On these inputs, ONNX Runtime is six times as far from the plain result as Axil is."""
