@@ -41,14 +41,15 @@ Tensor excusing(const Tensor& result, const Tensor& expected, const Tensor& excu
   return Tensor::of(result.shape(), values, result.dtype());
 }
 
-Tensor reached_by_marker(const Tensor& poisoned, const Tensor& marked, const Tensor& clean) {
-  std::vector<double> values = poisoned.to_vector<double>();
-  const std::vector<double> changed = marked.to_vector<double>();
-  const std::vector<double> unchanged = clean.to_vector<double>();
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (changed[i] != unchanged[i] || values[i] != unchanged[i]) values[i] = NAN;
+Tensor reached_by_marker(std::span<const Tensor> marked, const Tensor& clean) {
+  std::vector<double> values = clean.to_vector<double>();
+  for (const Tensor& result : marked) {
+    const std::vector<double> changed = result.to_vector<double>();
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (changed[i] != values[i]) values[i] = NAN;
+    }
   }
-  return Tensor::of(poisoned.shape(), values);
+  return Tensor::of(clean.shape(), values);
 }
 
 }  // namespace axil::random_graphs

@@ -12,7 +12,7 @@ Inputs with_flat_rows(Inputs inputs, uint64_t seed);
 
 /// `result`, with the elements of `expected` wherever `excuse` is NaN. As it is if the shapes differ.
 Tensor excusing(const Tensor& result, const Tensor& expected, const Tensor& excuse);
-/// `poisoned`, the result with a NaN as the marker, also made NaN wherever another marker changed `clean`.
-Tensor reached_by_marker(const Tensor& poisoned, const Tensor& marked, const Tensor& clean);
+/// The clean result, with NaN wherever one of the results for marked inputs differs from it.
+Tensor reached_by_marker(std::span<const Tensor> marked, const Tensor& clean);
 
 }  // namespace axil::random_graphs

@@ -164,11 +164,14 @@ class Check {
     trial->oddity = is_flat ? " and flat rows" : str(" and {}", marker);
     if (!is_flat && !std::isnan(marker)) {
       const std::optional<Trial> poisoned = run_plain(usual.sizes, with_marker(usual.named, NAN, seed_));
-      if (!poisoned || !graph_.own_symbols.empty()) return;
+      // An infinity may turn into NaN, and a TopK passes over that, though it reads it.
+      const std::optional<Trial> finite =
+          run_plain(usual.sizes, with_marker(usual.named, std::copysign(99, marker), seed_));
+      if (!poisoned || !finite || !graph_.own_symbols.empty()) return;
       for (size_t i = 0; i < usual.plain.size(); ++i) {
-        const Tensor& clean = usual.plain[i].tensor();
-        trial->excuses.push_back(
-            reached_by_marker(poisoned->plain[i].tensor(), trial->plain[i].tensor(), clean));
+        const std::array marked{poisoned->plain[i].tensor(), finite->plain[i].tensor(),
+                                trial->plain[i].tensor()};
+        trial->excuses.push_back(reached_by_marker(marked, usual.plain[i].tensor()));
       }
       trial->plain = usual.plain;
     }
