@@ -116,16 +116,26 @@ HWY_INLINE Moments moments_of(const float* x, int64_t length, bool center, float
   return found;
 }
 
-HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t rows, int64_t length) {
+HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t begin, int64_t end,
+                                int64_t length) {
   constexpr float kAgainstOverflow = 0x1p-80F;
-  for (int64_t row = 0; row < rows; ++row, x += length, y += length) {
+  const float* scales = norm.channels == 0 ? norm.scale : nullptr;
+  const float* biases = norm.channels == 0 ? norm.bias : nullptr;
+  x += begin * length;
+  y += begin * length;
+  for (int64_t row = begin; row < end; ++row, x += length, y += length) {
     Moments moments = moments_of(x, length, norm.center, 1);
     if (!std::isfinite(moments.variance)) moments = moments_of(x, length, norm.center, kAgainstOverflow);
     const float shrink = hn::GetLane(moments.shrink);
     const Vec factor = splat(1 / std::sqrt(moments.variance + norm.epsilon * shrink * shrink));
+    const auto of_row = [&](const float* given, float otherwise) HWY_ATTR {
+      return splat(given != nullptr && norm.channels > 0 ? given[row % norm.channels] : otherwise);
+    };
+    const Vec row_scale = of_row(norm.scale, 1);
+    const Vec row_bias = of_row(norm.bias, 0);
     for_each_vector(length, [&](int64_t i, int64_t n) HWY_ATTR {
-      const Vec scale = norm.scale != nullptr ? load(norm.scale + i, n) : splat(1);
-      const Vec bias = norm.bias != nullptr ? load(norm.bias + i, n) : splat(0);
+      const Vec scale = scales != nullptr ? load(scales + i, n) : row_scale;
+      const Vec bias = biases != nullptr ? load(biases + i, n) : row_bias;
       store(hn::MulAdd(hn::Mul(moments.deviation(load(x + i, n)), factor), scale, bias), y + i, n);
     });
   }
@@ -148,7 +158,7 @@ void softmax(const float* x, float* y, int64_t rows, int64_t length, bool log, i
 
 void normalize(const RowNorm& norm, const float* x, float* y, int64_t rows, int64_t length, int threads) {
   parallel_ranges(rows, 60 + length, threads, [&](int64_t begin, int64_t end) {
-    HWY_DYNAMIC_DISPATCH(normalize_rows)(norm, x + begin * length, y + begin * length, end - begin, length);
+    HWY_DYNAMIC_DISPATCH(normalize_rows)(norm, x, y, begin, end, length);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
@@ -139,17 +140,33 @@ HWY_INLINE void slide_along_line(const float* line, const WindowAxis& x, int64_t
   const int64_t size = ((windows - 1) * x.stride + 1) * channels;
   fold_rows<kKind>([&](int64_t i) { return line + i * x.dilation * channels; }, x.kernel, size, scale,
                    x.stride == 1 ? y : slid);
-#if HWY_TARGET != HWY_SCALAR
-  if (channels == 1 && x.stride == 2) {
-    for_each_vector(windows, [&](int64_t i, int64_t n) HWY_ATTR {
-      store(hn::ConcatEven(kFloats, load(slid + 2 * i + kLanes), load(slid + 2 * i)), y + i, n);
-    });
-    return;
-  }
-#endif
   for (int64_t c = 0; c < channels && x.stride > 1; ++c) {
     for (int64_t i = 0; i < windows; ++i) y[i * channels + c] = slid[i * x.stride * channels + c];
   }
+}
+
+/// Windows two pixels apart in one plane, straight from the rows under them. Short lines would wait for the
+/// stores of a pass before.
+template <Reduction kKind>
+HWY_INLINE void halve_plane(std::span<const float* const> rows, const WindowAxis& x, int64_t first,
+                            int64_t windows, float scale, float* y) {
+  for_each_vector(windows, [&](int64_t i, int64_t n) HWY_ATTR AXIL_INLINE {
+    const int64_t start = x.at(first + i, 0);
+    const int64_t reach = 2 * n - 1;
+    Vec low = splat(kKind == Reduction::Sum ? 0 : -HUGE_VALF);
+    [[maybe_unused]] Vec high = low;
+    for (const float* row : rows) {
+      for (int64_t tap = 0; tap < x.kernel; ++tap) {
+        const float* pixels = row + start + tap * x.dilation;
+        low = fold<kKind>(low, reach >= kLanes ? load(pixels) : load(pixels, reach));
+        if (reach > kLanes) high = fold<kKind>(high, load(pixels + kLanes, reach - kLanes));
+      }
+    }
+#if HWY_TARGET != HWY_SCALAR
+    low = hn::ConcatEven(kFloats, high, low);
+#endif
+    store(hn::Mul(low, splat(scale)), y + i, n);
+  });
 }
 
 /// The rows under a window are folded first, whole, and then the pixels of the result.
@@ -159,7 +176,7 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   const WindowAxis x = windows.x;
   const int64_t channels = windows.channels;
   const float** rows = scratch<const float*>(Scratch::Pointers, windows.tap_rows());
-  float* folded = scratch<float>(Scratch::Task, 2 * (x.input * channels + kLanes));
+  float* folded = scratch<float>(Scratch::Task, 2 * x.input * channels);
   float* slid = folded + x.input * channels;
   // Windows of more taps are taken one by one, with a checkpoint before each.
   constexpr int64_t kManyTaps = 256;
@@ -175,7 +192,9 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
                                     ? 0
                                     : padded_taps(windows.y, row % windows.y.output) *
                                           padded_taps(windows.z, row / windows.y.output % windows.z.output);
-    if (real_rows > 1)
+    const bool halves = is_narrow && channels == 1 && x.stride == 2;
+    const bool needs_line = !halves || inner_begin > 0 || inner_end < x.output;
+    if (real_rows > 1 && needs_line)
       fold_rows<kKind>([&](int64_t i) { return rows[i]; }, real_rows, x.input * channels, 1, folded);
     const float* line = real_rows > 1 ? folded : rows[0];
 
@@ -187,8 +206,13 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
 
     for (int64_t column = 0; column < x.output; ++column, y += channels) {
       if (is_narrow && real_rows > 0 && column == inner_begin && column < inner_end) {
-        slide_along_line<kKind>(line + x.at(column, 0) * channels, x, channels, inner_end - column,
-                                scale_of(column, x.kernel), slid, y);
+        const float scale = scale_of(column, x.kernel);
+        if (halves) {
+          halve_plane<kKind>({rows, rows + real_rows}, x, column, inner_end - column, scale, y);
+        } else {
+          slide_along_line<kKind>(line + x.at(column, 0) * channels, x, channels, inner_end - column, scale,
+                                  slid, y);
+        }
         y += (inner_end - 1 - column) * channels;
         column = inner_end - 1;
         continue;

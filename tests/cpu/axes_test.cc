@@ -37,6 +37,14 @@ TEST(Norm, TakesAnyAxisAndALargeMean) {
   });
 }
 
+TEST(Norm, ScalesEachChannel) {
+  expect_like_plain({20, "RowNorm", 3e-5}, [](Sketch& s) {
+    const Shape shape{s.between(1, 3), s.between(2, 9), s.between(1, 9), 3 + s.awkward_size(90)};
+    const auto perhaps = [&] { return s.chance(0.8) ? s.weights({shape[1], 1, 1}) : Value{}; };
+    return s.b.add(Norm{2, 1e-5}, {s.input(shape), perhaps(), perhaps()});
+  });
+}
+
 TEST(Reduce, TakesAnyAxes) {
   expect_like_plain({100, "RunReduce"}, [](Sketch& s) {
     using enum Reduce::Kind;

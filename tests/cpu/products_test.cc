@@ -186,9 +186,9 @@ TEST(Pool, TakesAnyWindow) {
 }
 
 TEST(Pool, TakesFewChannels) {
-  expect_like_plain({40, "PoolChannelsLast"}, [](Sketch& s) {
-    const Window window = random_window(s, s.between(1, 2), 4);
-    const Value x = image_for(s, window, s.between(1, 5), 90);
+  expect_like_plain({120, "PoolChannelsLast"}, [](Sketch& s) {
+    const Window window = s.chance(0.3) ? padded(s.between(1, 3), 2) : random_window(s, s.between(1, 2), 4);
+    const Value x = image_for(s, window, s.between(1, 5), 200);
     return s.b.add(Pool{s.one_of({Pool::Kind::Max, Pool::Kind::Average}), window}, {x});
   });
 }

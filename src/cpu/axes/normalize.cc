@@ -29,19 +29,21 @@ struct RowSoftmax {
   static bool may_overwrite(size_t /*input*/) { return true; }
 };
 
-/// Scale and bias have one element for each of a row.
+/// Scale and bias have one element for each of a row, or else for each channel, as in an instance norm.
 struct RowNorm {
   static constexpr std::string_view kName = "RowNorm";
   static bool is_tuned() { return true; }
 
   Norm norm;
+  bool is_per_channel = false;
 
   static Types infer(Inference& in) { return {in.type(0)}; }
   void run(const Call& call) const {
     const int64_t length = element_count(std::span(call.in().shape()).subspan(norm.axis));
-    kernels::normalize({static_cast<float>(norm.epsilon), norm.center, floats(call, 1), floats(call, 2)},
-                       floats(call, 0), call.out().data<float>(), call.in().size() / length, length,
-                       call.threads);
+    const int64_t channels = is_per_channel ? call.in().dim(norm.axis - 1) : 0;
+    kernels::normalize(
+        {static_cast<float>(norm.epsilon), norm.center, floats(call, 1), floats(call, 2), channels},
+        floats(call, 0), call.out().data<float>(), call.in().size() / length, length, call.threads);
   }
   std::string describe() const { return norm.describe(); }
   static Dim flops(const Signature& in, const Dims& output) { return Norm::flops(in, output); }
@@ -92,6 +94,14 @@ Replacement lower_norm(Rewriter& r, const Node& node, const Norm& op) {
   };
   if (has_kernel && fits_row(node.input(1)) && fits_row(node.input(2)))
     return r.add(RowNorm{op}, node.inputs);
+  const auto fits_channels = [&](ir::Value operand) {
+    if (!operand) return true;
+    const Dims given = r.shape(operand);
+    return given.size() > row.size() && given.rbegin()[std::ssize(row)] == shape[op.axis - 1] &&
+           product(given) == shape[op.axis - 1];
+  };
+  if (has_kernel && op.axis > 0 && fits_channels(node.input(1)) && fits_channels(node.input(2)))
+    return r.add(RowNorm{op, true}, node.inputs);
   ir::Value y = has_kernel ? r.add(RowNorm{op}, {node.inputs[0]}) : spelt_out(op, {r, node.inputs[0]});
   if (node.input(1)) y = mul(r, y, node.input(1));
   return node.input(2) ? add(r, y, node.input(2)) : y;

@@ -25,8 +25,10 @@ Replacement lower_pool(Rewriter& r, const Node& node, const Pool& op) {
 
   // Planes that come straight from an input are pooled as they lie, each as an image of one channel.
   const Dims output = r.shape(node.outputs[0]);
-  constexpr int64_t kShortestLine = 24;
-  const bool has_long_lines = !r.dim(x, -1).is_constant() || r.dim(x, -1).value() >= kShortestLine;
+  // A window in the padding is taken alone, which only a longer line makes up for.
+  const bool is_padded = op.window.padding != Window::Padding::Explicit || op.window.pads_before.back() > 0;
+  const int64_t shortest_line = is_padded ? 96 : 24;
+  const bool has_long_lines = !r.dim(x, -1).is_constant() || r.dim(x, -1).value() >= shortest_line;
   if (r.producer(x) == nullptr && has_long_lines && op.window.strides.back() <= 4 &&
       op.window.kernel.back() <= 5)
     return reshape(r, r.add(PoolChannelsLast{as_planes(output), op}, {reshape(r, x, as_planes(r.shape(x)))}),

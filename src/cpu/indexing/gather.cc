@@ -33,6 +33,13 @@ struct Lookup {
     const std::byte* x = call.in().bytes();
     std::byte* y = call.out().bytes();
     parallel_ranges(locator.count(), 3 + bytes / 8, call.threads, [&](int64_t begin, int64_t end) {
+      if (locator.length() == 1) {
+        return with_bits(size, [&]<class Bits>(Bits /*zero*/) {
+          locator.for_each(begin, end, [=](int64_t i, int64_t offset) {
+            std::memcpy(y + i * sizeof(Bits), x + offset * sizeof(Bits), sizeof(Bits));
+          });
+        });
+      }
       with_copier(bytes, [&](auto copy) {
         locator.for_each(begin, end,
                          [=](int64_t i, int64_t offset) { copy(y + i * bytes, x + offset * size); });

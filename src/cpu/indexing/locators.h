@@ -52,8 +52,10 @@ class ByElement {
     const int64_t step = axis_ == x_.rank() - 1 ? 0 : 1;
     for (int64_t row = begin / width, i = begin; i < end; ++row) {
       const int64_t start = start_of(row) - row * width * step;
-      for (const int64_t last = std::min(end, (row + 1) * width); i < last; ++i)
-        visit(i, start + i * step + position_for(indices[i], size) * stride);
+      const int64_t last = std::min(end, (row + 1) * width);
+      // The shorter this loop is, the more of its cache misses overlap.
+      for (; step == 0 && i < last; ++i) visit(i, start + position_for(indices[i], size));
+      for (; i < last; ++i) visit(i, start + i + position_for(indices[i], size) * stride);
     }
   }
 

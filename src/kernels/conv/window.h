@@ -45,11 +45,14 @@ struct Windows {
   /// For each row of the kernel, the row of `image` under it at one row of the output; null in the padding.
   void input_rows(const float* image, int64_t row, const float** rows_out) const {
     const int64_t plane = row / y.output;
+    const int64_t item = plane / z.output;
+    const int64_t output_y = row - plane * y.output;
+    const int64_t output_z = plane - item * z.output;
     for (int64_t kz = 0; kz < z.kernel; ++kz) {
-      const int64_t iz = z.at(plane % z.output, kz);
+      const int64_t iz = z.at(output_z, kz);
       for (int64_t ky = 0; ky < y.kernel; ++ky) {
-        const int64_t iy = y.at(row % y.output, ky);
-        const int64_t index = (plane / z.output * z.input + iz) * y.input + y.stored_at(iy);
+        const int64_t iy = y.at(output_y, ky);
+        const int64_t index = (item * z.input + iz) * y.input + y.stored_at(iy);
         *rows_out++ = z.has(iz) && y.has(iy) ? image + index * x.input * channels : nullptr;
       }
     }
