@@ -156,6 +156,10 @@ HWY_INLINE void halve_plane(std::span<const float* const> rows, const WindowAxis
     Vec low = splat(kKind == Reduction::Sum ? 0 : -HUGE_VALF);
     [[maybe_unused]] Vec high = low;
     for (const float* row : rows) {
+      // The processor does not see a stream in several short rows that are read side by side.
+      const float* ahead = row + start + 16 * x.input;
+      __builtin_prefetch(ahead);
+      __builtin_prefetch(ahead + kLanes);
       for (int64_t tap = 0; tap < x.kernel; ++tap) {
         const float* pixels = row + start + tap * x.dilation;
         low = fold<kKind>(low, reach >= kLanes ? load(pixels) : load(pixels, reach));
