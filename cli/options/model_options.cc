@@ -55,6 +55,8 @@ void ModelOptions::declare(Arguments& arguments) {
                      [this](const std::string& name) { read_.outputs.push_back(name); });
   arguments.clearing_flag("--no-normalizer", "Leave out the normaliser that a DL4J model stores",
                           read_.normalizer);
+  arguments.flag("--masks", "Add an input NAME_mask for each series of a DL4J model", read_.masks);
+  arguments.flag("--states", "Make a DL4J model's recurrent state inputs and outputs", read_.states);
   arguments.option("--threads", "T", "How many threads to use (default: all that the process may)",
                    [this](const std::string& count) { compile_.threads = parse_integer(count, 1, 4096); });
   arguments.option(

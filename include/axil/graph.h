@@ -33,6 +33,10 @@ struct ReadOptions {
   bool normalizer = true;
   /// Numbers for symbols in the inputs' shapes, as in {{"N", 1}}.
   Bindings sizes;
+  /// Adds an input NAME_mask, [N, T], for each series of a DL4J model. It is 0 at the steps that are padding.
+  bool masks = false;
+  /// Makes a DL4J model's recurrent state inputs and outputs, so that a session carries it from run to run.
+  bool states = false;
 
   /// Sets an input's shape, type and layout at once.
   ReadOptions& describe(const DataDesc& input);
@@ -49,6 +53,8 @@ struct SaveOptions {
   /// the original is always checked.
   bool check = false;
   VerifyOptions verify;  ///< For that check.
+  /// Writes float32 wherever the model has float64, in its inputs and outputs too.
+  bool float32 = false;
 };
 
 /// Something that the inputs' sizes must satisfy.
@@ -79,6 +85,9 @@ class Graph {
   std::vector<std::string> labels() const;
   /// ONNX's `metadata_props`.
   Metadata metadata() const;
+  /// Whether the model can be read with ReadOptions::masks, and with ReadOptions::states.
+  bool takes_masks() const;
+  bool has_states() const;
 
   /// Whether the batch size is free, and the graph proves that no sample of a batch changes another's result.
   bool independent_samples() const;

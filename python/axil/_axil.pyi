@@ -317,6 +317,10 @@ class Graph:
     @property
     def metadata(self) -> dict[str, str]: ...
     @property
+    def takes_masks(self) -> bool: ...
+    @property
+    def has_states(self) -> bool: ...
+    @property
     def parameter_count(self) -> int: ...
     @property
     def flops(self) -> int | Dim: ...
@@ -359,6 +363,8 @@ def read(
     *,
     normalizer: bool = True,
     sizes: Mapping[str, int] | None = None,
+    masks: bool = False,
+    states: bool = False,
     timeout: float | None = None,
 ) -> Graph: ...
 def verify(

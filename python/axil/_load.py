@@ -14,6 +14,8 @@ def load(
     outputs: Iterable[str] | None = None,
     normalizer: bool = True,
     sizes: Mapping[str, int] | None = None,
+    masks: bool = False,
+    states: bool = False,
     threads: int | None = None,
     optimize: bool = True,
     memory_limit: int | None = None,
@@ -22,7 +24,16 @@ def load(
     """Reads a model and compiles it, as `read` and `Graph.compile` do. `timeout` is for both together."""
     start = time.monotonic()
     graph = read(
-        source, weights, shapes, layouts, outputs, normalizer=normalizer, sizes=sizes, timeout=timeout
+        source,
+        weights,
+        shapes,
+        layouts,
+        outputs,
+        normalizer=normalizer,
+        sizes=sizes,
+        masks=masks,
+        states=states,
+        timeout=timeout,
     )
     left = None if timeout is None else max(timeout - (time.monotonic() - start), 0)
     try:

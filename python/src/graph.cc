@@ -43,9 +43,13 @@ Graph read_source(nb::handle source, const ReadOptions& options, std::optional<d
 }
 
 nb::object read_graph(nb::handle source, std::optional<Path> weights, nb::handle shapes, nb::handle layouts,
-                      nb::handle outputs, bool normalizer, nb::handle sizes,
+                      nb::handle outputs, bool normalizer, nb::handle sizes, bool masks, bool states,
                       std::optional<double> timeout) try {
-  ReadOptions options{.weights = std::move(weights), .normalizer = normalizer, .sizes = to_bindings(sizes)};
+  ReadOptions options{.weights = std::move(weights),
+                      .normalizer = normalizer,
+                      .sizes = to_bindings(sizes),
+                      .masks = masks,
+                      .states = states};
   describe_inputs(shapes, options);
   for (const auto [name, layout] : to_dict(layouts, "layouts")) {
     options.layouts[to_text(name)] = to_layout(layout);
@@ -146,6 +150,8 @@ void bind_graph(nb::module_& module) {
       .def_prop_ro(
           "metadata", [](const Graph& self) { return from_metadata(self.metadata()); },
           "The texts that the model's author has stored with it, by key.")
+      .def_prop_ro("takes_masks", &Graph::takes_masks, "Whether the model can be read with masks=True.")
+      .def_prop_ro("has_states", &Graph::has_states, "Whether the model can be read with states=True.")
       .def_prop_ro("parameter_count", &Graph::parameter_count, "The number of elements in the weights.")
       .def_prop_ro(
           "flops", [](const Graph& self) { return from_dim(self.flops()); },
@@ -170,7 +176,7 @@ void bind_graph(nb::module_& module) {
   module.def("read", read_graph, nb::arg("source"), nb::arg("weights") = nb::none(),
              nb::arg("shapes") = nb::none(), nb::arg("layouts") = nb::none(), nb::arg("outputs") = nb::none(),
              nb::kw_only(), nb::arg("normalizer") = true, nb::arg("sizes") = nb::none(),
-             nb::arg("timeout") = nb::none(),
+             nb::arg("masks") = false, nb::arg("states") = false, nb::arg("timeout") = nb::none(),
              "Reads a model from a path or from bytes. Its format is told from its content.");
 }
 

@@ -34,6 +34,8 @@ nb::dict keywords(const ReadOptions& options) {
   all["layouts"] = layouts;
   all["outputs"] = to_strs(options.outputs);
   all["normalizer"] = options.normalizer;
+  all["masks"] = options.masks;
+  all["states"] = options.states;
   return all;
 }
 

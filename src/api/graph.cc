@@ -90,6 +90,10 @@ void Graph::check_supported() const {
 
 std::vector<std::string> Graph::labels() const { return state_->importer->labels(); }
 
+bool Graph::takes_masks() const { return state_->importer->takes_masks(); }
+
+bool Graph::has_states() const { return state_->importer->has_states(); }
+
 bool Graph::independent_samples() const {
   return ops::prove_independent_samples(state_->graph, state_->layouts).has_value();
 }

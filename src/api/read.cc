@@ -45,6 +45,13 @@ void check_sizes(const ReadOptions& options) {
     check(size >= 0 && size <= Dim::kMaxSymbol, "the symbol {} cannot be {}", quote(symbol), size);
 }
 
+void check_masks_and_states(const ir::Importer& importer, const ReadOptions& options) {
+  if (options.masks && !importer.takes_masks())
+    throw InputError("masks can be added only to a DL4J model that reads a series");
+  if (options.states && !importer.has_states())
+    throw InputError("states can be added only to a DL4J model whose layers carry state from step to step");
+}
+
 void apply_to_inputs(Graph::State& state, const ReadOptions& options) {
   for (const auto& [name, shape] : options.shapes) input_named(state.written, name);
   if (!options.layouts.empty()) state.layouts = ops::infer_layouts(state.written);
@@ -112,10 +119,11 @@ api::InputShapes with_sizes(const ir::Graph& graph, const Bindings& sizes) {
 Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std::filesystem::path* path,
                 const SourceLog& log) {
   classified(ErrorKind::Input, [&] { check_sizes(options); });
+  check_masks_and_states(*importer, options);
   auto state = std::make_shared<Graph::State>();
   state->format = importer->format();
   state->importer = std::move(importer);
-  state->options = {options.shapes, options.outputs};
+  state->options = {options.shapes, options.outputs, options.masks, options.states};
   state->from_memory = path == nullptr;
   if (path != nullptr) state->file_name = (path->has_filename() ? *path : path->parent_path()).filename();
   state->has_chosen_shapes = !options.shapes.empty();

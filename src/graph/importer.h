@@ -16,6 +16,9 @@ struct ImportOptions {
   std::map<std::string, Dims> shapes;
   /// Names of tensors, to be the outputs in place of the file's own.
   std::vector<std::string> outputs;
+  /// As in ReadOptions. Each is set only for an importer that says it has them.
+  bool masks = false;
+  bool states = false;
 };
 
 /// A parsed model file. It holds no weights, and no pointer into the file.
@@ -31,6 +34,9 @@ class Importer {
   virtual std::vector<std::string> labels() const { return {}; }
   /// The texts that the model's author has stored with it, by key.
   virtual std::map<std::string, std::string> metadata() const { return {}; }
+  /// Whether the format's own engine takes masks, or keeps state, that the file does not list as inputs.
+  virtual bool takes_masks() const { return false; }
+  virtual bool has_states() const { return false; }
 
   /// Builds the graph, with its `names`. This is called again whenever more is known of the inputs' sizes
   /// (a constraint has fixed a symbol, or an input has broken the file's hints), possibly from several
