@@ -31,7 +31,7 @@ void print_constraints(const Graph& graph) {
   if (constraints.empty()) return;
   print_heading("Constraints");
   Table table({{}, {Style::Faint}});
-  for (const auto& [formula, cause] : constraints) table.add({escape(formula), cause});
+  for (const Constraint& each : constraints) table.add({escape(each.formula), each.cause});
   table.print();
 }
 

@@ -72,8 +72,8 @@ Json describe(const std::vector<Value>& values) {
 
 std::string info_json(const Graph& graph, std::optional<size_t> peak_memory, bool all) {
   Json constraints = Json::array();
-  for (const auto& [formula, cause] : graph.constraints()) {
-    constraints.push_back({{"formula", formula}, {"cause", cause}});
+  for (const Constraint& each : graph.constraints()) {
+    constraints.push_back({{"formula", each.formula}, {"cause", each.cause}});
   }
   Json info = {{"format", graph.format()},
                {"inputs", describe(graph.inputs())},

@@ -61,6 +61,8 @@ struct SaveOptions {
 struct Constraint {
   std::string formula;  ///< "H % 32 == 0"
   std::string cause;    ///< `Conv "stem" needs 3 channels`
+  std::string text;     ///< "H is a multiple of 32", or the formula where that reads as well.
+  std::string branch;   ///< "if use_cache", for one that holds only there. Empty for most.
 };
 
 /// A model as its file states it, with a formula for every shape. No weights have been read yet.

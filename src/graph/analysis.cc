@@ -171,10 +171,13 @@ void prune(Graph& graph) {
   remove_implied_constraints(graph.constraints);
 }
 
+bool is_weight(const Constant& constant) {
+  const DType dtype = constant.dtype();
+  return !constant.shape().empty() && dtype != DType::Int64 && dtype != DType::Bool && dtype != DType::String;
+}
+
 bool is_weight(const ValueInfo& value) {
-  if (!value.constant || value.producer >= 0 || value.constant->shape().empty()) return false;
-  const DType dtype = value.constant->dtype();
-  return dtype != DType::Int64 && dtype != DType::Bool && dtype != DType::String;
+  return value.constant && value.producer < 0 && is_weight(*value.constant);
 }
 
 Dim count_flops(const Graph& graph, const Node& node) {

@@ -30,6 +30,8 @@ void prune(Graph& graph);
 void verify(const Graph& graph);
 
 /// Scalars, and tensors of types that hold shapes and masks, are not what people call parameters.
+bool is_weight(const Constant& constant);
+/// Nor is a constant that is computed from others.
 bool is_weight(const ValueInfo& value);
 
 /// Arithmetic operations in one run. A body counts once, and of several bodies the first.

@@ -1,8 +1,10 @@
 #include "graph/builder.h"
 
 #include <algorithm>
+#include <functional>
 #include <new>
 
+#include "base/text.h"
 #include "base/watch.h"
 #include "graph/folding.h"
 #include "graph/inference.h"
@@ -29,6 +31,27 @@ void check_shape(const Dims& shape) {
   element_count(known);
 }
 
+/// The last words of a node's name, then the hint: "/flows.7/Range" and "size" give flows_7_range_size.
+std::string symbol_name(const Origin& origin, std::string_view hint) {
+  constexpr size_t kLongestStem = 16;
+  const std::string name = lower_case(origin.name);
+  const auto is_in_word = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
+  std::string stem;
+  for (auto end = name.rbegin(); (end = std::find_if(end, name.rend(), is_in_word)) != name.rend();) {
+    const auto begin = std::find_if_not(end, name.rend(), is_in_word);
+    const std::string word(begin.base(), end.base());
+    if (stem.size() + word.size() > kLongestStem) break;
+    stem.insert(0, word + "_");
+    end = begin;
+  }
+  if (stem.empty() || stem[0] <= '9') {
+    std::string op = lower_case(origin.op.substr(origin.op.rfind('.') + 1, 2 * kLongestStem));
+    std::erase_if(op, std::not_fn(is_in_word));
+    stem.insert(0, op + "_");
+  }
+  return stem.find(hint) == std::string::npos ? stem.append(hint) : stem.substr(0, stem.size() - 1);
+}
+
 }  // namespace
 
 void blaming(const Origins& origins, FunctionRef<void()> work) try {
@@ -50,6 +73,7 @@ struct Builder::Shared {
   BudgetPtr folding_budget;
   int64_t values_left;
   std::unordered_set<std::string> symbols;
+  std::unordered_map<std::string, int> repeats;  // of each name that was wanted for a symbol
 };
 
 Builder::Builder(Graph& graph)
@@ -165,7 +189,7 @@ Tensor Builder::load(Value value) const {
   return constant->load();
 }
 
-void Builder::impose(const Condition& condition, std::string need) {
+void Builder::impose(const Condition& condition, Phrase need) {
   Constraint constraint{condition, origins_, std::move(need)};
   if (condition.decide() == false) throw Unsatisfied(constraint.cause(), constraint.cause());
   graph_.constraints.push_back(std::move(constraint));
@@ -185,9 +209,9 @@ Dims Builder::broadcast(const Dims& a, const Dims& b) {
 }
 
 Dim Builder::fresh_symbol(std::string_view hint, bool is_signed) {
-  std::string name(hint);
-  for (size_t number = shared_->symbols.size(); !shared_->symbols.insert(name).second; ++number)
-    name = str("{}{}", hint, number);
+  const std::string wanted = origins_.empty() ? std::string(hint) : symbol_name(*origins_[0], hint);
+  std::string name = wanted;
+  while (!shared_->symbols.insert(name).second) name = str("{}_{}", wanted, 1 + ++shared_->repeats[wanted]);
   graph_.own_symbols.push_back(name);
   return is_signed ? Dim::signed_symbol(name) : Dim::symbol(name);
 }

@@ -91,11 +91,11 @@ class Builder {
   /// "<node> needs ...".
   template <class... Args>
   void require(const Condition& condition, Format<Args...> need, const Args&... args) {
-    if (condition.decide() != true) impose(condition, str<Args...>(need, args...));
+    if (condition.decide() != true) impose(condition, Phrase::of<Args...>(need, args...));
   }
   /// The shape that two broadcast to, as in NumPy. Requires that they do.
   Dims broadcast(const Dims& a, const Dims& b);
-  /// A symbol that nothing else in the model uses, named after `hint`.
+  /// A symbol that nothing else in the model uses, named after the current node and `hint`.
   Dim fresh_symbol(std::string_view hint, bool is_signed = false);
 
   /// Runs `attempt`. If it throws, takes back the nodes, names and constraints that it added.
@@ -108,7 +108,7 @@ class Builder {
  private:
   struct Shared;  // with the builders of its bodies
 
-  void impose(const Condition& condition, std::string need);
+  void impose(const Condition& condition, Phrase need);
   Value add_value(ValueInfo info);
 
   Graph& graph_;

@@ -38,13 +38,19 @@ ConstantPtr Constant::stored(SourcePtr source, uint64_t offset, DType dtype, Sha
   check(offset <= source->size() && bytes <= source->size() - offset,
         "{} is truncated: it has {} bytes, but {}{} needs {} at offset {}", source->label(), source->size(),
         dtype, shape, bytes, offset);
-  auto read = [source = std::move(source), offset, bytes, dtype, shape] {
+  auto read = [source, offset, bytes, dtype, shape] {
     Tensor tensor = Tensor::empty(dtype, shape);
     source->read(offset, {tensor.bytes(), bytes});
     if (bits_of(dtype) < 8) unpack(tensor);
     return with_canonical_bools(tensor);
   };
-  return computed(dtype, std::move(shape), std::move(read));
+  if (element_count(shape) <= kSmall) return of(read());
+  const std::shared_ptr<Constant> constant(new Constant(dtype, std::move(shape)));
+  constant->compute_ = std::move(read);
+  constant->effort_ = 1;
+  constant->source_ = std::move(source);
+  constant->offset_ = offset;
+  return constant;
 }
 
 ConstantPtr Constant::computed(DType dtype, Shape shape, std::function<Tensor()> compute) {
@@ -80,6 +86,13 @@ Tensor Constant::load() const {
   constexpr int64_t kLargestKept = 4096;
   if (kept_.load() != nullptr || (compute_ && size() <= kLargestKept)) return keep();
   return (compute_ ? compute_() : folding_->compute()).dense();
+}
+
+std::optional<double> Constant::peek(int64_t position) const {
+  if (!source_ || bits_of(dtype_) < 8) return std::nullopt;
+  const Tensor element = Tensor::empty(dtype_, {});
+  source_->read(offset_ + position * element.byte_size(), {element.bytes(), element.byte_size()});
+  return with_canonical_bools(element).item<double>();
 }
 
 const Tensor& Constant::keep() const {

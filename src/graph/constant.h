@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "axil/tensor.h"
 #include "base/source.h"
@@ -46,6 +47,8 @@ class Constant {
 
   /// Dense, and not to be written to.
   Tensor load() const;
+  /// The element at this row-major position, if it can be had without loading the rest.
+  std::optional<double> peek(int64_t position) const;
   /// Loads it for good, so that it no longer needs its file.
   const Tensor& keep() const;
 
@@ -56,6 +59,8 @@ class Constant {
   Shape shape_;
   mutable std::atomic<const Tensor*> kept_ = nullptr;
   std::function<Tensor()> compute_;
+  SourcePtr source_;  // with the elements of a large one at `offset_`, if they are stored as they are
+  uint64_t offset_ = 0;
   std::shared_ptr<const Folding> folding_;
   int64_t effort_ = 0;
   bool has_lost_recipe_ = false;

@@ -22,6 +22,12 @@ std::string to_string(const Origin& origin) {
 
 std::string label(const Origins& origins) { return origins.empty() ? "a node" : to_string(*origins.front()); }
 
+std::string Constraint::cause() const { return str("{} needs {}", label(origins), need); }
+
+std::string Constraint::cause(FunctionRef<Dim(const Dim&)> shown) const {
+  return str("{} needs {}", label(origins), need.spell(shown));
+}
+
 std::string to_string(const Graph& graph) {
   const auto list = [&](const Values& values) {
     std::string text;

@@ -9,6 +9,7 @@
 #include "graph/constant.h"
 #include "graph/op.h"
 #include "shape/condition.h"
+#include "shape/phrase.h"
 #include "shape/type.h"
 
 namespace axil::ir {
@@ -54,9 +55,12 @@ struct NamedValue {
 struct Constraint {
   Condition condition;
   Origins origins;
-  std::string need;  ///< Completes "<node> needs ...".
+  Phrase need;  ///< Completes "<node> needs ...".
 
-  std::string cause() const { return label(origins) + " needs " + need; }
+  /// As in `Conv "stem" needs 3 channels`.
+  std::string cause() const;
+  /// The same with `shown(size)` in the place of each size.
+  std::string cause(FunctionRef<Dim(const Dim&)> shown) const;
 };
 
 struct Graph {

@@ -21,6 +21,13 @@ struct ImportOptions {
   bool states = false;
 };
 
+/// Where a file's parameters are not simply the elements of its constants.
+struct ParameterNotes {
+  /// How many a constant stands for: more if codes are packed into bytes, and none for a table of scales.
+  std::map<const Constant*, int64_t> in_constants;
+  int64_t in_attributes = 0;  ///< Such as the thresholds and leaves of trees.
+};
+
 /// A parsed model file. It holds no weights, and no pointer into the file.
 class Importer {
  public:
@@ -37,6 +44,7 @@ class Importer {
   /// Whether the format's own engine takes masks, or keeps state, that the file does not list as inputs.
   virtual bool takes_masks() const { return false; }
   virtual bool has_states() const { return false; }
+  virtual ParameterNotes parameter_notes() const { return {}; }
 
   /// Builds the graph, with its `names`. This is called again whenever more is known of the inputs' sizes
   /// (a constraint has fixed a symbol, or an input has broken the file's hints), possibly from several

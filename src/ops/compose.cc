@@ -26,7 +26,7 @@ Axes sorted_axes(const std::vector<int64_t>& axes, int rank) {
 Dim abbreviated(Builder& b, const Dim& dim) {
   constexpr int64_t kLongFormula = 100;
   if (Algebra::weight(dim) <= kLongFormula) return dim;
-  Dim symbol = b.fresh_symbol("n", bounds(dim).low < 0);
+  Dim symbol = b.fresh_symbol("size", bounds(dim).low < 0);
   b.add(BindSizes{{symbol}}, {sizes(b, {dim})});
   return symbol;
 }

@@ -22,6 +22,7 @@ struct Atom {
   Interval range;
   int64_t weight = 1;  ///< Nodes in the expression, as a tree.
   int depth = 0;       ///< Of that tree.
+  std::string alias;   ///< Another name by which a symbol may be given its value.
 };
 
 using AtomPtr = std::shared_ptr<const Atom>;

@@ -52,6 +52,11 @@ void collect_symbols(const Dim& dim, std::vector<std::string>& names) {
   }
 }
 
+std::optional<int64_t> bound_value(const Atom& symbol, const Bindings& bindings) {
+  const std::optional<int64_t> value = bindings.find(symbol.name);
+  return value || symbol.alias.empty() ? value : bindings.find(symbol.alias);
+}
+
 Dim apply(Atom::Kind kind, const Dim& a, const Dim& b) {
   switch (kind) {
     case Atom::Kind::Div: return floor_div(a, b);
@@ -169,6 +174,13 @@ Dim Dim::symbol(std::string name) {
   return from_atom({.kind = Atom::Kind::Symbol, .name = std::move(name), .range = {0, kMaxSymbol}});
 }
 
+Dim aliased_symbol(std::string name, std::string alias) {
+  return from_atom({.kind = Atom::Kind::Symbol,
+                    .name = std::move(name),
+                    .range = {0, Dim::kMaxSymbol},
+                    .alias = std::move(alias)});
+}
+
 Dim Dim::signed_symbol(std::string name) {
   return from_atom({.kind = Atom::Kind::Symbol, .name = std::move(name)});
 }
@@ -196,7 +208,7 @@ int64_t Dim::evaluate(const Bindings& bindings) const {
     if (atom.kind != Atom::Kind::Symbol) {
       return apply(atom.kind, atom.a.evaluate(bindings), atom.b.evaluate(bindings)).constant_;
     }
-    const std::optional<int64_t> bound = bindings.find(atom.name);
+    const std::optional<int64_t> bound = bound_value(atom, bindings);
     if (!bound) fail("symbol {} has no value", quote(atom.name));
     if (*bound < atom.range.low || *bound > atom.range.high) {
       fail("size {} is {}, outside the limits of 0 and {}", quote(atom.name), *bound, atom.range.high);
@@ -231,7 +243,7 @@ Dim replace_symbols(const Dim& dim, FunctionRef<Dim(const Dim& symbol)> replacem
 
 Dim Dim::substitute(const Bindings& bindings) const {
   return replace_symbols(*this, [&](const Dim& symbol) {
-    return bindings.find(*symbol.as_symbol()) ? symbol.evaluate(bindings) : symbol;
+    return bound_value(*Algebra::as_atom(symbol), bindings) ? symbol.evaluate(bindings) : symbol;
   });
 }
 

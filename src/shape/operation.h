@@ -19,4 +19,7 @@ DimOperation outermost_operation(const Dim& dim);
 /// The formula with `replacement(symbol)` in the place of each symbol.
 Dim replace_symbols(const Dim& dim, FunctionRef<Dim(const Dim& symbol)> replacement);
 
+/// A symbol for a size that also takes the value which is bound to `alias`.
+Dim aliased_symbol(std::string name, std::string alias);
+
 }  // namespace axil

@@ -1,6 +1,7 @@
 #include "ops/control/control.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/watch.h"
 #include "graph/analysis.h"
@@ -44,7 +45,7 @@ Type with_symbols(Type type, Namer& namer) {
     type.shape.reset();
   if (!type.shape) return type;
   for (Dim& size : *type.shape) {
-    if (size == kUnknownSize) size = namer.fresh_symbol("n");
+    if (size == kUnknownSize) size = namer.fresh_symbol("size");
   }
   return type;
 }
@@ -108,9 +109,26 @@ Types If::infer(Inference& in) const {
   check(count == bodies[1]->outputs.size(), "one branch has {} results and the other {}", count,
         bodies[1]->outputs.size());
   Types types;
+  std::vector<std::array<Dim, 3>> choices;  // a size in each branch, and the symbol for whichever is taken
+  const auto symbol_for = [&](const Dim& first, const Dim& second) {
+    for (const auto& [then, otherwise, symbol] : choices) {
+      if (then == first && otherwise == second) return symbol;
+    }
+    constexpr size_t kMostChoices = 256;  // the search would otherwise take quadratic time
+    Dim symbol = in.fresh_symbol("size");
+    if (first != kUnknownSize && second != kUnknownSize && choices.size() < kMostChoices)
+      choices.push_back({first, second, symbol});
+    return symbol;
+  };
   for (size_t i = 0; i < count; ++i) {
-    types.push_back(
-        with_symbols(covering(seen_from_outside(*bodies[0], i), seen_from_outside(*bodies[1], i)), in));
+    const Type first = seen_from_outside(*bodies[0], i);
+    const Type second = seen_from_outside(*bodies[1], i);
+    Type type = covering(first, second);
+    for (size_t axis = 0; type.is_tensor() && type.shape && axis < type.shape->size(); ++axis) {
+      Dim& size = (*type.shape)[axis];
+      if (size == kUnknownSize) size = symbol_for((*first.shape)[axis], (*second.shape)[axis]);
+    }
+    types.push_back(with_symbols(type, in));
   }
   return types;
 }

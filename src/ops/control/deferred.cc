@@ -9,7 +9,7 @@ Types Deferred::infer(Inference& in) const {
   for (Type& type : types) {
     if (!type.shape) continue;
     for (Dim& size : *type.shape) {
-      if (size == kUnknownSize) size = in.fresh_symbol("n");
+      if (size == kUnknownSize) size = in.fresh_symbol("size");
     }
   }
   return types;

@@ -62,7 +62,7 @@ Dims as_dims(Builder& b, Value tensor, bool is_signed) {
     throw ir::NotYetKnown("the number of sizes is known only at run time");
   }
   Dims symbols;
-  for (int64_t i = 0; i < count.value(); ++i) symbols.push_back(b.fresh_symbol("n", is_signed));
+  for (int64_t i = 0; i < count.value(); ++i) symbols.push_back(b.fresh_symbol("size", is_signed));
   if (!symbols.empty()) b.add(BindSizes{symbols}, {tensor});
   return symbols;
 }
