@@ -143,6 +143,9 @@ AXIL_UNARY(log2, "")
 AXIL_UNARY(log10, "")
 AXIL_UNARY(log1p, "")
 AXIL_UNARY(erf, "")
+AXIL_UNARY(erfinv, "")
+AXIL_UNARY(gamma, "")
+AXIL_UNARY(gammaln, "")
 AXIL_UNARY(sin, "")
 AXIL_UNARY(cos, "")
 AXIL_UNARY(tan, "")
@@ -382,6 +385,57 @@ AXIL_OPERATOR(_contrib_ROIAlign, "", One, "data rois",
   AXIL_NEEDS(Ints, pooled_size) AXIL_NEEDS(Float, spatial_scale) AXIL_PARAM(Int, sample_ratio, -1)
   AXIL_PARAM(Bool, position_sensitive, false) AXIL_PARAM(Bool, aligned, false))
 
+// Random numbers: from one distribution, in the shape of an array, and from a distribution for each element
+
+#define AXIL_DRAWS AXIL_PARAM(Ints, shape, {}) AXIL_PARAM(Text, ctx, "") AXIL_PARAM(Text, dtype, "None")
+#define AXIL_DISTRIBUTION(name, others, others_for_each, inputs, ...) \
+  AXIL_OPERATOR(random_##name, others, One, "", __VA_ARGS__ AXIL_DRAWS) \
+  AXIL_OPERATOR(_random_##name##_like, "", One, "data", __VA_ARGS__) \
+  AXIL_OPERATOR(sample_##name, others_for_each, One, inputs, \
+    AXIL_PARAM(Ints, shape, {}) AXIL_PARAM(Text, dtype, "None"))
+AXIL_DISTRIBUTION(uniform, "_random_uniform uniform", "_sample_uniform", "low high",
+  AXIL_PARAM(Float, low, 0) AXIL_PARAM(Float, high, 1))
+AXIL_DISTRIBUTION(normal, "_random_normal normal", "_sample_normal", "mu sigma",
+  AXIL_PARAM(Float, loc, 0) AXIL_PARAM(Float, scale, 1))
+AXIL_DISTRIBUTION(gamma, "_random_gamma", "_sample_gamma", "alpha beta",
+  AXIL_PARAM(Float, alpha, 1) AXIL_PARAM(Float, beta, 1))
+AXIL_DISTRIBUTION(exponential, "_random_exponential", "_sample_exponential", "lam", AXIL_PARAM(Float, lam, 1))
+AXIL_DISTRIBUTION(poisson, "_random_poisson", "_sample_poisson", "lam", AXIL_PARAM(Float, lam, 1))
+AXIL_DISTRIBUTION(negative_binomial, "_random_negative_binomial", "_sample_negative_binomial", "k p",
+  AXIL_PARAM(Int, k, 1) AXIL_PARAM(Float, p, 1))
+AXIL_DISTRIBUTION(generalized_negative_binomial, "_random_generalized_negative_binomial",
+  "_sample_generalized_negative_binomial", "mu alpha", AXIL_PARAM(Float, mu, 1) AXIL_PARAM(Float, alpha, 1))
+AXIL_OPERATOR(random_randint, "_random_randint", One, "", AXIL_NEEDS(Int, low) AXIL_NEEDS(Int, high) AXIL_DRAWS)
+AXIL_OPERATOR(sample_multinomial, "_sample_multinomial", Many, "data",
+  AXIL_PARAM(Ints, shape, {}) AXIL_PARAM(Bool, get_prob, false) AXIL_PARAM(Text, dtype, "int32"))
+AXIL_UNARY(shuffle, "_shuffle")
+
+// Random numbers in NumPy mode. A parameter that is None comes from the next input.
+
+#define AXIL_SIZE AXIL_PARAM(Text, size, "None") AXIL_PARAM(Text, ctx, "cpu")
+#define AXIL_TWO_PARAMETERS(name, first, second, ...) \
+  AXIL_OPERATOR(name, "", One, "input1? input2?", \
+    AXIL_NEEDS(MaybeFloat, first) AXIL_NEEDS(MaybeFloat, second) AXIL_SIZE __VA_ARGS__)
+AXIL_TWO_PARAMETERS(_npi_uniform, low, high, AXIL_PARAM(Text, dtype, "float32"))
+AXIL_TWO_PARAMETERS(_npi_uniform_n, low, high, AXIL_PARAM(Text, dtype, "float32"))
+AXIL_TWO_PARAMETERS(_npi_normal, loc, scale, AXIL_PARAM(Text, dtype, "float32"))
+AXIL_TWO_PARAMETERS(_npi_normal_n, loc, scale, AXIL_PARAM(Text, dtype, "float32"))
+AXIL_TWO_PARAMETERS(_npi_gamma, shape, scale, AXIL_PARAM(Text, dtype, "float32"))
+AXIL_TWO_PARAMETERS(_npi_gumbel, loc, scale, )
+AXIL_TWO_PARAMETERS(_npi_logistic, loc, scale, )
+AXIL_OPERATOR(_npi_exponential, "", One, "input1?", AXIL_PARAM(MaybeFloat, scale, 1) AXIL_SIZE)
+AXIL_OPERATOR(_npi_rayleigh, "", One, "input1?", AXIL_PARAM(MaybeFloat, scale, 1) AXIL_SIZE)
+AXIL_OPERATOR(_npi_weibull, "", One, "input1?", AXIL_PARAM(MaybeFloat, a, None) AXIL_SIZE)
+AXIL_OPERATOR(_npi_pareto, "", One, "input1?", AXIL_PARAM(MaybeFloat, a, None) AXIL_SIZE)
+AXIL_OPERATOR(_npi_powerd, "", One, "input1?", AXIL_PARAM(MaybeFloat, a, None) AXIL_SIZE)
+AXIL_OPERATOR(_npi_bernoulli, "", One, "input1?",
+  AXIL_NEEDS(MaybeFloat, prob) AXIL_NEEDS(MaybeFloat, logit) AXIL_SIZE AXIL_PARAM(Text, dtype, "float32")
+  AXIL_NEEDS(Bool, is_logit))
+AXIL_OPERATOR(_npi_multinomial, "", One, "a?",
+  AXIL_NEEDS(Int, n) AXIL_PARAM(Text, pvals, "None") AXIL_PARAM(Text, size, "None"))
+AXIL_OPERATOR(_npi_choice, "", One, "input1? input2?",
+  AXIL_NEEDS(MaybeInt, a) AXIL_SIZE AXIL_PARAM(Bool, replace, true) AXIL_PARAM(Bool, weighted, false))
+
 // Control flow. These hold graphs, so they occur in models only.
 
 #define AXIL_COUNTS AXIL_PARAM(MaybeInt, num_args, None) AXIL_NEEDS(Int, num_outputs)
@@ -409,6 +463,10 @@ AXIL_OPERATOR(_cond, "", Many, "data...",
 #undef AXIL_ELEMENTS
 #undef AXIL_VARIANCES
 #undef AXIL_PROPOSAL
+#undef AXIL_DRAWS
+#undef AXIL_DISTRIBUTION
+#undef AXIL_SIZE
+#undef AXIL_TWO_PARAMETERS
 #undef AXIL_COUNTS
 #undef AXIL_OPERATOR
 #undef AXIL_PARAM

@@ -58,9 +58,7 @@ Attributes::Attributes(const nd::Operator& op, const nd::Arguments& given) : op_
   // MXNet never looks at what is given to an operator that has no parameters, such as zeros_like(dtype=...).
   if (op.parameters.empty()) return;
   for (const auto& [name, value] : given) {
-    if (std::ranges::find(op.parameters, name, &nd::Parameter::name) == op.parameters.end()) {
-      ir::refuse("{} with the unknown parameter {}", op.name, quote(name));
-    }
+    if (!takes(name)) ir::refuse("{} with the unknown parameter {}", op.name, quote(name));
   }
   for (const nd::Parameter& parameter : op.parameters) {
     if (given.contains(parameter.name)) {
@@ -69,6 +67,10 @@ Attributes::Attributes(const nd::Operator& op, const nd::Arguments& given) : op_
       check(parameter.default_text.has_value(), "the parameter {} must be given", parameter.name);
     }
   }
+}
+
+bool Attributes::takes(std::string_view name) const {
+  return std::ranges::find(op_.parameters, name, &nd::Parameter::name) != op_.parameters.end();
 }
 
 void Attributes::validate(const nd::Parameter& parameter) const {

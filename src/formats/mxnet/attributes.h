@@ -19,6 +19,9 @@ class Attributes {
   Attributes(const nd::Operator& op, const nd::Arguments& given);
 
   const nd::Operator& op() const { return op_; }
+  const nd::Arguments& given() const { return given_; }
+  /// Whether the operator has a parameter of this name.
+  bool takes(std::string_view name) const;
 
   std::string_view text(std::string_view name) const;
   /// False if the value is None.

@@ -11,6 +11,10 @@ namespace {
 
 using Names = std::set<std::string>;
 
+/// These number even a lone output, as they have more that are hidden.
+constexpr std::string_view kNumbering[] = {"split", "_split_v2", "sort", "_contrib_box_nms", "_npi_normal", "_npi_normal_n",
+  "_npi_gumbel", "_npi_logistic", "_npi_exponential", "_npi_rayleigh", "_npi_weibull", "_npi_pareto", "_npi_norm", "_npi_average", "_npi_std", "_npi_var"};
+
 /// The table's entry for one of a node's inputs.
 nd::Operand operand(const SymbolNode& node, size_t input) {
   const nd::Operator* op = find_operator(node.op);
@@ -156,9 +160,7 @@ std::vector<std::string> output_names(const SymbolNode& node) {
   if (op == "RNN") names = {"output", "state_output", "statecell_output"};
   if (op == "_contrib_MultiBoxTarget") names = {"loc_target", "loc_mask", "cls_target"};
   if (op.ends_with("Proposal")) names = {"output", "score"};
-  // Some operators number even a lone output, as they have more that are hidden.
-  const bool numbered = op == "split" || op == "_split_v2" || op == "sort" || op == "_contrib_box_nms" ||
-                        parameter(node, "ret_typ") == "value";
+  const bool numbered = std::ranges::count(kNumbering, op) > 0 || parameter(node, "ret_typ") == "value";
   if (names.empty() && count == 1 && !numbered) names = {"output"};
   while (names.size() < count) names.push_back(str("output{}", names.size()));
   names.resize(count);

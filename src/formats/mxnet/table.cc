@@ -80,10 +80,7 @@ const nd::Operator* find_operator(std::string_view name) {
 }
 
 Values translate(MxnetOp& context) {
-  static const Translations kTranslations{
-      add_activations, add_arithmetic, add_control_flow,  add_convolutions, add_creation, add_detection,
-      add_indexing,    add_multibox,   add_normalization, add_ordering,     add_products, add_recurrence,
-      add_regions,     add_resizing,   add_shapes,        add_slicing};
+  static const Translations kTranslations{add_activations, add_arithmetic, add_control_flow, add_convolutions, add_creation, add_detection, add_indexing, add_multibox, add_normalization, add_ordering, add_products, add_recurrence, add_regions, add_resizing, add_sampling, add_shapes, add_slicing, add_special_functions};
   const Translations::Entry* entry = kTranslations.find(context.op().name);
   if (entry == nullptr) ir::refuse("{}", context.op().name);
   return entry->translate(context);

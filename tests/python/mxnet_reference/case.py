@@ -13,6 +13,9 @@ class Case:
     makers: tuple
     arguments: dict
     name: str
+    results: int = 0  # How many there are, where the arguments do not show it.
+    tolerance: float = 1e-5
+    numpy_mode: bool = False
 
     def inputs(self):
         random = np.random.RandomState(zlib.crc32(self.name.encode()))
@@ -27,12 +30,16 @@ class Case:
         nodes.append({"op": self.op, "name": "y", "attrs": attrs, "inputs": inputs})
         heads = [[len(inputs), index, 0] for index in range(self.result_count())]
         version = {"mxnet_version": ["int", 10901]}
+        if self.numpy_mode:
+            version["is_np_shape"] = ["int", 1]
         return json.dumps(
             {"nodes": nodes, "arg_nodes": list(range(len(inputs))), "heads": heads, "attrs": version}
         )
 
     def result_count(self):
         get = self.arguments.get
+        if self.results:
+            return self.results
         if get("state_outputs"):
             return 3 if get("mode") == "lstm" else 2
         if self.op in ("_split_v2", "_contrib_MultiBoxTarget"):
@@ -41,16 +48,17 @@ class Case:
 
 
 CASES = []
+RANDOM_CASES = []  # Their results are compared as samples of a distribution.
 
 
-def case(op, *makers, **arguments):
+def case(op, *makers, results=0, tolerance=1e-5, among=CASES, **arguments):
     """A maker is a function of a random state, or a shape for normally distributed float32."""
-    number = sum(other.op == op for other in CASES)
-    CASES.append(Case(op, makers, arguments, f"{op}-{number}"))
+    number = sum(other.op == op for other in among)
+    among.append(Case(op, makers, arguments, f"{op}-{number}", results, tolerance, op.startswith("_np")))
 
 
 def normal(*shape, dtype="float32", scale=1):
-    return lambda random: (random.standard_normal(shape) * scale).astype(dtype)
+    return lambda random: np.asarray(random.standard_normal(shape) * scale, dtype)
 
 
 def uniform(low, high, *shape):

@@ -1,7 +1,9 @@
 """Uses of each operator. record.py runs them in MXNet, and the tests run them in Axil."""
 
-from . import array_cases, detection_cases, layer_cases
+from . import array_cases, detection_cases, layer_cases, random_cases
 from .case import CASES as CASES
+from .case import RANDOM_CASES as RANDOM_CASES
 
-for family in [*layer_cases.FAMILIES, *array_cases.FAMILIES, *detection_cases.FAMILIES]:
-    family()
+for module in [layer_cases, array_cases, detection_cases, random_cases]:
+    for family in module.FAMILIES:
+        family()

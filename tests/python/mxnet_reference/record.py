@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from . import recording
-from .cases import CASES
+from .cases import CASES, RANDOM_CASES
+from .random_cases import summary
 from .running import load_symbol, load_weights, mx, run
 
 sym = mx.sym
@@ -14,7 +15,8 @@ sym = mx.sym
 
 def parameters():
     """What MXNet says of each operator's arguments, for the operators that the cases use."""
-    described = {op: mx.operator.get_operator_arguments(op) for op in sorted({case.op for case in CASES})}
+    used = sorted({case.op for case in CASES + RANDOM_CASES})
+    described = {op: mx.operator.get_operator_arguments(op) for op in used}
     return {
         op: dict(zip(arguments.names, arguments.types, strict=True)) for op, arguments in described.items()
     }
@@ -128,11 +130,21 @@ def corpus():
     return made
 
 
+def results(case):
+    with mx.np_shape(case.numpy_mode):
+        return run(sym.load_json(case.symbol()), case.inputs(), {})
+
+
+def distributions():
+    mx.random.seed(0)
+    return {case.name: {key: summary(y) for key, y in results(case).items()} for case in RANDOM_CASES}
+
+
 if __name__ == "__main__":
-    results = {case.name: run(sym.load_json(case.symbol()), case.inputs(), {}) for case in CASES}
     recording.save(
         {
-            "operators": results,
+            "operators": {case.name: results(case) for case in CASES},
+            "distributions": distributions(),
             "parameters": parameters(),
             "graphs": graphs(),
             "files": array_files(),

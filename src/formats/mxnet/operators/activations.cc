@@ -62,11 +62,6 @@ Expr softmax_output(MxnetOp& op) {
   return softmax(op.in().flatten(1), 1).reshape(op.shape());
 }
 
-Expr dropout(MxnetOp& op) {
-  if (op.choice("mode", {"training", "always"}) == "always" && op.real("p") > 0) op.refuse("mode");
-  return op.in();
-}
-
 }  // namespace
 
 void add_activations(Translations& t) {
@@ -74,7 +69,6 @@ void add_activations(Translations& t) {
   t.add("LeakyReLU", leaky_relu);
   t.add("hard_sigmoid",
         [](MxnetOp& op) { return op.in().apply(HardSigmoid, op.real("alpha"), op.real("beta")); });
-  t.add("Dropout", dropout);
   t.add("softmax", [](MxnetOp& op) { return general_softmax(op, false, false); });
   t.add("log_softmax", [](MxnetOp& op) { return general_softmax(op, true, false); });
   t.add("softmin", [](MxnetOp& op) { return general_softmax(op, false, true); });

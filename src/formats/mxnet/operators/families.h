@@ -24,14 +24,18 @@ void add_products(Translations& t);
 void add_recurrence(Translations& t);
 void add_regions(Translations& t);
 void add_resizing(Translations& t);
+void add_sampling(Translations& t);
 void add_shapes(Translations& t);
 void add_slicing(Translations& t);
+void add_special_functions(Translations& t);
 
 // What several families share.
 
 /// MXNet has no scalars: what would have no axes has one, of size 1.
 inline Expr at_least_vector(const Expr& x) { return x.rank() == 0 ? x.flat() : x; }
 inline Expr is_nonzero(const Expr& x) { return x.cast(DType::Bool); }
+/// For positive float64.
+Expr log_gamma(const Expr& x);
 inline Expr cube_root(const Expr& x) {
   return x.apply(UnaryKind::Sign) * power(x.apply(UnaryKind::Abs), 1.0 / 3);
 }

@@ -144,7 +144,7 @@ def test_out_is_checked(out, message):
         ),
         (lambda: nd.FullyConnected(X, np.ones((2, 12), np.float32), num_hidden=2), "bias is missing"),
         (lambda: nd.elemwise_add(X, X[:1]), r"rhs is \[1,3,4\], but must be \[2,3,4\]"),
-        (lambda: nd.Dropout(X, mode="always"), 'Dropout with mode "always" is not supported'),
+        (lambda: nd.norm(X, ord=3), 'norm with ord "3" is not supported'),
     ],
 )
 def test_bad_calls_say_why(call, message):

@@ -9,7 +9,7 @@ import pytest
 
 import axil
 from axil._operators import signature, table
-from mxnet_reference.cases import CASES
+from mxnet_reference.cases import CASES, RANDOM_CASES
 from mxnet_support import RECORDED, assert_matches, in_onnxruntime, symbol
 from support import ROOT
 
@@ -36,7 +36,7 @@ def test_runs_at_once(case):
     results = getattr(axil.nd, case.op)(*case.inputs().values(), **case.arguments)
     want = RECORDED["operators"][case.name]
     arrays = results if isinstance(results, list) else [results]
-    assert_matches(dict(zip(want, map(np.asarray, arrays), strict=True)), want, TOLERANCE)
+    assert_matches(dict(zip(want, map(np.asarray, arrays), strict=True)), want, case.tolerance)
 
 
 @each_case
@@ -44,7 +44,7 @@ def test_runs_in_a_graph(case):
     graph, inputs = read(case, case.inputs())
     for optimize in [False, True]:
         assert_matches(
-            graph.compile(optimize=optimize).run(inputs), RECORDED["operators"][case.name], TOLERANCE
+            graph.compile(optimize=optimize).run(inputs), RECORDED["operators"][case.name], case.tolerance
         )
 
 
@@ -53,11 +53,11 @@ def test_converts(case, tmp_path):
     inputs, want = case.inputs(), RECORDED["operators"][case.name]
     if case.op == "Deconvolution":  # ONNX Runtime has it only in float32.
         inputs, want = ({key: x.astype(np.float32) for key, x in side.items()} for side in (inputs, want))
-    assert_matches(in_onnxruntime(*read(case, inputs), tmp_path), want, TOLERANCE)
+    assert_matches(in_onnxruntime(*read(case, inputs), tmp_path), want, case.tolerance)
 
 
 def test_every_operator_has_a_case():
-    tried = {table()[case.op].names[0] for case in CASES}
+    tried = {table()[case.op].names[0] for case in CASES + RANDOM_CASES}
     in_models_only = {"_foreach", "_while_loop", "_cond", "WarpCTC"}
     assert {op.names[0] for op in table().values()} - tried == in_models_only
 
@@ -66,7 +66,8 @@ def test_every_operator_has_a_case():
 def test_parameters_have_the_order_and_defaults_of_mxnet(name):
     ours = signature(table()[name]).parameters
     theirs = RECORDED["parameters"][name]
-    assert [key for key in ours if key in theirs] == list(theirs)
+    arrays_first = sorted(theirs, key=lambda key: not theirs[key].startswith(("NDArray", "Symbol")))
+    assert [key for key in ours if key in theirs] == arrays_first
     for key, description in theirs.items():
         if found := re.search(r"default=(.*)", description):
             default = ast.literal_eval(found[1])
