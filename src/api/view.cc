@@ -103,6 +103,7 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
   add_symbols(state, sizes, view);
 
   report::Written written = draw_as_written(state, view);
+  view.quantized = report::find_quantized_weights(state.written);
   for (const ir::Constraint& constraint : state.graph.constraints) {
     const auto node = constraint.origins.empty() ? std::nullopt : written.node_of(*constraint.origins[0]);
     view.constraints.push_back({constraint.condition, constraint.cause(), node});

@@ -10,6 +10,12 @@ from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=30_000)
 
+_READABLE = """titles => titles.filter(title => {
+  const { left, right, top, bottom, height } = title.getBoundingClientRect();
+  const isOnTop = x => document.elementFromPoint(x, (top + bottom) / 2)?.parentNode === title.parentNode;
+  return title.textContent && height >= 10 && isOnTop(left + 1) && isOnTop(right - 1);
+}).map(title => title.parentNode.dataset.name)"""
+
 
 class Viewer:
     def __init__(self, context, cli):
@@ -89,6 +95,11 @@ class Viewer:
     def set(self, symbol, value):
         self.root.locator(".symbols").get_by_label(symbol, exact=True).fill(str(value))
         self.settle()
+
+    def in_sight(self):
+        """The names of the cards and open blocks whose titles can be read, with nothing over them."""
+        self.settle().page.evaluate("new Promise(requestAnimationFrame)")
+        return set(self.root.locator(".card .title, .header .title").evaluate_all(_READABLE))
 
     def show_all(self):
         """Also checks that no card or label covers another."""

@@ -34,10 +34,13 @@ TEST(Curves, AreThinnedWithoutLosingSpikesOrEnds) {
   for (int32_t i = 100'000; i-- > 0;) {
     log.scalars.push_back({{.name = "loss", .iteration = i}, i == 777 ? 50 : i == 778 ? NAN : std::sin(i)});
   }
+  for (int32_t i = 0; i < 4500; ++i) log.scalars.push_back({{.name = "rate", .iteration = i}, 1});
   View view;
-  add_events(log, view);
+  add_events(log, view, 10'000);
+  EXPECT_EQ(view.curves.at(1).values.size(), 4500U);
   const View::Curve& curve = view.curves.at(0);
-  EXPECT_LT(curve.values.size(), 5000U);
+  EXPECT_LE(curve.values.size(), 5503U);
+  EXPECT_EQ(curve.values.size() + curve.omitted, 100'000U);
   EXPECT_TRUE(std::ranges::is_sorted(curve.iterations));
   EXPECT_EQ(curve.iterations.front(), 0);
   EXPECT_EQ(curve.iterations.back(), 99'999);

@@ -33,6 +33,10 @@ export interface Tensor {
   elements?: string;
   parameters?: number;
   statistics?: Statistics;
+  /** It holds codes, and its statistics are of the values that they stand for. */
+  quantized?: boolean;
+  /** In the graph as run: what must have no gaps for its readers, if anything. */
+  access?: "dense" | "rows";
 }
 
 export interface Node {
@@ -59,7 +63,14 @@ export interface Node {
   origins?: number[];
   /** Its result is a view of its first input. */
   view?: boolean;
-  /** Inputs whose memory its result may take over. */
+  /** Of a Transpose. */
+  order?: number[];
+  /** Of a Slice. */
+  axis?: number;
+  step?: number;
+  /** It makes its own results, so the planner cannot see past it. */
+  dynamic?: boolean;
+  /** The places of the inputs whose memory its result may take over. */
   overwrites?: number[];
 }
 
@@ -87,6 +98,8 @@ export interface Curve {
   iterations: number[];
   /** Null where the value is not finite. */
   values: (number | null)[];
+  /** How many points were thinned away. */
+  omitted?: number;
 }
 
 export interface Histogram {

@@ -6,6 +6,7 @@ import { listenToKeys } from "./ui/keys";
 import { panel } from "./ui/panel";
 import { profileTable } from "./ui/profile";
 import { Search } from "./ui/search";
+import { applyTheme, switchTheme } from "./ui/theme";
 import { Training } from "./ui/training";
 import { iconButton, segmented } from "./ui/widgets";
 
@@ -68,8 +69,7 @@ async function prepare(session: Session): Promise<void> {
 }
 
 async function start(page: Page): Promise<void> {
-  const root = document.documentElement;
-  root.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
+  applyTheme();
   document.title = `${visible(page.title)} – Axil`;
 
   const session = new Session(page);
@@ -78,9 +78,9 @@ async function start(page: Page): Promise<void> {
   session.redraw();
   const [search, training] = [new Search(session), new Training(page)];
   const trained = page.curves.length + page.histograms.length > 0;
-  const switchTheme = () => {
-    root.classList.toggle("dark");
-    training.draw();
+  const recolour = () => {
+    switchTheme();
+    training.redraw();
     session.redraw();
   };
   session.canvas.element.append(tools(session));
@@ -104,10 +104,9 @@ async function start(page: Page): Promise<void> {
     trained && tabSwitch(graph, training),
     search.element,
     iconButton("download", "Export as SVG", () => exportPicture(session)),
-    iconButton("theme", "Light or dark", switchTheme),
+    iconButton("theme", "Light or dark", recolour),
   );
   document.body.append(bar, graph, ...(trained ? [training.element] : []));
-  training.draw();
   listenToKeys(session, () => search.focus());
 }
 

@@ -1,17 +1,18 @@
 // What the user has chosen, and the picture that follows from it. The parts of the page change it, and listen.
 import { entry, sum } from "./collections";
 import type { Drawing, Page } from "./data";
-import { Canvas } from "./draw/canvas";
+import { type Anchor, Canvas } from "./draw/canvas";
 import { Captions } from "./draw/captions";
 import { Painter } from "./draw/painter";
 import { layOut, type Shape } from "./layout/scene";
 import { Solver } from "./layout/solver";
+import { Counterparts, homeOf, type Selection } from "./model/counterparts";
 import { Graph } from "./model/graph";
 import { Sizes } from "./model/sizes";
-import { ancestors, blocksIn, type Item, shownAs, Tree } from "./model/tree";
+import { ancestors, blocksIn, type Item, isFoldable, shownAs, Tree } from "./model/tree";
+import { unfoldAtFirst } from "./model/unfolding";
 
 export type Mode = "written" | "run";
-export type Selection = Item | { kind: "tensors"; tensors: number[] };
 
 export class Session {
   mode: Mode = "written";
@@ -23,12 +24,21 @@ export class Session {
   private readonly solver = new Solver();
   private readonly graphs = new Map<Mode, Graph>();
   private readonly trees = new Map<Mode, Tree>();
+  private readonly steps = new Map<number, number[]>();
   private readonly listeners: (() => void)[] = [];
+  /** What was selected before the last switch of mode, and after it. */
+  private handedOver?: { before?: Selection; after?: Selection };
+  /** Moves the camera, once the drawing that is being laid out is shown. */
+  private aim?: () => void;
   private layouts = 0;
+  private shownLayout = 0;
 
   constructor(readonly page: Page) {
     this.sizes = new Sizes(page);
     this.totalSeconds = sum(page.run?.nodes.map((node) => node.seconds ?? 0) ?? []);
+    page.run?.nodes.forEach(({ origins = [] }, step) => {
+      for (const origin of origins) entry(this.steps, origin, () => []).push(step);
+    });
     this.canvas = new Canvas({
       pick: (shape) => this.select(shape && ("item" in shape ? shape.item : this.tensorsOf(shape))),
       toggle: (item) => this.toggle(item),
@@ -52,12 +62,16 @@ export class Session {
   }
 
   treeOf(mode: Mode): Tree {
-    return entry(this.trees, mode, () => new Tree(this.graphOf(mode)));
+    return entry(this.trees, mode, () => {
+      const tree = new Tree(this.graphOf(mode), mode === "run" ? this.treeOf("written") : undefined);
+      unfoldAtFirst(tree);
+      return tree;
+    });
   }
 
   /** The nodes of the graph as run that stand for a written one. */
   stepsOf(written: number): number[] {
-    return (this.page.run?.nodes ?? []).flatMap((node, id) => (node.origins?.includes(written) ? id : []));
+    return this.steps.get(written) ?? [];
   }
 
   /** Calls `listener` now, and after every change. */
@@ -68,6 +82,7 @@ export class Session {
 
   select(selection?: Selection): void {
     this.selection = selection;
+    this.handedOver = undefined;
     this.announce();
   }
 
@@ -76,13 +91,17 @@ export class Session {
     const switches = mode !== this.mode;
     this.mode = mode;
     this.selection = selection;
-    const item = selection.kind === "tensors" ? this.homeOf(selection.tensors[0]) : selection;
-    const hiding = item ? ancestors(item).filter((block) => !block.open) : [];
-    for (const block of hiding) block.open = true;
-    if (switches || hiding.length) await this.redraw(hiding.at(-1));
-    else this.announce();
-    const box = item && this.canvas.painter?.scene.boxes.get(item);
-    if (box) this.canvas.camera.reveal(box);
+    this.handedOver = undefined;
+    const item = homeOf(selection, this.tree);
+    const hiding = item && this.unfoldAround(item);
+    this.aim = () => {
+      if (!item) return;
+      this.canvas.makeLegible(shownAs(item));
+      this.canvas.reveal(shownAs(item));
+    };
+    if (switches || hiding) return this.redraw(hiding && [hiding, hiding]);
+    this.announce();
+    this.takeAim();
   }
 
   goToNode(id: number, mode = this.mode): Promise<void> {
@@ -93,15 +112,27 @@ export class Session {
     );
   }
 
-  /** A selected node hands the selection to its counterpart. */
-  setMode(mode: Mode): Promise<void> {
-    const item = this.selectedItem;
-    const id = item?.kind === "node" ? item.id : -1;
-    const counterpart = this.mode === "run" ? this.graph.nodes[id]?.origins?.[0] : this.stepsOf(id)[0];
-    if (mode !== this.mode && counterpart !== undefined) return this.goToNode(counterpart, mode);
+  /** The folding, the selection and the place on the screen pass to their counterparts. */
+  async setMode(mode: Mode): Promise<void> {
+    if (mode === this.mode) return;
+    const { tree, selection, handedOver, canvas } = this;
+    const nodeFor = (id: number) =>
+      mode === "run" ? this.stepsOf(id)[0] : tree.graph.nodes[id].origins?.[0];
+    const counterparts = new Counterparts(tree, this.treeOf(mode), nodeFor);
+    counterparts.copyFolding();
+    const returns = handedOver && handedOver.after === selection;
     this.mode = mode;
-    this.selection = undefined;
-    return this.redraw();
+    this.selection = returns ? handedOver.before : selection && counterparts.of(selection);
+    this.handedOver = { before: selection, after: this.selection };
+
+    const home = selection && homeOf(selection, tree);
+    const nextHome = this.selection && homeOf(this.selection, this.tree);
+    if (nextHome) this.unfoldAround(nextHome);
+    this.aim = nextHome && (() => canvas.reveal(shownAs(nextHome), "nudge"));
+    if (home && nextHome) return this.redraw([shownAs(home), shownAs(nextHome)]);
+    const central = canvas.central((item) => ancestors(item).at(-1) === tree.root);
+    const next = central && counterparts.ofItem(central);
+    return this.redraw(central && next && [central, shownAs(next)]);
   }
 
   setSizes(typed: ReadonlyMap<string, number>): Promise<void> {
@@ -110,19 +141,23 @@ export class Session {
   }
 
   async toggle(item: Item): Promise<void> {
-    if (item.kind === "node") return;
+    if (!isFoldable(item)) return;
     item.open = !item.open;
     this.selection = item;
-    await this.redraw(item);
+    this.aim = () => {
+      if (item.open) this.canvas.makeLegible(item);
+      this.canvas.reveal(item, "nudge");
+    };
+    await this.redraw([item, item]);
   }
 
   setAllOpen(open: boolean): Promise<void> {
-    for (const block of blocksIn(this.tree.root)) block.open = open;
-    this.selection = this.selectedItem && shownAs(this.selectedItem);
+    for (const block of blocksIn(this.tree.root).filter(isFoldable)) block.open = open;
+    if (this.selectedItem) this.selection = shownAs(this.selectedItem);
     return this.redraw();
   }
 
-  async redraw(anchor?: Item): Promise<void> {
+  async redraw(anchor?: Anchor): Promise<void> {
     const ticket = ++this.layouts;
     const { tree, graph, canvas } = this;
     canvas.element.setAttribute("aria-busy", "true");
@@ -131,6 +166,8 @@ export class Session {
     const scene = await layOut(tree, captions, this.solver);
     if (ticket !== this.layouts) return;
     canvas.show(new Painter(scene, graph, captions), anchor);
+    this.shownLayout = ticket;
+    this.takeAim();
     canvas.element.setAttribute("aria-busy", "false");
   }
 
@@ -138,27 +175,36 @@ export class Session {
     return wire.tensors.length ? { kind: "tensors", tensors: wire.tensors } : undefined;
   }
 
-  /** The node that makes a tensor or, for a weight, the first that reads it. */
-  private homeOf(tensor: number): Item | undefined {
-    return this.tree.leaves[this.graph.producer[tensor] ?? this.graph.consumers[tensor][0]];
+  /** Returns the outermost of the blocks that hid the item. */
+  private unfoldAround(item: Item): Item | undefined {
+    const hiding = ancestors(item).filter((block) => isFoldable(block) && !block.open);
+    for (const block of hiding) block.open = true;
+    return hiding.at(-1);
+  }
+
+  private takeAim(): void {
+    if (this.shownLayout !== this.layouts) return;
+    this.aim?.();
+    this.aim = undefined;
   }
 
   private announce(): void {
     const { selection, graph, tree } = this;
     const tensors = new Set(selection?.kind === "tensors" ? selection.tensors : []);
+    const selected = this.selectedItem && shownAs(this.selectedItem);
     const blamed = this.sizes.broken.flatMap(({ node }) => node ?? []);
     const offenders = this.mode === "run" ? blamed.flatMap((id) => this.stepsOf(id)) : blamed;
     const broken = new Set(offenders.filter((id) => graph.isDrawn(id)).map((id) => shownAs(tree.leaves[id])));
     this.canvas.mark((shape) => {
       if ("item" in shape) {
         return [
-          ...(shape.item === selection ? ["selected"] : []),
+          ...(shape.item === selected ? ["selected"] : []),
           ...(broken.has(shape.item) ? ["broken"] : []),
         ];
       }
       const { source, tensors: carried } = shape.wire;
-      const arrives = shape.kind === "edge" && shape.serves.some((target) => target === selection);
-      return source === selection || arrives || carried.some((id) => tensors.has(id)) ? ["selected"] : [];
+      const arrives = shape.kind === "edge" && shape.serves.some((target) => target === selected);
+      return source === selected || arrives || carried.some((id) => tensors.has(id)) ? ["selected"] : [];
     });
     for (const listener of this.listeners) listener();
   }

@@ -43,6 +43,11 @@ export function real(value: number): string {
   return extreme ? rounded.toExponential() : String(rounded);
 }
 
+/** Without its domain, as in "com.microsoft.". */
+export function operatorName(op: string): string {
+  return op.replace(/^([a-z_]\w*\.)+(?=[A-Z])/, "");
+}
+
 /** The parts that there are, with a dot between them. */
 export function listed(...parts: (string | false | 0 | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");

@@ -1,5 +1,6 @@
 #include "ops/layers/packed_matmul.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/parallel.h"
@@ -24,6 +25,44 @@ double dot(const float* a, const float* b, int64_t count) {
   for (; i < count; ++i) sums[0] += a[i] * b[i];
   return sums[0] + sums[1] + sums[2] + sums[3];
 }
+
+/// Reads the weights a row at a time.
+class PackedRows {
+ public:
+  PackedRows(const PackedMatMul& op, Tensor codes, const Tensor& scales, const Tensor& zeros)
+      : bits_(op.bits),
+        block_(op.block),
+        codes_(std::move(codes)),
+        scales_(scales.cast(DType::Float32)),
+        zeros_(!zeros.defined() || zeros.dtype() == DType::UInt8 ? zeros : zeros.cast(DType::Float32)) {}
+
+  /// Of a row, in whole blocks.
+  int64_t length() const { return scales_.dim(1) * block_; }
+
+  void read(int64_t row, float* weights) const {
+    const int64_t blocks = scales_.dim(1);
+    const uint8_t* codes = codes_.data<uint8_t>() + row * blocks * codes_.dim(2);
+    for (int64_t index = 0; index < blocks; ++index) {
+      const float scale = scales_.data<float>()[row * blocks + index];
+      const float zero = zero_of(row, index);
+      for (int64_t i = index * block_; i < (index + 1) * block_; ++i)
+        weights[i] = (static_cast<float>(code_at(codes, i, bits_)) - zero) * scale;
+    }
+  }
+
+ private:
+  float zero_of(int64_t row, int64_t index) const {
+    if (!zeros_.defined()) return static_cast<float>(1 << (bits_ - 1));
+    if (zeros_.dtype() != DType::UInt8) return zeros_.data<float>()[row * zeros_.dim(1) + index];
+    return static_cast<float>(code_at(zeros_.data<uint8_t>() + row * zeros_.dim(1), index, bits_));
+  }
+
+  int bits_;
+  int64_t block_;
+  Tensor codes_;
+  Tensor scales_;
+  Tensor zeros_;
+};
 
 }  // namespace
 
@@ -50,36 +89,32 @@ void PackedMatMul::run(const Call& call) const {
   const int64_t depth = call.in().dim(-1);
   const int64_t columns = call.out().dim(-1);
   const int64_t rows = call.out().size() / columns;
-  const int64_t blocks = call.in(2).dim(1);
   const Tensor a = call.in().cast(DType::Float32);
-  const Tensor scales = call.in(2).cast(DType::Float32);
-  const bool has_packed_zeros = call.has(3) && call.in(3).dtype() == DType::UInt8;
-  const Tensor zeros = !call.has(3)       ? Tensor()
-                       : has_packed_zeros ? call.in(3)
-                                          : call.in(3).cast(DType::Float32);
-  const auto zero_of = [&](int64_t column, int64_t index) -> float {
-    if (!zeros.defined()) return static_cast<float>(1 << (bits - 1));
-    if (!has_packed_zeros) return zeros.data<float>()[column * blocks + index];
-    return static_cast<float>(code_at(zeros.data<uint8_t>() + column * zeros.dim(1), index, bits));
-  };
+  const PackedRows packed(*this, call.in(1), call.in(2), call.has(3) ? call.in(3) : Tensor());
 
   Elements<float> y(rows * columns);
   parallel_ranges(columns, (rows + 2) * depth, call.threads, [&](int64_t begin, int64_t end) {
-    Elements<float> weights(blocks * block);
+    Elements<float> weights(packed.length());
     for (int64_t column = begin; column < end; ++column) {
-      const uint8_t* codes = call.in(1).data<uint8_t>() + column * blocks * call.in(1).dim(2);
-      for (int64_t index = 0; index < blocks; ++index) {
-        const float scale = scales.data<float>()[column * blocks + index];
-        const float zero = zero_of(column, index);
-        for (int64_t i = index * block; i < (index + 1) * block; ++i)
-          weights[i] = (static_cast<float>(code_at(codes, i, bits)) - zero) * scale;
-      }
+      packed.read(column, weights.data());
       for (int64_t row = 0; row < rows; ++row)
         y[row * columns + column] =
             static_cast<float>(dot(a.data<float>() + row * depth, weights.data(), depth));
     }
   });
   call.out().assign(y);
+}
+
+Tensor PackedMatMul::unpack(const Tensor& codes, const Tensor& scales, const Tensor& zeros,
+                            int64_t depth) const {
+  const PackedRows packed(*this, codes, scales, zeros);
+  Tensor weights = Tensor::empty(DType::Float32, {codes.dim(0), depth});
+  Elements<float> whole_blocks(packed.length());
+  for (int64_t row = 0; row < codes.dim(0); ++row) {
+    packed.read(row, whole_blocks.data());
+    std::copy_n(whole_blocks.data(), depth, weights.data<float>() + row * depth);
+  }
+  return weights;
 }
 
 std::string PackedMatMul::describe() const { return str("{} bits, blocks of {}", bits, block); }

@@ -19,6 +19,8 @@ struct PackedMatMul {
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;
+  /// w in float32, as [N, depth]. `zeros` may be undefined.
+  Tensor unpack(const Tensor& codes, const Tensor& scales, const Tensor& zeros, int64_t depth) const;
   std::string describe() const;
   static Dim flops(const Signature& in, const Dims& output);
   bool operator==(const PackedMatMul&) const = default;

@@ -123,6 +123,9 @@ class Writer {
     if (type.shape) json["shape"] = list(*type.shape);
     if (type.is_plannable() && type.dtype != DType::String) json["elementBytes"] = size_of(type.dtype);
     if (tensor.stored) json["statistics"] = describe(view_.statistics.at(tensor.stored));
+    constexpr std::array kAccesses{"dense", "rows", ""};
+    put(json, "access", kAccesses[static_cast<size_t>(tensor.access)]);
+    put(json, "quantized", view_.quantized.contains(tensor.stored));
     put(json, "type", type_text(type));
     put(json, "layout", tensor.layout.letters());
     put(json, "label", tensor.label);
@@ -145,7 +148,11 @@ class Writer {
     put(json, "seconds", node.seconds);
     put(json, "precomputed", node.precomputed);
     put(json, "origins", node.origins);
-    put(json, "view", node.view);
+    put(json, "view", node.mode == ir::Op::Mode::View);
+    put(json, "dynamic", node.mode == ir::Op::Mode::Dynamic);
+    put(json, "order", node.order);
+    put(json, "axis", node.axis);
+    put(json, "step", node.step);
     put(json, "overwrites", node.overwrites);
     return json;
   }
@@ -162,7 +169,9 @@ class Writer {
   static Json describe(double number) { return rounded(number); }
 
   Json describe(const View::Curve& curve) {
-    return {{"name", curve.name}, {"iterations", curve.iterations}, {"values", list(curve.values)}};
+    Json json = {{"name", curve.name}, {"iterations", curve.iterations}, {"values", list(curve.values)}};
+    put(json, "omitted", curve.omitted);
+    return json;
   }
 
   static Json describe(const View::Histogram& histogram) {

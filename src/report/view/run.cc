@@ -8,6 +8,7 @@
 #include "ops/control/control.h"
 #include "ops/control/deferred.h"
 #include "ops/movement/views.h"
+#include "runtime/stages.h"
 
 namespace axil::report {
 namespace {
@@ -76,6 +77,7 @@ class RunDrawer {
         if (!named.name.empty()) names[named.value.id] = named.name;
       }
     }
+    const std::vector<ir::Access> access = runtime::schedule(graph).access;
     std::vector<int> tensors(graph.values.size(), -1);
     const auto tensors_of = [&](const ir::Values& values) {
       std::vector<int> ids;
@@ -84,7 +86,7 @@ class RunDrawer {
         if (tensors[value.id] < 0) {
           tensors[value.id] = drawing_.add(Drawing::Tensor{.name = std::string(names[value.id]),
                                                            .type = graph[value].type,
-                                                           .elements = elements_text(graph[value])});
+                                                           .elements = elements_text(graph[value]), .access = access[value.id]});
         }
         ids.push_back(tensors[value.id]);
       }
@@ -117,16 +119,19 @@ class RunDrawer {
     drawn.op = node.op->name();
     drawn.attributes = settings_of(node.op);
     if (node.op->bodies().empty()) drawn.flops = ir::count_flops(graph, node);
-    drawn.view = node.op->mode() == ir::Op::Mode::View;
+    drawn.mode = node.op->mode();
     for (size_t i = 0, present = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i] && node.op->may_overwrite(i)) drawn.overwrites.push_back(drawn.inputs[present]);
+      if (node.inputs[i] && node.op->may_overwrite(i)) drawn.overwrites.push_back(static_cast<int>(present));
       present += node.inputs[i] ? 1 : 0;
     }
     inherit(node.origins, drawn);
     if (const auto* transpose = node.op.as<ops::Transpose>()) {
       const Layout& before = drawing_.tensors[drawn.inputs[0]].layout;
-      const std::vector<int> order(transpose->order.begin(), transpose->order.end());
-      if (before.defined()) drawing_.tensors[drawn.outputs[0]].layout = before.permuted(order);
+      drawn.order.assign(transpose->order.begin(), transpose->order.end());
+      if (before.defined()) drawing_.tensors[drawn.outputs[0]].layout = before.permuted(drawn.order);
+    } else if (const auto* slice = node.op.as<ops::Slice>()) {
+      drawn.axis = slice->axis;
+      drawn.step = slice->step;
     }
     const int id = drawing_.add(std::move(drawn));
 

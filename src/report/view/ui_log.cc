@@ -73,9 +73,9 @@ std::vector<Series<Event>> series_of(const std::vector<Event>& events) {
 }
 
 /// Keeps the ends, and of each stretch its extremes and a value that is not finite, so that no spike is lost.
-View::Curve curve_of(const std::string& name, const std::vector<const UiScalar*>& points) {
-  constexpr size_t kStretches = 2000;
-  const size_t length = (points.size() + kStretches - 1) / kStretches;
+View::Curve curve_of(const std::string& name, const std::vector<const UiScalar*>& points, size_t allowance) {
+  const size_t stretches = allowance / 2;
+  const size_t length = points.size() <= allowance ? 1 : (points.size() + stretches - 1) / stretches;
   View::Curve curve{name};
   for (size_t begin = 0; begin < points.size(); begin += length) {
     const size_t end = std::min(begin + length, points.size());
@@ -98,7 +98,24 @@ View::Curve curve_of(const std::string& name, const std::vector<const UiScalar*>
       curve.values.push_back(points[i]->value);
     }
   }
+  curve.omitted = points.size() - curve.values.size();
   return curve;
+}
+
+/// The most points that a curve may keep. What short curves leave of their share goes to the others.
+size_t points_per_curve(const std::vector<Series<UiScalar>>& curves, size_t most_points) {
+  constexpr size_t kFewest = 4000;
+  std::vector<size_t> lengths;
+  lengths.reserve(curves.size());
+  for (const Series<UiScalar>& curve : curves) lengths.push_back(curve.events.size());
+  std::ranges::sort(lengths);
+  size_t left = most_points;
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    const size_t share = left / (lengths.size() - i);
+    if (lengths[i] > share) return std::max(share, kFewest);
+    left -= lengths[i];
+  }
+  return most_points;
 }
 
 View::HistogramSeries histograms_of(const std::string& name, const std::vector<const UiHistogram*>& events) {
@@ -152,8 +169,10 @@ ir::Outline outline_of(const UiLog& log) {
   return outline;
 }
 
-void add_events(const UiLog& log, View& view) {
-  for (const auto& [name, points] : series_of(log.scalars)) view.curves.push_back(curve_of(name, points));
+void add_events(const UiLog& log, View& view, size_t most_points) {
+  const std::vector<Series<UiScalar>> curves = series_of(log.scalars);
+  const size_t allowance = points_per_curve(curves, most_points);
+  for (const auto& [name, points] : curves) view.curves.push_back(curve_of(name, points, allowance));
   for (const auto& [name, events] : series_of(log.histograms)) {
     View::HistogramSeries series = histograms_of(name, events);
     if (!series.histograms.empty()) view.histograms.push_back(std::move(series));

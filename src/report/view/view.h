@@ -8,6 +8,7 @@
 
 #include "graph/graph.h"
 #include "graph/outline.h"
+#include "report/view/quantized.h"
 #include "report/view/statistics.h"
 
 namespace axil::report {
@@ -22,6 +23,7 @@ struct Drawing {
     std::string elements;
     int64_t parameters = 0;
     ir::ConstantPtr stored;  ///< If it is to have statistics.
+    ir::Access access = ir::Access::Strided;
   };
 
   struct Node {
@@ -42,7 +44,10 @@ struct Drawing {
     double seconds = 0;
     bool precomputed = false;
     std::vector<int> origins;
-    bool view = false;
+    ir::Op::Mode mode = ir::Op::Mode::Kernel;
+    std::vector<int> order;
+    int axis = 0;
+    int64_t step = 0;
     std::vector<int> overwrites;
   };
 
@@ -84,6 +89,7 @@ struct View {
     std::string name;
     std::vector<int64_t> iterations;
     std::vector<double> values;
+    size_t omitted = 0;
   };
 
   struct Histogram {
@@ -106,6 +112,7 @@ struct View {
   std::vector<Constraint> constraints;
   Drawing written;
   std::optional<Drawing> run;
+  QuantizedWeights quantized;
   std::map<ir::ConstantPtr, Statistics> statistics;
   std::optional<int64_t> parameters;
   std::optional<Dim> flops;
@@ -115,7 +122,8 @@ struct View {
   std::vector<HistogramSeries> histograms;
 };
 
-/// Reads the stored tensors of the written graph, a few at a time, and fills in `statistics`.
+/// Reads the stored tensors of the written graph, a few at a time, and fills in `statistics`. Those of
+/// the weights in `quantized` are of their values, not of their codes.
 void study_weights(View& view, int threads);
 
 /// In ASCII and without "<", so that it can stand anywhere in a page.

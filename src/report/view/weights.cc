@@ -10,8 +10,11 @@ void study_weights(View& view, int threads) {
     const auto [entry, is_new] = view.statistics.try_emplace(tensor.stored);
     if (is_new) entries.push_back(&*entry);
   }
-  parallel_for(std::ssize(entries), threads,
-               [&](int64_t i) { entries[i]->second = statistics_of(entries[i]->first->load()); });
+  parallel_for(std::ssize(entries), threads, [&](int64_t i) {
+    auto& [stored, statistics] = *entries[i];
+    const auto quantized = view.quantized.find(stored);
+    statistics = statistics_of(quantized != view.quantized.end() ? quantized->second.values() : stored->load());
+  });
 }
 
 }  // namespace axil::report

@@ -96,6 +96,7 @@ class Joiner {
   void store(int id, const ir::ConstantPtr& constant) {
     Drawing::Tensor& tensor = drawing_.tensors[id];
     const ir::ValueInfo value{.type = {constant->dtype(), to_dims(constant->shape())}, .constant = constant};
+    stored_.insert(id);
     tensor.type = value.type;
     tensor.layout = {};
     tensor.elements = elements_text(value);
@@ -165,12 +166,13 @@ class Joiner {
       node.precomputed &= place && ((*place).constant || (*place).content);
       computes |= !place || !(*place).constant || (*place).producer >= 0;
     }
-    // What only holds a constant, or renames one, is drawn as that constant.
+    // What only holds a constant, or renames one, is drawn as that constant, unless it has a label to show,
+    // as the entry to a loop has.
     const auto is_constant = [&](int input) { return places_[input] && (*places_[input]).constant; };
-    if (!computes && node.precomputed && std::ranges::all_of(node.inputs, is_constant)) {
+    if (!computes && node.precomputed && node.label.empty() && std::ranges::all_of(node.inputs, is_constant)) {
       node.kind = Kind::Constant;
       for (const int output : node.outputs) store(output, (*places_[output]).constant);
-    } else if (node.inputs.empty() && node.outputs.size() == 1 && drawing_.tensors[node.outputs[0]].stored) {
+    } else if (node.inputs.empty() && node.outputs.size() == 1 && stored_.contains(node.outputs[0])) {
       node.kind = Kind::Constant;
       node.precomputed = true;
     }
@@ -245,6 +247,7 @@ class Joiner {
   Drawing& drawing_ = written_.drawing;
   std::deque<Core> cores_;
   std::vector<Place> places_;  // by tensor
+  std::unordered_set<int> stored_;
   std::unordered_map<const ir::Node*, int> owners_;
 };
 

@@ -57,6 +57,8 @@ def test_a_samediff_loop_folds_and_runs_as_a_body(viewer):
     viewer.set("N", 5)
     expect(viewer.label("while/exit_1")).to_contain_text("float32 [5, 3]")
     expect(viewer.card("while/enter_1")).to_contain_text('Frame: "while"')
+    entries = [node for node in viewer.data["written"]["nodes"] if node["op"] == "enter"]
+    expect(viewer.page.locator(".card .title", has_text="enter")).to_have_count(len(entries))
     viewer.named(".header", "while/body").click()
     expect(viewer.card("while/body")).to_contain_text("FLOPs")
     viewer.press("As run")

@@ -6,6 +6,8 @@ const MAX_SCALE = 3;
 /** Text is easy to read down to this scale. */
 const LEGIBLE = 0.8;
 const MARGIN = 24;
+/** The tools float over the left of the screen, and the minimap over its right. */
+const COVERED = { left: 60, right: 140 };
 
 /** Which part of the scene is on the screen. A point p of the scene is shown at p * scale + (x, y). */
 export class Camera {
@@ -20,6 +22,21 @@ export class Camera {
   get visible(): Box {
     const { x, y, scale, screen } = this;
     return { x: -x / scale, y: -y / scale, width: screen.width / scale, height: screen.height / scale };
+  }
+
+  /** The part of the scene that nothing covers. */
+  get clear(): Box {
+    const { visible, scale, screen } = this;
+    const [left, right] = [COVERED.left, COVERED.right].map(
+      (side) => Math.min(side, screen.width / 4) / scale,
+    );
+    const margin = MARGIN / scale;
+    return {
+      x: visible.x + left,
+      y: visible.y + margin,
+      width: visible.width - left - right,
+      height: visible.height - 2 * margin,
+    };
   }
 
   /** Some of the scene always stays in sight. */
@@ -48,27 +65,36 @@ export class Camera {
     this.centre(this.scene.width / 2, this.scene.height / 2);
   }
 
-  /** Shows all of the scene if that leaves it legible, and otherwise its top, around `x`. */
-  start(x: number): void {
+  /** Shows all of the scene if that leaves it legible, and otherwise its top. */
+  start(): void {
     this.fit();
     if (this.scale >= LEGIBLE) return;
-    const across = this.screen.width / this.scene.width;
-    this.scale = clamp(across, LEGIBLE, 1);
-    this.centre(across >= LEGIBLE ? this.scene.width / 2 : x, this.screen.height / 2 / this.scale);
+    this.scale = clamp((this.clear.width * this.scale) / this.scene.width, LEGIBLE, 1);
+    this.centre(this.scene.width / 2, this.screen.height / 2 / this.scale);
   }
 
-  /** Moves only if the box is out of sight or too small to read. Of a tall box, the top is shown. */
+  /** Zooms about a point of the scene, if text is too small to read or `width` too large to show. */
+  makeLegible(x: number, y: number, width: number): void {
+    const wanted = this.scale < LEGIBLE / 2 ? LEGIBLE : this.scale;
+    const scale = Math.min(wanted, Math.max((this.clear.width * this.scale) / width, LEGIBLE));
+    this.zoom(scale / this.scale, this.x + x * this.scale, this.y + y * this.scale);
+  }
+
+  /** Moves just far enough for the box to be clear. */
+  nudge(box: Box): void {
+    const [right, down] = this.wayTo(box);
+    this.pan(right * this.scale, down * this.scale);
+  }
+
+  /** Moves the box to the middle, unless it is clear where it is. */
   reveal(box: Box): void {
-    const view = this.visible;
-    const height = Math.min(box.height, this.screen.height / 2);
-    const inside =
-      box.x >= view.x &&
-      box.x + box.width <= view.x + view.width &&
-      box.y >= view.y + MARGIN &&
-      box.y + height <= view.y + view.height - MARGIN;
-    if (inside && this.scale >= LEGIBLE / 2) return;
-    this.scale = Math.max(this.scale, LEGIBLE);
-    this.centre(box.x + box.width / 2, box.y + height / 2);
+    if (this.wayTo(box).some(Boolean)) this.centre(box.x + box.width / 2, box.y + box.height / 2);
+    this.nudge(box);
+  }
+
+  private wayTo(box: Box): [right: number, down: number] {
+    const { x, y, width, height } = this.clear;
+    return [clamp(box.x, x, x + width - box.width) - box.x, clamp(box.y, y, y + height - box.height) - box.y];
   }
 
   private fittingScale(): number {

@@ -2,12 +2,13 @@
 // size of the graph.
 import { best } from "../collections";
 import { html, svg } from "../dom";
-import { type Box, overlap, type Scene, type Shape } from "../layout/scene";
+import { type Box, overlap, type Shape } from "../layout/scene";
 import type { Item } from "../model/tree";
 import { Camera } from "./camera";
 import { steerWithPointer } from "./gestures";
 import { Minimap } from "./minimap";
 import { LAYERS, type Painter } from "./painter";
+import { openingOf } from "./sight";
 
 /** With more shapes than this in sight none can be read, and only the largest are drawn. */
 const MAX_SHAPES = 2500;
@@ -17,6 +18,9 @@ export interface CanvasEvents {
   pick(shape?: Shape): void;
   toggle(item: Item): void;
 }
+
+/** An item of the drawing that is shown, and the one of the next drawing that takes its place on the screen. */
+export type Anchor = [before: Item, after: Item];
 
 export class Canvas {
   readonly camera = new Camera(() => this.schedule());
@@ -53,24 +57,31 @@ export class Canvas {
     this.surface.focus({ preventScroll: true });
   }
 
-  /** Keeps `anchor`, or else the card in the middle of the screen, where it was. */
-  show(painter: Painter, anchor?: Item): void {
+  /** Keeps the anchor, or else the card in the middle of the screen, where it was. */
+  show(painter: Painter, anchor?: Anchor): void {
     const [before, after] = [this.painter?.scene, painter.scene];
     const { camera } = this;
-    const kept = before && (anchor && before.boxes.has(anchor) ? anchor : this.central(before, after));
+    const anchored = anchor && before?.boxes.has(anchor[0]) && after.boxes.has(anchor[1]);
+    const central = anchored ? undefined : this.central((item) => after.boxes.has(item));
+    const [old, fresh] = anchored ? anchor : [central, central];
+    const [from, to] = [old && before?.boxes.get(old), fresh && after.boxes.get(fresh)];
     this.painter = painter;
     camera.scene = after;
     this.measure();
-    const [from, to] = kept ? [before.boxes.get(kept), after.boxes.get(kept)] : [];
     if (from && to) {
       const middle = (box: Box) => box.x + box.width / 2;
       camera.pan((middle(from) - middle(to)) * camera.scale, (from.y - to.y) * camera.scale);
+      if (from.kind !== to.kind) camera.nudge(this.opening(to));
     } else {
-      const first = best(after.shapes, (shape) =>
-        shape.kind === "card" ? shape.y : Number.POSITIVE_INFINITY,
-      );
-      camera.start(first ? first.x + first.width / 2 : 0);
+      camera.start();
+      if (after.width > camera.visible.width)
+        camera.nudge({ ...this.opening({ ...after, x: 0, y: 0 }), y: camera.clear.y });
     }
+    const isBlank = ![...after.boxes.values()].some(
+      (box) => box.kind === "card" && overlap(box, camera.clear),
+    );
+    const nearest = isBlank && this.central((item) => after.boxes.get(item)?.kind === "card");
+    if (nearest) this.reveal(nearest);
     for (const layer of this.layers) layer.replaceChildren();
     this.drawn.clear();
     this.minimap.show(painter);
@@ -86,13 +97,30 @@ export class Canvas {
     this.marks = marks;
   }
 
-  private central(before: Scene, after: Scene): Item | undefined {
+  /** Brings a card, or the title and the first cards of an open block, into sight and clear of the tools. */
+  reveal(item: Item, motion: "nudge" | "reveal" = "reveal"): void {
+    const box = this.painter?.scene.boxes.get(item);
+    if (box) this.camera[motion](this.opening(box));
+  }
+
+  /** Zooms, if the item could not be read at this scale. */
+  makeLegible(item: Item): void {
+    const box = this.painter?.scene.boxes.get(item);
+    if (box) this.camera.makeLegible(box.x + box.width / 2, box.y, box.kind === "card" ? box.width : 1);
+  }
+
+  /** Of the items that qualify, the one nearest to the middle of the screen. */
+  central(qualifies: (item: Item) => boolean): Item | undefined {
     const view = this.camera.visible;
-    const shared = [...before.boxes.values()].filter((box) => after.boxes.has(box.item));
+    const boxes = [...(this.painter?.scene.boxes.values() ?? [])].filter((box) => qualifies(box.item));
     // At the top of the graph, the top stays put.
     const y = view.y > 0 ? view.y + view.height / 2 : 0;
-    return best(shared, (box) => Math.hypot(box.x + box.width / 2 - view.x - view.width / 2, box.y - y))
-      ?.item;
+    return best(boxes, (box) => Math.hypot(box.x + box.width / 2 - view.x - view.width / 2, box.y - y))?.item;
+  }
+
+  private opening(box: Box): Box {
+    const { width, height } = this.camera.clear;
+    return this.painter ? openingOf(box, this.painter.scene, { width, height: 0.8 * height }) : box;
   }
 
   private measure(): void {
@@ -111,7 +139,7 @@ export class Canvas {
   private render(): void {
     this.scheduled = false;
     if (!this.painter) return;
-    const { x, y, scale, visible } = this.camera;
+    const { x, y, scale, visible, clear } = this.camera;
     this.world.setAttribute("transform", `translate(${Math.round(x)} ${Math.round(y)}) scale(${scale})`);
     this.surface.classList.toggle("distant", scale < 0.3);
     this.minimap.follow();
@@ -129,6 +157,7 @@ export class Canvas {
     }
     for (const shape of shapes) {
       if (!this.drawn.has(shape)) this.draw(shape, this.painter);
+      if (shape.kind === "frame") this.painter.pinHeader(this.drawn.get(shape)?.[1], shape, clear.x);
     }
   }
 

@@ -1,5 +1,5 @@
 // What cards, frames and labels say, and how much room that takes.
-import { entry, sum } from "../collections";
+import { best, entry, unique } from "../collections";
 import type { Node, Tensor } from "../data";
 import type { Extent } from "../layout/frame";
 import type { Measures } from "../layout/scene";
@@ -8,15 +8,15 @@ import { census, totalsOf } from "../model/costs";
 import type { Graph } from "../model/graph";
 import type { Sizes } from "../model/sizes";
 import { familyOfStep, fusedText } from "../model/steps";
-import { type Block, type Item, localName } from "../model/tree";
-import { counted, duration, listed, scaled } from "../text";
+import { type Block, type Item, isFoldable, localName } from "../model/tree";
+import { counted, duration, grouped, listed, operatorName, scaled } from "../text";
 import { familyOf } from "./families";
-import { fitted, textWidth } from "./measure";
+import { fitted, LONGEST, textWidth } from "./measure";
 
 export const INSET = 11;
 /** For the mark that tells whether a block is open. */
 export const CHEVRON = 15;
-const ROOM = { title: 210, aside: 150, line: 270, shape: 300 };
+const ROOM = { title: 280, aside: 150, line: 270, shape: 340 };
 
 export interface Caption extends Extent {
   /** A class of style/graph.css. */
@@ -40,6 +40,29 @@ function roomy(width: number): number {
   return Math.ceil(width / 8) * 8;
 }
 
+/** Leaves out whole sizes, the longest first, since half a formula would mislead. */
+function fittedShape(sizes: string[]): string {
+  const text = `[${sizes.join(", ")}]`;
+  const longest = best(sizes.keys(), (axis) => -sizes[axis].length) ?? 0;
+  const isShort = text.length <= LONGEST && textWidth(text, "small") <= ROOM.shape;
+  return isShort || sizes[longest].length < 4
+    ? fitted(text, "small", ROOM.shape)
+    : fittedShape(sizes.with(longest, "…"));
+}
+
+/** Leaves out outer scopes until the rest fits. */
+function fittedPath(path: string): string {
+  const shorter = path.replace(/^(…\/)?[^/]*\/(?=.)/, "…/");
+  return shorter === path || textWidth(path, "title") <= ROOM.title ? path : fittedPath(shorter);
+}
+
+function titleOf(block: Block): string {
+  const { kind, name, repeats, children } = block;
+  if (!repeats) return kind === "scope" ? fittedPath(localName(block, name)) : name;
+  const stack = `${children.length} × ${localName(children[0], repeats)}`;
+  return kind === "scope" ? `${localName(block, name)}: ${stack}` : stack;
+}
+
 export class Captions implements Measures {
   private readonly cards = new Map<Item, Caption>();
 
@@ -54,12 +77,18 @@ export class Captions implements Measures {
     return entry(this.cards, item, () => {
       const text =
         item.kind === "node" ? this.describeNode(item, this.graph.nodes[item.id]) : this.describeBlock(item);
-      const title = fitted(text.title, "title", ROOM.title);
+      // The end of an operator's name tells what it is, as in "SkipSimplifiedLayerNormalization".
+      const title = fitted(
+        text.title,
+        "title",
+        ROOM.title,
+        item.kind === "node" && text.family !== "end" ? 0 : 0.5,
+      );
       const aside = fitted(text.aside, "small", ROOM.aside);
       const extra = fitted(text.extra, "small", ROOM.line);
       const lines = text.lines.filter(Boolean).map((line) => fitted(line, "small", ROOM.line));
       const heading =
-        (item.kind === "node" ? 0 : CHEVRON) +
+        (isFoldable(item) ? CHEVRON : 0) +
         textWidth(title, "title") +
         (aside ? 14 + textWidth(aside, "small") : 0);
       const width = Math.max(88, heading, ...[...lines, extra].map((line) => textWidth(line, "small")));
@@ -69,10 +98,15 @@ export class Captions implements Measures {
   }
 
   wire({ tensors }: Wire): WireCaption {
-    if (tensors.length > 1) return { type: counted(tensors.length, "tensor"), shape: "", layout: "" };
-    const tensor = this.graph.tensors[tensors[0]];
-    const shape = fitted(this.sizes.shape(tensor), "small", ROOM.shape);
-    return { type: tensor.type ?? "", shape, layout: tensor.layout ?? "" };
+    const all = tensors.map((id) => this.graph.tensors[id]);
+    const kinds = unique(all.map((tensor) => `${tensor.type} ${this.sizes.shape(tensor)}`));
+    const [tensor] = all;
+    if (all.length > 1 && (kinds.length > 1 || !tensor.shape)) {
+      return { type: counted(all.length, "tensor"), shape: "", layout: "" };
+    }
+    const times = all.length > 1 ? `${grouped(all.length)} × ` : "";
+    const shape = tensor.shape ? fittedShape(tensor.shape.map((size) => this.sizes.text(size))) : "";
+    return { type: times + (tensor.type ?? ""), shape, layout: tensor.layout ?? "" };
   }
 
   readonly cardExtent = (item: Item): Extent => this.card(item);
@@ -94,36 +128,43 @@ export class Captions implements Measures {
       // The shapes of a step's packed weights would tell nothing.
       .filter((tensor) => !node.origins?.length || tensor.elements)
       .map((tensor) => this.brief(tensor));
+    const isBrief =
+      stored.length < 2 || (stored.length === 2 && textWidth(stored.join(", "), "small") <= ROOM.aside);
     const name = localName(item, node.name);
     const fused = fusedText(node, this.written);
     const origins = node.flops && (node.origins?.length ?? 0) > 1 ? `= ${fused}` : fused && `for ${fused}`;
     // A step may share its name with another kind of operator in a file, as Scan does.
     const isStep = this.graph.nodes !== this.written;
-    const family = (isStep ? familyOfStep(node) : undefined) ?? familyOf(node.op);
+    const family = (isStep ? familyOfStep(node) : undefined) ?? familyOf(operatorName(node.op));
     return {
       family: node.problem ? "problem" : node.precomputed ? "precomputed" : family,
-      title: node.op,
-      aside: node.seconds
-        ? duration(node.seconds)
-        : stored.length > 2
-          ? `${stored[0]}, …`
-          : stored.join(", "),
-      lines: [name === node.op ? "" : name, fused === node.op ? "" : origins, node.problem ?? ""],
+      title: operatorName(node.op),
+      aside: node.seconds ? duration(node.seconds) : isBrief ? stored.join(", ") : `${stored[0]}, …`,
+      lines: [
+        name === operatorName(node.op) ? "" : name,
+        fused === node.op ? "" : origins,
+        node.problem ?? "",
+      ],
       extra,
     };
   }
 
   private describeBlock(block: Block): Omit<Caption, keyof Extent> {
+    const nodes = block.nodes.map((id) => this.graph.nodes[id]);
+    if (block.kind === "family") {
+      const aside = counted(nodes.length, nodes[0].kind ?? "");
+      return { family: "end", title: block.name, aside, lines: [], extra: "" };
+    }
     const { operators, parameters, flops, seconds } = totalsOf(block, this.graph, this.sizes);
-    const problems = sum(block.nodes.map((id) => (this.graph.nodes[id].problem ? 1 : 0)));
+    const problems = nodes.filter((node) => node.problem).length;
     const commonest =
       block.kind === "part" || block.kind === "rest" ? census(block.nodes, this.graph).slice(0, 3) : [];
     return {
-      family: problems ? "problem" : "block",
-      title: block.kind === "scope" ? localName(block, block.name) : block.name,
+      family: problems ? "problem" : nodes.every((node) => node.precomputed) ? "precomputed" : "block",
+      title: titleOf(block),
       aside: seconds ? duration(seconds) : counted(operators || block.nodes.length, "node"),
       lines: [
-        commonest.map(([op, count]) => `${count} ${op}`).join(", "),
+        commonest.map(([op, count]) => `${count} ${operatorName(op)}`).join(", "),
         listed(parameters && `${scaled(parameters)} parameters`, flops && scaled(flops, "FLOPs")),
         problems ? `${counted(problems, "node")} cannot run` : "",
       ],

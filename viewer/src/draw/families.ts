@@ -2,7 +2,7 @@
 
 const FAMILIES: [family: string, names: RegExp][] = [
   ["control", /^(if|loop|scan|while|cond|foreach|switch|merge|enter|exit|next_?iteration|loop_?cond)/i],
-  ["shape", /preprocessor$|^pack$/i],
+  ["shape", /preprocessor$|^pack$|gather/i],
   [
     "linear",
     /conv(?!ert)|gemm|matmul|mmul|dense|fullyconn|linear$|xw_plus|dot$|einsum|attention|lstm|gru|rnn|embed/i,
@@ -13,7 +13,7 @@ const FAMILIES: [family: string, names: RegExp][] = [
   ["pool", /pool|reduce|subsampl|upsampl|resize|resample|argm(ax|in)|^(mean|sum|topk)$/i],
   [
     "shape",
-    /shape|transpose|permute|swapax|flatten|squeeze|expand|concat|split|slice|gather|scatter|pad|tile|cast|identity|stack|crop|copy|sizes/i,
+    /shape|transpose|permute|swapax|flatten|squeeze|expand|concat|split|slice|scatter|pad|tile|cast|identity|stack|crop|copy|sizes/i,
   ],
 ];
 

@@ -1,10 +1,10 @@
 // Shapes as SVG elements, for the screen and for export.
-import { greatest, sum } from "../collections";
+import { clamp, greatest, sum } from "../collections";
 import { colour, svg } from "../dom";
 import { HEADER_HEIGHT, type Point } from "../layout/frame";
 import type { CardShape, EdgeShape, FrameShape, LabelShape, Scene, Shape } from "../layout/scene";
 import type { Graph } from "../model/graph";
-import type { Item } from "../model/tree";
+import { type Item, isFoldable } from "../model/tree";
 import { type Captions, CHEVRON, INSET } from "./captions";
 import { textWidth } from "./measure";
 
@@ -59,6 +59,12 @@ export class Painter {
     ];
   }
 
+  /** Slides a frame's title along, so that it stays to the right of `left`. */
+  pinHeader(header: SVGGElement | undefined, { item, x, y, width }: FrameShape, left: number): void {
+    const slid = clamp(left, x, x + width - this.captions.headerWidth(item));
+    header?.setAttribute("transform", `translate(${slid} ${y})`);
+  }
+
   /** The whole scene as a file. Its colours are written out, since few programs but browsers know variables. */
   toFile(): string {
     const { width, height, shapes } = this.scene;
@@ -92,10 +98,11 @@ export class Painter {
 
   private card({ item, x, y, width, height }: CardShape): SVGGElement {
     const { family, title, aside, lines, extra } = this.captions.card(item);
-    const folded = item.kind !== "node";
-    const heat = this.heat(item);
+    const folded = isFoldable(item);
+    const heat = family === "precomputed" || family === "end" ? undefined : this.heat(item);
     const box = { width, height, rx: family === "end" ? 14 : 7 };
     const classes = ["card", family, folded ? "folded" : "", heat === undefined ? "" : "timed"];
+    const sheets = item.kind === "node" ? [] : item.repeats ? [2, 1] : [1];
     const line = (text: string, index: number, style: string) =>
       svg("text", { class: style, x: INSET, y: 33 + 14 * index }, text);
     return svg(
@@ -106,7 +113,9 @@ export class Painter {
         "data-name": this.nameOf(item),
       },
       svg("title", {}, this.nameOf(item)),
-      folded && svg("rect", { class: "behind", ...box, x: 4, y: 3, width: width - 8 }),
+      ...sheets.map((depth) =>
+        svg("rect", { class: "behind", ...box, x: 4 * depth, y: 2.5 * depth, width: width - 8 * depth }),
+      ),
       svg("rect", { class: "face", ...box }),
       svg("rect", { class: "tint", ...box, "fill-opacity": heat === undefined ? 0.08 : 0.62 * heat }),
       folded && svg("path", { class: "chevron", d: `M${INSET + 2} 10l4 4-4 4` }),

@@ -1,6 +1,8 @@
 // Lays out what one open block holds. An open block within it is just a large cell.
 import { clamp, entry, greatest, groupBy } from "../collections";
 import type { Block, Item } from "../model/tree";
+import { Buses, crossing } from "./buses";
+import { mirrored, tangled } from "./mirror";
 import type { Solution } from "./problem";
 import type { Solver } from "./solver";
 import type { Link, Wire } from "./wires";
@@ -57,47 +59,62 @@ export interface Materials {
   results: Map<Item, Wire[]>;
   /** The blocks that were open when the layout began. */
   open: Set<Item>;
+  /** Each is made once. */
+  frames: Record<"plain" | "flipped", Map<Block, Promise<Frame>>>;
   cardExtent(item: Item): Extent;
   labelWidth(wire: Wire): number;
   headerWidth(block: Block): number;
 }
 
-interface Edge {
+export interface Edge {
   from: Cell;
   to: Cell;
   wire: Wire;
   serves: Item[];
 }
 
-interface Band {
+export interface Band {
   top: number;
   bottom: number;
 }
 
-export async function layOutFrame(block: Block, materials: Materials): Promise<Frame> {
+export function layOutFrame(block: Block, materials: Materials, flipped = false): Promise<Frame> {
+  return entry(materials.frames[flipped ? "flipped" : "plain"], block, () =>
+    layOutAnew(block, materials, flipped),
+  );
+}
+
+async function layOutAnew(block: Block, materials: Materials, flipped: boolean): Promise<Frame> {
   const inner = await Promise.all(
     block.children.map((item) =>
       item.kind !== "node" && materials.open.has(item) ? layOutFrame(item, materials) : undefined,
     ),
   );
-  const [frame, edges] = furnish(block, inner, materials);
+  const [frame, edges, buses] = furnish(block, inner, materials);
   const numbers = new Map(frame.cells.map((cell, number) => [cell, number]));
   const numberOf = (cell: Cell) => numbers.get(cell) ?? 0;
-  const solution = await materials.solver.solve({
-    widths: frame.cells.map((cell) => cell.width),
+  const widths = frame.cells.map((cell) => cell.width);
+  const solved = await materials.solver.solve({
+    widths,
     edges: edges.map(({ from, to }) => [numberOf(from), numberOf(to)]),
     entries: [...frame.entries.values()].map(numberOf),
     exits: [...frame.exits.values()].map(numberOf),
   });
+  const solution = flipped ? mirrored(solved, widths) : solved;
+  for (const cell of tangled(edges, solution, numberOf)) {
+    cell.frame &&= await layOutFrame(cell.frame.block, materials, true);
+    cell.height = cell.frame?.height ?? cell.height;
+  }
   const layerOf = (cell: Cell) => solution.layer[numberOf(cell)];
-  const tracks = spread(frame, edges, solution, materials.headerWidth(block));
-  const bands = stack(frame, tracks, layerOf);
+  const tracks = spread(frame, edges, solution, materials.headerWidth(block), buses);
+  const bands = stack(frame, tracks, layerOf, buses.headroom);
   frame.routes = tracks.map((track) => route(track, bands, layerOf));
+  buses.lay(frame, (cell) => bands[layerOf(cell)]);
   return frame;
 }
 
 /** Makes the cells, and the edges between them. */
-function furnish(block: Block, inner: (Frame | undefined)[], materials: Materials): [Frame, Edge[]] {
+function furnish(block: Block, inner: (Frame | undefined)[], materials: Materials): [Frame, Edge[], Buses] {
   const cell = (contents: Partial<Cell>): Cell => ({ x: 0, y: 0, width: 2, height: 0, ...contents });
   const labelOf = (wire: Wire) => ({ wire, width: materials.labelWidth(wire) });
   const [entries, exits, labels] = [new Map<Wire, Cell>(), new Map<Wire, Cell>(), new Map<Wire, Cell>()];
@@ -110,7 +127,7 @@ function furnish(block: Block, inner: (Frame | undefined)[], materials: Material
     const home = cell(frame ? { width, height, frame } : { width, height, card: { item, width, height } });
     homes.set(item, home);
     const results = (materials.results.get(item) ?? []).map(labelOf).filter((label) => label.width);
-    if (results.length === 1 && materials.results.get(item)?.length === 1) {
+    if (!frame && results.length === 1 && materials.results.get(item)?.length === 1) {
       home.label = results[0];
       home.width = Math.max(width, home.label.width);
       home.height += STEM + LABEL_HEIGHT;
@@ -124,13 +141,14 @@ function furnish(block: Block, inner: (Frame | undefined)[], materials: Material
     return [home, ...apart];
   });
 
-  for (const { wire, serves, ...ends } of materials.links.get(block) ?? []) {
+  const buses = new Buses(block, materials.links.get(block) ?? [], homes, labels);
+  for (const { wire, serves, ...ends } of buses.otherLinks) {
     const from = labels.get(wire) ?? homes.get(ends.from) ?? entry(entries, wire, () => cell({}));
     const to = homes.get(ends.to) ?? entry(exits, wire, () => cell({}));
     edges.push({ from, to, wire, serves });
   }
   const all = [...entries.values(), ...cells, ...exits.values()];
-  return [{ block, width: 0, height: 0, cells: all, routes: [], entries, exits }, edges];
+  return [{ block, width: 0, height: 0, cells: all, routes: [], entries, exits }, edges, buses];
 }
 
 /** An edge with its horizontal places: where it starts, where it passes each layer or its lane, where it ends. */
@@ -140,7 +158,13 @@ interface Track extends Edge {
 }
 
 /** Settles everything horizontal. */
-function spread(frame: Frame, edges: Edge[], { x, passes }: Solution, minWidth: number): Track[] {
+function spread(
+  frame: Frame,
+  edges: Edge[],
+  { x, passes }: Solution,
+  minWidth: number,
+  buses: Buses,
+): Track[] {
   const passed = passes.flatMap((xs) => xs ?? []);
   const left = -greatest(
     passed.map((at) => -at),
@@ -148,12 +172,12 @@ function spread(frame: Frame, edges: Edge[], { x, passes }: Solution, minWidth: 
   );
   const right = greatest([...passed, ...frame.cells.map((cell, number) => x[number] + cell.width / 2)], 0);
   const lanes = Math.min(LANES, passes.filter((xs) => !xs).length);
-  const used = right - left + (lanes ? PADDING + lanes * LANE_WIDTH : 0);
+  const used =
+    right - left + (lanes ? PADDING + lanes * LANE_WIDTH : 0) + buses.leftMargin + buses.rightMargin;
   frame.width = 2 * Math.ceil(Math.max(used + 2 * PADDING, minWidth) / 2);
-  const shift = Math.round((frame.width - used) / 2 - left);
+  const shift = Math.round((frame.width - used) / 2 - left + buses.leftMargin);
   for (const [number, cell] of frame.cells.entries()) cell.x = x[number] + shift;
 
-  const crossing = (cell: Cell, port?: Cell) => (port ? cell.x - cell.width / 2 + port.x : cell.x);
   let detours = 0;
   const tracks = edges.map((edge, number): Track => {
     const { from, to, wire } = edge;
@@ -182,9 +206,9 @@ function land(tracks: Track[], centre: number, reach: number): void {
 }
 
 /** Settles everything vertical. A gap between layers is taller where tracks move far sideways in it. */
-function stack(frame: Frame, tracks: Track[], layerOf: (cell: Cell) => number): Band[] {
+function stack(frame: Frame, tracks: Track[], layerOf: (cell: Cell) => number, headroom: number): Band[] {
   const layers = groupBy(frame.cells, layerOf);
-  const gaps = new Array<number>(layers.size).fill(MIN_GAP);
+  const gaps = new Array<number>(layers.size).fill(MIN_GAP + headroom);
   for (const { from, xs } of tracks.filter((track) => !track.around)) {
     for (let step = 1; step < xs.length; step++) {
       const layer = layerOf(from) + step - 1;
@@ -193,7 +217,7 @@ function stack(frame: Frame, tracks: Track[], layerOf: (cell: Cell) => number): 
   }
 
   // The layer of the entries has no height, and the gap under it is part of the header.
-  let top = frame.entries.size ? HEADER_HEIGHT - 12 : HEADER_HEIGHT + 6;
+  let top = frame.entries.size ? HEADER_HEIGHT - 12 : HEADER_HEIGHT + 6 + headroom;
   const bands = gaps.map((gap, layer) => {
     const cells = layers.get(layer) ?? [];
     for (const cell of cells) cell.y = top;
@@ -209,7 +233,7 @@ function stack(frame: Frame, tracks: Track[], layerOf: (cell: Cell) => number): 
     top = band.bottom + Math.round(gap);
     return band;
   });
-  frame.height = (bands.at(-1)?.bottom ?? 0) + (frame.exits.size ? 0 : PADDING);
+  frame.height = (bands.at(-1)?.bottom ?? 0) + (frame.exits.size ? 0 : PADDING + headroom);
   for (const cell of frame.entries.values()) cell.y = 0;
   return bands;
 }

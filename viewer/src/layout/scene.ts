@@ -37,16 +37,21 @@ export function overlap(a: Box, b: Box): boolean {
   return a.x <= b.x + b.width && b.x <= a.x + a.width && a.y <= b.y + b.height && b.y <= a.y + a.height;
 }
 
+/** What a member of a stack hands only to a trunk is labelled there, once for all of them. */
+function isLabelled({ source, tensors, targets, trunks = [] }: Wire): boolean {
+  return (
+    tensors.length > 0 && (targets.length > 0 || !trunks.some((trunk) => trunk.source === source.parent))
+  );
+}
+
 export async function layOut(tree: Tree, measures: Measures, solver: Solver): Promise<Scene> {
   const wires = findWires(tree);
   const root = await layOutFrame(tree.root, {
     ...measures,
     solver,
     links: linksByBlock(wires),
-    results: groupBy(
-      wires.filter((wire) => wire.tensors.length),
-      (wire) => wire.source,
-    ),
+    results: groupBy(wires.filter(isLabelled), (wire) => wire.source),
+    frames: { plain: new Map(), flipped: new Map() },
     open: new Set(blocksIn(tree.root).filter((block) => block.open)),
   });
   const scene: Scene = { width: root.width, height: root.height, shapes: [], boxes: new Map(), wires };

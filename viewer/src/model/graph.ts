@@ -1,4 +1,4 @@
-import { unique } from "../collections";
+import { sum, unique } from "../collections";
 import type { Body, Drawing, Node, Tensor } from "../data";
 
 /** A drawing, with the answers to who makes and who reads what. */
@@ -55,6 +55,12 @@ export class Graph {
   /** The weights and constants among a node's inputs. */
   stored(node: Node): number[] {
     return node.inputs.filter((tensor) => this.producer[tensor] === undefined);
+  }
+
+  /** A weight that several of the nodes read counts once. */
+  parametersOf(ids: number[]): number {
+    const read = unique(ids.flatMap((id) => this.nodes[id].inputs));
+    return sum(read.map((tensor) => this.tensors[tensor].parameters ?? 0));
   }
 
   /** Keeps the file's order where that is possible, but feeders wait until they are needed. */

@@ -1,6 +1,7 @@
 // What the graph as run says about a step.
 import { unique } from "../collections";
 import type { Node } from "../data";
+import { operatorName } from "../text";
 
 /** Every step that lowering makes, and the core operators whose names do not tell what they do. */
 const STEPS = new Map<string, [family: string, explanation: string]>([
@@ -56,7 +57,7 @@ export function explanationOf(step: Node): string | undefined {
 
 /** The written operators that a step stands for, as in "2 Conv + Relu". */
 export function fusedText({ origins = [] }: Node, written: Node[]): string {
-  const ops = origins.toSorted((a, b) => a - b).map((id) => written[id].op);
+  const ops = origins.toSorted((a, b) => a - b).map((id) => operatorName(written[id].op));
   const tally = (op: string) => ops.filter((other) => other === op).length;
   return unique(ops)
     .map((op) => (tally(op) > 1 ? `${tally(op)} ${op}` : op))

@@ -1,19 +1,21 @@
-// The blocks that a graph folds into: scopes from names, subgraphs, and parts of what is still too long.
+// The blocks that a graph folds into: scopes from names, stacks of those that repeat, subgraphs, families of
+// inputs and outputs, and parts of what is still too long.
 import { groupBy, sum, unique } from "../collections";
 import { grouped } from "../text";
 import type { Graph } from "./graph";
+import { families, MIN_STACK, repeatedScopes } from "./repeats";
 import { type Needs, runsByKey, runsByLength } from "./runs";
 import { type Path, scopePaths, shortName } from "./scopes";
 
 /** A scope with fewer nodes is not worth a box. */
 const MIN_SCOPE = 3;
 const MIN_STRETCH = 12;
+/** Fewer parameters than this are settings rather than a layer's weights. */
+const MIN_WEIGHT = 100;
 /** The time that a layout takes grows much faster than its size, so longer lists are cut into parts. */
 const MAX_CHILDREN = 260;
 const PART_LENGTH = 60;
 const MAX_PARTS = 40;
-/** About how many cards are shown at first. */
-const FIRST_CARDS = 48;
 
 export interface Leaf {
   kind: "node";
@@ -24,12 +26,15 @@ export interface Leaf {
 }
 
 export interface Block {
-  kind: "scope" | "body" | "part" | "rest";
+  /** A family never unfolds, since its members would lie in one long row. */
+  kind: "scope" | "stack" | "body" | "family" | "part" | "rest";
   name: string;
   /** In an order of execution. */
   children: Item[];
   nodes: number[];
   open: boolean;
+  /** The pattern of its children's names, in a stack and in a scope that holds nothing but one. */
+  repeats?: string;
   /** A branch other than the first. It adds nothing to the FLOPs around it. */
   alternative?: boolean;
   parent?: Block;
@@ -48,6 +53,10 @@ function makeBlock(kind: Block["kind"], name: string, children: Item[]): Block {
   return block;
 }
 
+export function isFoldable(item: Item): item is Block {
+  return item.kind !== "node" && item.kind !== "family";
+}
+
 /** The blocks around an item, the innermost first. */
 export function ancestors(item: Item): Block[] {
   return item.parent ? [item.parent, ...ancestors(item.parent)] : [];
@@ -62,6 +71,12 @@ export function shownAs(item: Item): Item {
   return ancestors(item).findLast((block) => !block.open) ?? item;
 }
 
+/** The stack that holds most of the items' nodes, as the layers of a transformer do. */
+export function mainStack(items: Item[]): Item | undefined {
+  const total = sum(items.map((item) => item.nodes.length));
+  return items.find((item) => item.kind !== "node" && item.repeats && 2 * item.nodes.length > total);
+}
+
 /** A name as it reads within the scope around the item. */
 export function localName(item: Item, name: string): string {
   return shortName(name, ancestors(item).find((block) => block.kind === "scope")?.name ?? "");
@@ -73,13 +88,19 @@ export class Tree {
   readonly leaves: Leaf[];
   private readonly nodesByBody: Map<number | undefined, number[]>;
   private readonly bodiesByHolder: Map<number, number[]>;
+  /** By the name of a scope that repeats others. */
+  private readonly patterns = new Map<string, string>();
 
-  constructor(readonly graph: Graph) {
+  /** Steps are shared and fused among layers, so the tree as `written` tells which of them are alike. */
+  constructor(
+    readonly graph: Graph,
+    private readonly written?: Tree,
+  ) {
     this.leaves = graph.nodes.map((_, id) => ({ kind: "node", id, nodes: [id] }));
     this.nodesByBody = groupBy(graph.order, (id) => graph.nodes[id].body);
     this.bodiesByHolder = groupBy(graph.bodies.keys(), (body) => graph.bodies[body].holder);
     this.root = makeBlock("part", "", this.contents(undefined));
-    this.unfoldAtFirst();
+    this.root.open = true;
   }
 
   private contents(body: number | undefined): Item[] {
@@ -89,9 +110,15 @@ export class Tree {
     const members = operators.flatMap((id) =>
       [...this.bodiesOf(id), this.leaves[id]].map((item) => ({ item, path: paths.get(id) ?? [] })),
     );
-    const ends = (kind: "input" | "output") =>
-      this.inParts((byKind.get(kind) ?? []).map((id) => this.leaves[id]));
+    const ends = (kind: "input" | "output") => this.inParts(this.inFamilies(byKind.get(kind) ?? []));
     return [...ends("input"), ...this.inScopes(members, 0), ...ends("output")];
+  }
+
+  private inFamilies(ids: number[]): Item[] {
+    return families(ids, (id) => this.graph.nodes[id].name).map(({ pattern, members }) => {
+      const leaves = members.map((id) => this.leaves[id]);
+      return pattern === undefined ? leaves[0] : makeBlock("family", pattern, leaves);
+    });
   }
 
   private pathsOf(operators: number[]): Map<number, Path | undefined> {
@@ -128,21 +155,51 @@ export class Tree {
       if (inside.length < MIN_SCOPE) return inside.map(({ item }) => item);
       const { path } = inside[0];
       const innermost = path.findLast((scope, level) => inside.every((other) => other.path[level] === scope));
-      return makeBlock("scope", innermost ?? "", this.inScopes(inside, depth + 1));
+      const children = this.inScopes(inside, depth + 1);
+      const [only] = children;
+      if (children.length > 1 || only.kind !== "stack") return makeBlock("scope", innermost ?? "", children);
+      return Object.assign(only, { kind: "scope", name: innermost ?? "" });
     });
-    return this.inParts(this.tidied(items));
+    return this.inParts(this.tidied(this.stacked(items)));
   }
 
-  /** Folds long stretches of loose nodes that would crowd out larger scopes beside them, as a mask's do. */
+  private stacked(items: Item[]): Item[] {
+    const scopes = items.filter((item): item is Block => item.kind === "scope");
+    if (scopes.length < MIN_STACK) return items;
+    const siblings = scopes.map(({ name, nodes }) => ({
+      name,
+      nodes: nodes.length,
+      parameters: this.graph.parametersOf(nodes),
+    }));
+    const patterns = this.written?.patterns ?? new Map(repeatedScopes(siblings));
+    for (const [name, pattern] of this.written ? [] : patterns) this.patterns.set(name, pattern);
+
+    const keys = items.map((item) => (item.kind === "scope" ? patterns.get(item.name) : undefined));
+    const runs = runsByKey(keys, this.needsAmong(items));
+    if (runs.every((run) => run.length < MIN_STACK)) return items;
+    return runs.flatMap((run): Item[] => {
+      const [members, pattern] = [run.map((index) => items[index]), keys[run[0]]];
+      if (pattern === undefined || members.length < MIN_STACK || members.length > MAX_CHILDREN)
+        return members;
+      return [Object.assign(makeBlock("stack", pattern, members), { repeats: pattern })];
+    });
+  }
+
+  /**
+   * Folds long stretches of loose nodes that would crowd out larger scopes beside them, as a mask's do.
+   * Nodes with weights, such as an embedding, stay in sight.
+   */
   private tidied(items: Item[]): Item[] {
     const loose = items.filter((item) => item.kind === "node").length;
     if (3 * loose > sum(items.map((item) => item.nodes.length))) return items;
-    const keys = items.map((item) => (item.kind === "node" ? "loose" : undefined));
+    const parametersOf = (id: number) =>
+      this.written?.graph.parametersOf(this.graph.nodes[id].origins ?? []) ?? this.graph.parametersOf([id]);
+    const isHelper = (item: Item) => item.kind === "node" && parametersOf(item.id) < MIN_WEIGHT;
+    const keys = items.map((item) => (isHelper(item) ? "loose" : undefined));
+    const shortest = mainStack(items) ? MIN_SCOPE : MIN_STRETCH;
     return runsByKey(keys, this.needsAmong(items)).flatMap((run): Item[] => {
       const stretch = run.map((index) => items[index]);
-      return stretch.length < MIN_STRETCH
-        ? stretch
-        : [makeBlock("rest", "Other nodes", this.inParts(stretch))];
+      return stretch.length < shortest ? stretch : [makeBlock("rest", "Other nodes", this.inParts(stretch))];
     });
   }
 
@@ -165,26 +222,5 @@ export class Tree {
       const homes = item.nodes.flatMap((id) => this.graph.sources[id].map((from) => home.get(from) ?? index));
       return unique(homes).filter((other) => other < index);
     });
-  }
-
-  /** Opens whole levels while the picture stays small, so that blocks of one rank look alike. */
-  private unfoldAtFirst(): void {
-    // A small share of the graph should not fill the first screen.
-    const crowds = ({ children, nodes }: Block) =>
-      children.length >= MIN_STRETCH && 4 * nodes.length < this.root.nodes.length;
-    const opens = (item: Item): item is Block =>
-      item.kind !== "node" && item.kind !== "rest" && !crowds(item);
-    this.root.open = true;
-    for (let shown = this.root.children; ; ) {
-      const next = shown.flatMap((item) => (opens(item) ? item.children : item));
-      const folded = shown.filter(opens);
-      if (!folded.length || (next.length > FIRST_CARDS && shown.length > FIRST_CARDS / 8)) break;
-      if (next.length > MAX_CHILDREN) break;
-      for (const block of folded) block.open = true;
-      shown = next;
-    }
-    // Parts have no names to go by, so the first shows what it holds.
-    const firstPart = (block: Block) => block.children.find((child): child is Block => child.kind === "part");
-    for (let part = firstPart(this.root); part; part = firstPart(part)) part.open = true;
   }
 }

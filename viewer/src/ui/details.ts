@@ -1,40 +1,47 @@
 // What the side panel says about a selected node, block or tensor.
-import { unique } from "../collections";
+import { sum, unique } from "../collections";
 import type { Node, Tensor } from "../data";
 import { type Child, html } from "../dom";
 import { totalsOf } from "../model/costs";
 import { explanationOf } from "../model/steps";
 import type { Block, Leaf } from "../model/tree";
 import type { Session } from "../session";
-import { grouped, percent, real, scaled } from "../text";
-import { histogramChart } from "./charts";
-import { censusBars, flopsText, nodeRows, tensorRow, timeText, typeText } from "./links";
-import { facts, iconButton, note, rows, section, warning } from "./widgets";
+import { grouped, operatorName, percent, real, scaled } from "../text";
+import { Chart } from "./chart";
+import { censusBars, endsOf, flopsText, foldedRows, nodeRows, tensorRow, timeText, typeText } from "./links";
+import { histogramPlot } from "./plots";
+import { breakable, facts, iconButton, note, rows, section, warning } from "./widgets";
+
+const BLOCK_TITLES = {
+  scope: "Scope",
+  stack: "Stack",
+  body: "Subgraph",
+  family: "Family",
+  part: "Part",
+  rest: "Part",
+};
 
 function heading(session: Session, title: string, name: string): Child {
   const close = iconButton("close", "Back to the model (Esc)", () => session.select());
-  return html(
-    "header",
-    {},
-    html("h2", {}, html("bdi", {}, title)),
-    close,
-    html("p", {}, html("bdi", {}, name)),
-  );
+  return html("header", {}, html("h2", {}, html("bdi", {}, title)), close, html("p", {}, breakable(name)));
 }
 
 function tensorRows(session: Session, ids: number[]): Child[] {
   return rows(ids, (id) => tensorRow(session, id));
 }
 
-function statisticsOf({ statistics, shape = [] }: Tensor): Child[] {
+function statisticsOf({ name, type, statistics, quantized }: Tensor): Child[] {
   if (!statistics) return [];
   const { min, max, mean, deviation, zeros, notFinite, bins } = statistics;
-  const count = shape.reduce<number>((product, size) => product * Number(size), 1);
+  const count = sum(bins) + notFinite;
   const edge = (bin: number) => min + (max / bins.length - min / bins.length) * bin;
   const ranges = bins.map((_, bin): [number, number] => [edge(bin), edge(bin + 1)]);
   const finite = notFinite < count;
   return [
-    min < max && histogramChart({ counts: bins, ranges }, 104),
+    quantized && note(`Of the ${grouped(count)} values that its codes stand for.`),
+    !quantized && /^u?int[248]$/.test(type ?? "") && note("Of the integers as they are stored."),
+    min < max &&
+      new Chart(`Histogram of ${name}`, 104, () => histogramPlot({ counts: bins, ranges })).element,
     facts(
       ["Range", finite && `${real(min)} to ${real(max)}`],
       ["Mean", finite && real(mean)],
@@ -86,12 +93,17 @@ export function nodeDetails(session: Session, leaf: Leaf): Child[] {
   const broken = sizes.broken.filter((constraint) => blamed.some((id) => id === constraint.node));
   const isData = (id: number) => !node.after?.includes(id);
   return [
-    heading(session, node.kind ? `${node.kind[0].toUpperCase()}${node.kind.slice(1)}` : node.op, node.name),
+    heading(
+      session,
+      node.kind ? `${node.kind[0].toUpperCase()}${node.kind.slice(1)}` : operatorName(node.op),
+      node.name,
+    ),
     warning(node.problem),
     ...broken.map(({ formula, cause }) => warning(`${cause}: ${page.formulas[formula].text}`)),
     note(node.label),
     note(session.mode === "run" ? explanationOf(node) : node.doc),
     facts(
+      ["Domain", node.op.slice(0, -operatorName(node.op).length - 1)],
       ["Time", timeText(session, node.seconds)],
       ["FLOPs", flopsText(session, node.flops)],
       ["Parameters", parameters && grouped(parameters)],
@@ -116,18 +128,16 @@ export function blockDetails(session: Session, block: Block): Child[] {
   const { graph, sizes } = session;
   const { operators, parameters, flops, seconds } = totalsOf(block, graph, sizes);
   const inside = new Set(block.nodes);
+  const named = (tensor: number) => ({ tensor, name: graph.tensors[tensor].name });
   const isOutside = (id?: number) => id !== undefined && !inside.has(id);
   const nodes = block.nodes.map((id) => graph.nodes[id]);
   const inputs = unique(nodes.flatMap((node) => node.inputs)).filter((id) => isOutside(graph.producer[id]));
   const outputs = nodes.flatMap((node) => node.outputs).filter((id) => graph.consumers[id].some(isOutside));
   return [
-    heading(
-      session,
-      { scope: "Scope", body: "Subgraph", part: "Part", rest: "Part" }[block.kind],
-      block.name,
-    ),
+    heading(session, BLOCK_TITLES[block.kind], block.name),
     facts(
       ["Time", timeText(session, seconds)],
+      ["Repeats", block.repeats && grouped(block.children.length)],
       ["Nodes", grouped(operators)],
       ["FLOPs", flops && scaled(flops)],
       ["Parameters", parameters && grouped(parameters)],
@@ -139,10 +149,16 @@ export function blockDetails(session: Session, block: Block): Child[] {
         block.nodes.filter((id) => graph.nodes[id].problem),
       ),
     ),
-    section("Inputs", ...tensorRows(session, inputs)),
-    section("Outputs", ...tensorRows(session, outputs)),
+    section("Inputs", ...foldedRows(session, inputs.map(named))),
+    section("Outputs", ...foldedRows(session, outputs.map(named))),
     section("Operators", ...censusBars(session, block.nodes)),
   ];
+}
+
+export function familyDetails(session: Session, family: Block): Child[] {
+  const title = session.graph.nodes[family.nodes[0]].kind === "input" ? "Inputs" : "Outputs";
+  const members = rows(endsOf(session, family.nodes), ({ tensor, name }) => tensorRow(session, tensor, name));
+  return [heading(session, title, family.name), ...members];
 }
 
 export function tensorDetails(session: Session, ids: number[]): Child[] {

@@ -25,7 +25,9 @@ function neighbour(session: Session, direction: Direction): Item | undefined {
       ? wires.filter((wire) => wire.targets.some(within)).map((wire) => wire.source)
       : wires.filter((wire) => within(wire.source)).flatMap((wire) => wire.targets),
   );
-  const candidates = cards.filter((card) => {
+  // An open stack has wires of its own.
+  const candidates = [...boxes.values()].filter((card) => {
+    if (card.kind === "frame") return direction === "up" && wired.has(card.item) && !within(card.item);
     if (direction === "left") return middle(card) < here.x;
     if (direction === "right") return middle(card) > here.x + here.width;
     // Going down from an open block enters it.
@@ -34,6 +36,15 @@ function neighbour(session: Session, direction: Direction): Item | undefined {
       : wired.has(card.item) && !within(card.item);
   });
   return best(candidates, (card) => Math.hypot(middle(card) - middle(here), 4 * (card.y - here.y)))?.item;
+}
+
+/** What has keys of its own. Esc leads from there back to the drawing. */
+const BESIDE = ".details, .profile";
+
+function takes(focused: HTMLElement, key: string): boolean {
+  if (focused instanceof HTMLInputElement) return true;
+  if (focused.closest(BESIDE)) return key !== "/" && key !== "Escape";
+  return focused instanceof HTMLButtonElement && key === "Enter";
 }
 
 export function listenToKeys(session: Session, search: () => void): void {
@@ -57,7 +68,10 @@ export function listenToKeys(session: Session, search: () => void): void {
       await session.toggle(block);
       await session.goTo(block);
     },
-    Escape: () => session.select(),
+    Escape: () => {
+      if (!document.activeElement?.closest(BESIDE)) session.select();
+      session.canvas.focus();
+    },
     "+": () => camera.zoom(1.25),
     "=": () => camera.zoom(1.25),
     "-": () => camera.zoom(0.8),
@@ -68,9 +82,8 @@ export function listenToKeys(session: Session, search: () => void): void {
     const command = event.ctrlKey || event.metaKey;
     // The browser's own search would see only the nodes that are on the screen.
     const action = command ? key === "f" && search : !event.altKey && actions[key];
-    const taken =
-      target instanceof HTMLInputElement || (target instanceof HTMLButtonElement && key === "Enter");
-    if (!action || (taken && !command) || !session.canvas.element.offsetParent) return;
+    const isTaken = event.defaultPrevented || (!command && takes(target as HTMLElement, key));
+    if (!action || isTaken || !session.canvas.element.offsetParent) return;
     event.preventDefault();
     action();
   });

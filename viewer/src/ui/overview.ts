@@ -1,8 +1,8 @@
 // What the side panel says about the model as a whole.
 import { type Child, html } from "../dom";
 import type { Session } from "../session";
-import { censusBars, nodeRows, tensorRow } from "./links";
-import { facts, row, rows, section, warning } from "./widgets";
+import { censusBars, endsOf, foldedRows, nodeRows } from "./links";
+import { facts, rows, section, stackedRow, warning } from "./widgets";
 
 const KEYS = [
   ["/", "Search"],
@@ -10,25 +10,40 @@ const KEYS = [
   ["Enter", "Fold or unfold a block"],
   ["Backspace", "Fold the block around"],
   ["+ − 0", "Zoom in, out, to fit"],
+  ["Tab", "On to the table and this panel"],
   ["Ctrl + scroll", "Zoom at the pointer"],
 ];
 
+const COLOURS = [
+  ["linear", "Products"],
+  ["activation", "Activations"],
+  ["norm", "Normalization"],
+  ["pool", "Pools, reductions"],
+  ["arithmetic", "Arithmetic"],
+  ["shape", "Moving data"],
+  ["control", "Control flow"],
+  ["precomputed", "Known in advance"],
+];
+
 function ends(session: Session, kind: "input" | "output"): Child[] {
-  const nodes = session.graph.nodes.filter((node) => node.kind === kind && node.body === undefined);
-  return rows(nodes, ({ name, inputs, outputs }) => tensorRow(session, [...inputs, ...outputs][0], name));
+  const ids = session.graph.nodes.flatMap((node, id) =>
+    node.kind === kind && node.body === undefined ? id : [],
+  );
+  return foldedRows(session, endsOf(session, ids));
 }
 
 export function overview(session: Session): Child[] {
   const { page, graph } = session;
-  const constraints = rows(page.constraints, ({ formula, cause, node }) => {
-    const line = row(
+  const constraints = rows(page.constraints, ({ formula, cause, node }) =>
+    stackedRow(
       page.formulas[formula].text,
       cause,
       () => node !== undefined && session.goToNode(node, "written"),
-    );
-    line.classList.add("stacked");
-    return line;
-  });
+    ),
+  );
+  const legend = COLOURS.map(([family, meaning]) =>
+    html("span", { style: `--swatch:var(--${family})` }, meaning),
+  );
   const keys = KEYS.flatMap(([key, effect]) => [
     html("dt", {}, html("kbd", {}, key)),
     html("dd", {}, effect),
@@ -47,6 +62,7 @@ export function overview(session: Session): Child[] {
     section("Constraints", ...constraints),
     section("File", facts(...page.properties)),
     section("Operators", ...censusBars(session, graph.order)),
+    section("Colours", html("div", { class: "legend" }, ...legend)),
     section("Keys", html("dl", {}, ...keys)),
   ];
 }

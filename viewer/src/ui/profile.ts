@@ -5,6 +5,7 @@ import { fill, html } from "../dom";
 import { fusedText } from "../model/steps";
 import type { Session } from "../session";
 import { duration, grouped, percent } from "../text";
+import { moveFocus, tail } from "./widgets";
 
 const MAX_ROWS = 1000;
 
@@ -56,7 +57,7 @@ function columnsFor(steps: Step[], total: number): Column[] {
   const text = (title: string, key: (step: Step) => string) => ({
     title,
     key,
-    cell: (step: Step) => html("bdi", {}, key(step)),
+    cell: (step: Step) => tail(key(step)),
   });
   const share = ({ seconds }: Step) =>
     html(
@@ -84,7 +85,13 @@ function columnsFor(steps: Step[], total: number): Column[] {
 export function profileTable(session: Session): HTMLElement {
   const steps = stepsOf(session);
   const columns = columnsFor(steps, session.totalSeconds);
-  const body = html("tbody");
+  const body = html("tbody", {
+    keydown: (event) => moveFocus(event as KeyboardEvent, [...shown.values()]),
+    // Tab stops at one row only: the last that had the focus.
+    focusin: (event) => {
+      for (const line of shown.values()) line.tabIndex = line === event.target ? 0 : -1;
+    },
+  });
   const shown = new Map<Step, HTMLElement>();
 
   const highlight = () => {
@@ -113,7 +120,11 @@ export function profileTable(session: Session): HTMLElement {
       const cells = columns.map((column) =>
         html("td", { class: column.amount ? "amount" : undefined }, column.cell(step)),
       );
-      shown.set(step, html("tr", { click: () => visit(step) }, ...cells));
+      const keydown = (event: Event) => (event as KeyboardEvent).key === "Enter" && visit(step);
+      shown.set(
+        step,
+        html("tr", { tabindex: shown.size ? -1 : 0, click: () => visit(step), keydown }, ...cells),
+      );
     }
     fill(body, ...shown.values());
     highlight();

@@ -2,14 +2,17 @@ import { clamp } from "../collections";
 import { fill, html } from "../dom";
 import { blocksIn } from "../model/tree";
 import type { Session } from "../session";
-import { grouped } from "../text";
-import { icon, note } from "./widgets";
+import { counted, operatorName } from "../text";
+import { breakable, icon, note } from "./widgets";
 
-const MAX_RESULTS = 50;
+/** Results are listed this many at a time, as the user nears the end. */
+const BATCH = 50;
 
 interface Match {
   name: string;
   remark: string;
+  /** With its domain. */
+  op?: string;
   go(): void;
 }
 
@@ -19,11 +22,12 @@ function find(session: Session, query: string): Match[] {
   const nodeNames = new Set(graph.nodes.map((node) => node.name));
   const everything: Match[] = [
     ...blocksIn(tree.root)
-      .filter((block) => block.kind === "scope" || block.kind === "body")
+      .filter((block) => block.kind !== "part" && block.kind !== "rest")
       .map((block) => ({ name: block.name, remark: "block", go: () => session.goTo(block) })),
     ...graph.nodes.map(({ name, op, kind }, id) => ({
       name,
-      remark: kind ?? op,
+      remark: kind ?? operatorName(op),
+      op,
       go: () => session.goToNode(id),
     })),
     ...graph.tensors.flatMap(({ name, parameters }, id) => {
@@ -32,8 +36,8 @@ function find(session: Session, query: string): Match[] {
     }),
   ];
   const words = query.split(/\s+/);
-  const matches = everything.filter(({ name, remark }) => {
-    const text = `${name} ${remark}`.toLowerCase();
+  const matches = everything.filter(({ name, remark, op = "" }) => {
+    const text = `${name} ${remark} ${op}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   const inexact = (match: Match) => Number(match.name.toLowerCase() !== query);
@@ -52,7 +56,13 @@ export class Search {
     keydown: (event) => this.press(event as KeyboardEvent),
   });
   // Pressing a result must not take the focus from the field, which would close the list before the click.
-  private readonly list = html("div", { role: "listbox", mousedown: (event) => event.preventDefault() });
+  private readonly list = html("div", {
+    role: "listbox",
+    tabindex: -1,
+    mousedown: (event) => event.preventDefault(),
+    scroll: () =>
+      this.list.scrollTop + 2 * this.list.clientHeight > this.list.scrollHeight && this.listMore(),
+  });
   readonly element = html(
     "div",
     { class: "search" },
@@ -62,6 +72,7 @@ export class Search {
     this.list,
   );
   private matches: Match[] = [];
+  private options: HTMLElement[] = [];
   private current = 0;
 
   constructor(private readonly session: Session) {}
@@ -73,32 +84,34 @@ export class Search {
 
   private update(): void {
     const query = this.field.value.trim().toLowerCase();
-    const all = query ? find(this.session, query) : [];
-    this.matches = all.slice(0, MAX_RESULTS);
-    const options = this.matches.map((match) =>
-      html(
-        "div",
-        { class: "row", role: "option", click: () => this.choose(match) },
-        html("bdi", {}, match.name),
-        html("small", {}, match.remark),
-      ),
-    );
-    const rest = all.length - options.length;
-    fill(
-      this.list,
-      ...options,
-      rest > 0 && note(`and ${grouped(rest)} more`),
-      !!query && !all.length && note("Nothing found"),
-    );
+    this.matches = query ? find(this.session, query) : [];
+    this.options = [];
+    const count = this.matches.length;
+    fill(this.list, !!query && note(count ? counted(count, "result") : "Nothing found"));
     this.highlight(0);
   }
 
+  private listMore(): void {
+    const next = this.matches
+      .slice(this.options.length, this.options.length + BATCH)
+      .map((match) =>
+        html(
+          "div",
+          { class: "row", role: "option", click: () => this.choose(match) },
+          breakable(match.name),
+          html("small", {}, match.remark),
+        ),
+      );
+    this.options.push(...next);
+    this.list.append(...next);
+  }
+
   private highlight(index: number): void {
+    this.options[this.current]?.removeAttribute("aria-selected");
     this.current = clamp(index, 0, this.matches.length - 1);
-    this.list.querySelectorAll(".row").forEach((option, at) => {
-      option.ariaSelected = String(at === this.current);
-      if (at === this.current) option.scrollIntoView({ block: "nearest" });
-    });
+    if (this.current >= this.options.length) this.listMore();
+    this.options[this.current]?.setAttribute("aria-selected", "true");
+    this.options[this.current]?.scrollIntoView({ block: "nearest" });
   }
 
   private choose(match?: Match): void {
@@ -110,6 +123,8 @@ export class Search {
     const actions: Record<string, () => void> = {
       ArrowDown: () => this.highlight(this.current + 1),
       ArrowUp: () => this.highlight(this.current - 1),
+      PageDown: () => this.highlight(this.current + 10),
+      PageUp: () => this.highlight(this.current - 10),
       Enter: () => this.choose(this.matches[this.current]),
       Escape: () => this.session.canvas.focus(),
     };

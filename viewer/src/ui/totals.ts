@@ -1,6 +1,6 @@
 // The head of the side panel: a field for each symbol, what the model costs at those sizes, and what they break.
 import { type Child, fill, html } from "../dom";
-import { peakMemory } from "../model/costs";
+import { peakMemory } from "../model/memory";
 import type { Session } from "../session";
 import { grouped, scaled } from "../text";
 import { rows } from "./widgets";
@@ -37,19 +37,24 @@ function tiles(session: Session): Child[] {
       html("output", { "aria-label": name }, value),
       html("small", {}, name),
     );
-  const known = (amount: number, text: string) => (Number.isNaN(amount) || sizes.broken.length ? "–" : text);
+  const whyUnknown = (amount: number) => {
+    if (sizes.broken.length) return "The model cannot run at these sizes";
+    return Number.isNaN(amount) ? "It depends on the data" : undefined;
+  };
+  const known = (amount: number, text: string) => (whyUnknown(amount) ? "–" : text);
   const flops = sizes.amount(page.flops);
   const memory = page.peakMemory ?? (page.run ? peakMemory(session.graphOf("run"), sizes) : Number.NaN);
   const nodes = session.graph.nodes.filter((node) => !node.kind).length;
   return [
     tile(session.mode === "run" ? "Steps" : "Nodes", grouped(nodes), "Without inputs, outputs and constants"),
     page.parameters !== undefined && tile("Parameters", scaled(page.parameters), grouped(page.parameters)),
-    page.flops !== undefined && tile("FLOPs", known(flops, scaled(flops)), sizes.formula(page.flops)),
+    page.flops !== undefined &&
+      tile("FLOPs", known(flops, scaled(flops)), whyUnknown(flops) ?? sizes.formula(page.flops)),
     page.run &&
       tile(
         "Memory",
-        known(memory, `${page.peakMemory === undefined ? "≈" : ""}${scaled(memory, "B")}`),
-        "At its peak, for intermediate results and outputs",
+        known(memory, scaled(memory, "B")),
+        whyUnknown(memory) ?? `${grouped(memory)} bytes at its peak, for intermediate results and outputs`,
       ),
   ];
 }

@@ -1,8 +1,9 @@
 // The small parts that the side panel and the bars are made of.
+import { clamp } from "../collections";
 import { type Child, html, svg } from "../dom";
 import { grouped } from "../text";
 
-/** Longer lists end in a count of the rest. */
+/** Longer lists end in a button for the next ones. */
 const MAX_ROWS = 200;
 
 const ICONS = {
@@ -51,19 +52,45 @@ export function facts(...entries: [name: string, value: Child | 0][]): Child {
   return known.length > 0 && html("dl", {}, ...known);
 }
 
+/** A long name wraps after its slashes rather than within a word. */
+export function breakable(name: string): HTMLElement {
+  return html("bdi", {}, ...name.split(/(?<=\/)/).flatMap((part) => [part, html("wbr")]));
+}
+
 /** A line that leads somewhere. */
 export function row(name: string, remark: string, click: () => void): HTMLElement {
-  return html(
-    "button",
-    { class: "row", title: name, click },
-    html("bdi", {}, name),
-    html("small", {}, remark),
-  );
+  return html("button", { class: "row", title: name, click }, breakable(name), html("small", {}, remark));
+}
+
+/** With its remark under its name. */
+export function stackedRow(name: string, remark: string, click: () => void): HTMLElement {
+  const line = row(name, remark, click);
+  line.classList.add("stacked");
+  return line;
 }
 
 export function rows<T>(items: T[], make: (item: T) => Child): Child[] {
-  const rest = items.length - MAX_ROWS;
-  return [...items.slice(0, MAX_ROWS).map(make), rest > 0 && note(`and ${grouped(rest)} more`)];
+  const rest = items.slice(MAX_ROWS);
+  const more = row(`${grouped(rest.length)} more…`, "", () => {
+    const next = html("div", {}, ...rows(rest, make));
+    more.replaceWith(next);
+    next.querySelector("button")?.focus();
+  });
+  return [...items.slice(0, MAX_ROWS).map(make), rest.length > 0 && more];
+}
+
+/** One line that loses its start if it is too long, since a name's end tells the most. */
+export function tail(text: string, title = text): HTMLElement {
+  return html("span", { class: "tail", title }, html("bdi", {}, text));
+}
+
+/** Lets the arrow keys, Home and End move the focus among `stops`. */
+export function moveFocus(event: KeyboardEvent, stops: HTMLElement[]): void {
+  const at = stops.indexOf(event.target as HTMLElement);
+  const next = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: stops.length - 1 }[event.key];
+  if (next === undefined || event.defaultPrevented || !stops.length) return;
+  event.preventDefault();
+  stops[clamp(next, 0, stops.length - 1)].focus();
 }
 
 export function note(text?: string): Child {

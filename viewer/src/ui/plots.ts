@@ -1,7 +1,9 @@
-import uPlot from "uplot";
+// What the charts of curves and of histograms show.
+import type uPlot from "uplot";
 import type { Curve, Histogram } from "../data";
-import { colour, html } from "../dom";
+import { colour } from "../dom";
 import { grouped, real, scaled } from "../text";
+import type { Plot } from "./chart";
 
 const FONT = '11px Inter, system-ui, "Segoe UI", Helvetica, Arial, sans-serif';
 
@@ -15,57 +17,35 @@ function labelled(format: (value: number) => string): uPlot.Axis.Values {
   return (_, marks) => marks.map((mark) => (mark === null ? "" : format(mark)));
 }
 
-/** A chart as wide as its place, with a line under it for the point at the cursor. It is drawn once it is shown. */
-function chart(
-  height: number,
-  options: Omit<uPlot.Options, "width" | "height">,
-  data: uPlot.AlignedData,
-  describe: (index?: number) => string,
-): HTMLElement {
-  const [place, readout] = [html("div", { class: "plot" }), html("output", {}, describe())];
-  const setCursor = [({ cursor }: uPlot) => readout.replaceChildren(describe(cursor.idxs?.[1] ?? undefined))];
-  let plot: uPlot | undefined;
-  place.style.height = `${height}px`;
-  const observer = new ResizeObserver(() => {
-    const size = { width: place.clientWidth, height };
-    if (!place.isConnected) {
-      observer.disconnect();
-      plot?.destroy();
-    } else if (size.width && plot) {
-      plot.setSize(size);
-    } else if (size.width) {
-      plot = new uPlot({ ...options, ...size, legend: { show: false }, hooks: { setCursor } }, data, place);
-    }
-  });
-  observer.observe(place);
-  return html("div", { class: "chart" }, place, readout);
-}
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) =>
+  [1, 2, 5].map((digit) => digit * 10 ** power),
+).flat();
 
-export function curveChart({ iterations, values }: Curve, logarithmic: boolean): HTMLElement {
-  const positive = values.every((value) => value === null || value > 0) && values.some(Boolean);
+export function curvePlot({ iterations, values }: Curve, wantsLogarithm: boolean): Plot {
+  const isPositive = (value: number | null) => value !== null && value > 0;
+  const logarithmic = wantsLogarithm && values.some(isPositive);
+  const shown = logarithmic ? values.map((value) => (isPositive(value) ? value : null)) : values;
   // Left to itself, the chart would put a curve of zeros on a scale up to 100.
-  const y: uPlot.Scale = values.some(Boolean)
-    ? { distr: logarithmic && positive ? 3 : 1 }
-    : { range: [-1, 1] };
+  const y: uPlot.Scale = values.some(Boolean) ? { distr: logarithmic ? 3 : 1 } : { range: [-1, 1] };
+  const stroke = () => colour("accent");
   const options = {
     scales: { x: { time: false }, y },
     axes: [
-      axis({ size: 24, values: labelled((mark) => (Number.isInteger(mark) ? grouped(mark) : "")) }),
+      axis({ size: 24, space: 64, incrs: WHOLE_STEPS, values: labelled(grouped) }),
       axis({ size: 56, values: labelled(real) }),
     ],
-    series: [{}, { stroke: () => colour("accent"), width: 1.5, points: { show: values.length < 40 } }],
+    series: [{}, { stroke, width: 1.5, points: { fill: stroke, size: 4, space: 10 } }],
     cursor: { y: false },
+    padding: [8, 24, 0, 0] as uPlot.Padding,
   };
-  return chart(200, options, [iterations, values], (index = values.length - 1) => {
+  const describe = (index = values.length - 1) => {
     const value = values[index];
     return `${value === null ? "Not finite" : real(value)} at iteration ${grouped(iterations[index])}`;
-  });
+  };
+  return { options, data: [iterations, shown], describe, zooms: true };
 }
 
-export function histogramChart(
-  { counts, ranges, labels }: Omit<Histogram, "iteration">,
-  height: number,
-): HTMLElement {
+export function histogramPlot({ counts, ranges, labels }: Omit<Histogram, "iteration">): Plot {
   const bins = ranges ?? counts.map((_, bin) => [bin - 0.5, bin + 0.5]);
   const nameOf = (bin: number) =>
     ranges ? ranges[bin].map(real).join(" to ") : (labels?.[bin] ?? `Bin ${bin}`);
@@ -84,7 +64,7 @@ export function histogramChart(
     return bin < 0 ? nearest : bin;
   };
   const binAxis = labelled((mark) => (Number.isInteger(mark) ? (labels?.[mark] ?? String(mark)) : ""));
-  const options: Omit<uPlot.Options, "width" | "height"> = {
+  const options: Plot["options"] = {
     scales: {
       x: { time: false, range: () => [bins[0][0], bins[bins.length - 1][1]] },
       y: { range: (_, __, most) => [0, most || 1] },
@@ -97,7 +77,6 @@ export function histogramChart(
     cursor: { y: false, points: { show: false }, drag: { x: false }, dataIdx },
   };
   const centres = bins.map(([low, high]) => (low + high) / 2);
-  return chart(height, options, [centres, counts], (bin) =>
-    bin === undefined ? "" : `${nameOf(bin)}: ${grouped(counts[bin])}`,
-  );
+  const describe = (bin?: number) => (bin === undefined ? "" : `${nameOf(bin)}: ${grouped(counts[bin])}`);
+  return { options, data: [centres, counts], describe };
 }
