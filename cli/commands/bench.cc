@@ -8,6 +8,7 @@
 #include "options/input_options.h"
 #include "options/model_options.h"
 #include "output/json.h"
+#include "output/profile.h"
 #include "output/terminal.h"
 #include "output/text.h"
 #include "system/streams.h"
@@ -15,72 +16,13 @@
 namespace axil::cli {
 namespace {
 
-/// Empty where there is no arithmetic to speak of.
-std::string speed_text(double flops, double seconds) {
-  return flops > 0 && seconds > 0 ? str("{:.1f}", flops / seconds / 1e9) : "";
-}
-
-std::string peak_share_text(double flops, double seconds, double peak) {
-  return flops > 0 && seconds > 0 ? percent(flops / seconds / peak) : "";
-}
-
-std::string origins_text(const std::vector<std::string>& origins) {
-  if (origins.size() <= 1) return join(origins);
-  return str("{} +{}", origins.front(), origins.size() - 1);
-}
-
-void print_profile(const timing::Profile& profile, double peak) {
-  double total = 0;
-  for (const StepTiming& step : profile) total += step.seconds;
-  const Table::Column time{.right = true, .title = "time"}, share{.right = true, .title = "share"},
-      speed{Style::Faint, true, "GFLOP/s"}, of_peak{Style::Faint, true, "of peak"};
-
-  print_heading("Steps", str("in order of execution; the measured peak is {} GFLOP/s", speed_text(peak, 1)));
-  Table steps({time,
-               share,
-               speed,
-               of_peak,
-               {Style::Accent, false, "kernel"},
-               {.title = "output"},
-               {.title = "nodes"},
-               {Style::Faint}});
-  for (const StepTiming& step : profile) {
-    steps.add({duration(step.seconds), percent(step.seconds / total),
-               speed_text(static_cast<double>(step.flops), step.seconds),
-               peak_share_text(static_cast<double>(step.flops), step.seconds, peak),
-               step.is_plain ? step.op + " (plain)" : step.op, shape_text(step.shape),
-               origins_text(step.origins), step.detail});
-  }
-  steps.print();
-
-  print_heading("Kernels", "slowest first");
-  Table kernels({time,
-                 share,
-                 speed,
-                 of_peak,
-                 {Style::Accent, false, "kernel"},
-                 {.right = true, .title = "steps"},
-                 {Style::Accent}});
-  for (const timing::KernelTotal& kernel : timing::totals_by_kernel(profile)) {
-    kernels.add({duration(kernel.seconds), percent(kernel.seconds / total),
-                 speed_text(kernel.flops, kernel.seconds),
-                 peak_share_text(kernel.flops, kernel.seconds, peak), kernel.op, grouped(kernel.steps),
-                 bar(kernel.seconds / total, 24)});
-  }
-  kernels.print();
-  double plain = 0;
-  for (const StepTiming& step : profile) plain += step.is_plain ? step.seconds : 0;
-  if (plain > 0)
-    print_note(str("Steps marked (plain) have no tuned kernel for their types, and take {}.",
-                   percent(plain / total)));
-}
-
 class Bench : public Command {
  public:
   Bench() : Command("bench", "Time a model, on random inputs unless files are given") {}
 
   void declare(Arguments& arguments) override {
-    arguments.flag("--profile", "Show the time of every step", profile_);
+    arguments.flag("--profile", "Show the slowest steps, and totals by layer and kernel", profile_);
+    arguments.flag("--all", "Show every step and layer; implies --profile", all_);
     arguments.option(
         "--trace", "FILE", "Save the steps in Chrome's trace format", [this](const std::string& path) {
           check(!is_standard_output(path), "standard output gets the times, so the trace needs a file");
@@ -96,6 +38,7 @@ class Bench : public Command {
   }
 
   Status execute() override {
+    profile_ |= all_;
     std::optional<Graph> graph;
     std::optional<Model> model;
     const double load = timing::time_once([&] {
@@ -141,12 +84,13 @@ class Bench : public Command {
     std::vector<timing::Profile> runs(std::min(affordable_runs, kEnoughRuns));
     for (timing::Profile& run : runs) run = model.profile(inputs);
     if (trace_) write_file(*trace_, trace_json(runs.back()));
-    if (profile_) print_profile(timing::median_profile(runs), timing::peak_flops(model.threads()));
+    if (profile_) print_profile(timing::median_profile(runs), timing::peak_flops(model.threads()), all_);
   }
 
   ModelOptions model_;
   InputOptions inputs_;
   bool profile_ = false;
+  bool all_ = false;
   std::optional<std::string> trace_;
   double seconds_ = 2;
 };

@@ -11,6 +11,8 @@
 namespace axil::cli {
 namespace {
 
+std::string bytes_text(std::optional<uint64_t> bytes) { return bytes ? scaled(static_cast<double>(*bytes), "B") : ""; }
+
 class Convert : public Command {
  public:
   Convert() : Command("convert", "Write a model as ONNX and check the result, or as a UI log") {}
@@ -41,20 +43,30 @@ class Convert : public Command {
     check_spares(out_, inputs_.paths(graph));
 
     std::string format;
+    int64_t nodes = 0;
+    std::optional<uint64_t> bytes;
     save_.simplify = !no_simplify_;
-    save_.approve = [&](const Graph& saved) { format = saved.format(); };
+    save_.approve = [&](const Graph& saved) {
+      format = saved.format();
+      nodes = saved.node_count();
+      bytes = saved.file_size();
+    };
     save_.check = !no_check_;
     save_.verify = {inputs_.given(graph), check_.tolerance(), model_.threads()};
     std::optional<Verification> found;
     unwinding_on_signals([&] { found = graph.save(out_, save_); });
 
     if (std::error_code missing; !std::filesystem::is_regular_file(out_, missing)) return Status::Done;
-    print_heading(escape(out_),
-                  str("{}, {}", format, scaled(static_cast<double>(std::filesystem::file_size(out_)), "B")));
+    print_heading(escape(out_), format);
+    Table sizes({{Style::Faint}, {.right = true, .title = "before"}, {.right = true, .title = "after"}});
+    sizes.add({"Nodes", grouped(graph.node_count()), grouped(nodes)});
+    sizes.add({"Bytes", bytes_text(graph.file_size()), bytes_text(bytes)});
+    sizes.print();
     if (!found) {
-      print_line("Converted, but not checked.");
+      print_heading("Converted, but not checked.", "", Style::Plain);
       return Status::Done;
     }
+    print_heading("Result against original");
     print_comparisons(found->outputs);
     print_coverage(*found);
     print_heading(str("Converted. The result gives the same outputs as the original{}.",

@@ -1,8 +1,10 @@
 #include "options/check_options.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
+#include "output/families.h"
 #include "output/terminal.h"
 #include "output/text.h"
 
@@ -19,13 +21,24 @@ void CheckOptions::declare(Arguments& arguments) {
 }
 
 void print_comparisons(const std::vector<Comparison>& comparisons) {
-  Table table({{}, {Style::Faint}, {Style::Faint}, {Style::Faint}, {Style::Alert}});
+  constexpr size_t kMostUnfolded = 10;
+  std::vector<std::string> names;
+  std::vector<std::string> verdicts;  // each that differs stands alone
   for (const Comparison& found : comparisons) {
+    names.push_back(found.name);
+    verdicts.push_back(found.agrees() ? "" : "differs: " + found.name);
+  }
+  Table table({{}, {Style::Faint}, {Style::Faint}, {Style::Faint}, {Style::Alert}});
+  for (const Family& family : names.size() <= kMostUnfolded ? unfolded(names) : find_families(names, verdicts)) {
+    const auto difference = [&](size_t index) { return comparisons[index].difference; };
+    const Comparison& found = comparisons[std::ranges::max(family.members, {}, difference)];
+    const std::string name =
+        escape(family.name) + (family.members.size() > 1 ? str(" (worst of {})", family.members.size()) : "");
     if (found.difference == 0) {
-      table.add({escape(found.name), "equal"});
+      table.add({name, "equal"});
       continue;
     }
-    table.add({escape(found.name),
+    table.add({name,
                std::isfinite(found.difference)
                    ? str("off by {:.1e} ({:.2g} allowed)", found.difference, found.tolerance)
                    : "",
@@ -37,8 +50,9 @@ void print_comparisons(const std::vector<Comparison>& comparisons) {
 
 void print_coverage(const Verification& found) {
   print_heading("Inputs tried");
-  for (const std::string& sample : found.samples)
-    print_line("  " + (sample.empty() ? "none" : sample), Style::Faint);
+  Table samples({{Style::Faint}});
+  for (const std::string& sample : found.samples) samples.add({sample.empty() ? "none" : sample});
+  samples.print(2 * kScreenColumns);
   if (found.never_ran.empty()) return;
   print_heading("Never ran", "so not compared; inputs that reach them can be given with -i", Style::Alert);
   for (const std::string& part : found.never_ran) print_line("  " + part);

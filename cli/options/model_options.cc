@@ -77,7 +77,10 @@ void ModelOptions::check_spared_by(const std::string& output) const {
   for (const SourcePtr& source : log.sources()) check_spares(output, {source->path().string()});
 }
 
-void ModelOptions::print_title(const Graph& graph) const { print_heading(escape(path_), graph.format()); }
+void ModelOptions::print_title(const Graph& graph) const {
+  const size_t room = kScreenColumns - std::min(graph.format().size() + 2, kScreenColumns / 2);
+  print_heading(cut_front(escape(path_), room), graph.format());
+}
 
 std::vector<std::string> input_symbols(const Graph& graph) {
   std::vector<std::string> symbols;

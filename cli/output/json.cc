@@ -68,17 +68,26 @@ Json describe(const std::vector<Value>& values) {
   return list;
 }
 
+Json describe(const std::vector<Constraint>& constraints) {
+  Json list = Json::array();
+  for (const auto& [formula, cause, text, branch] : constraints) {
+    list.push_back({{"formula", formula}, {"cause", cause}, {"text", text}, {"branch", branch.empty() ? Json() : Json(branch)}});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string info_json(const Graph& graph, std::optional<size_t> peak_memory, bool all) {
-  Json constraints = Json::array();
-  for (const Constraint& each : graph.constraints()) {
-    constraints.push_back({{"formula", each.formula}, {"cause", each.cause}});
-  }
+  Json data_sizes = Json::object();
+  for (const auto& [symbol, source] : graph.data_sizes()) data_sizes[symbol] = source;
   Json info = {{"format", graph.format()},
                {"inputs", describe(graph.inputs())},
                {"outputs", describe(graph.outputs())},
-               {"constraints", constraints},
+               {"constraints", describe(graph.constraints())},
+               {"data_constraints", describe(graph.data_constraints())},
+               {"data_sizes", data_sizes},
+               {"metadata", graph.metadata()},
                {"unsupported", graph.unsupported()},
                {"parameters", graph.parameter_count()},
                {"flops", describe(graph.flops())},

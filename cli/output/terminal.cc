@@ -48,7 +48,26 @@ size_t width_of(std::string_view text) {
   return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
 }
 
+bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) == 0x80; }
+
+/// No column needs more bytes, so what lies beyond need not be measured.
+constexpr size_t kBytesPerColumn = 4;
+
+std::string cut_back(std::string_view text, size_t columns) {
+  if (width_of(text) <= columns) return std::string(text);
+  size_t end = std::min(text.size() - 1, columns * kBytesPerColumn);
+  while (end > 0 && (continues_a_character(text[end]) || width_of(text.substr(0, end)) >= columns)) --end;
+  return std::string(text.substr(0, end)) + "…";
+}
+
 }  // namespace
+
+std::string cut_front(std::string_view text, size_t columns) {
+  if (width_of(text) <= columns) return std::string(text);
+  text.remove_prefix(text.size() - std::min(text.size(), columns * kBytesPerColumn));
+  while (!text.empty() && (continues_a_character(text[0]) || width_of(text) >= columns)) text.remove_prefix(1);
+  return "…" + std::string(text);
+}
 
 void print_line(std::string_view text, Style style) {
   printed_before = true;
@@ -84,25 +103,29 @@ void Table::add(std::vector<std::string> row) {
   rows_.push_back(std::move(row));
 }
 
-void Table::print() const {
-  // A cell that is wider than this pushes only its own row aside.
-  constexpr size_t kWidest = 60;
+void Table::print(size_t columns) const {
+  constexpr std::string_view kGap = "  ";
   std::vector<size_t> widths;
   std::vector<std::string> titles;
   for (const Column& column : columns_) {
     size_t width = 0;
     for (const auto& row : rows_) width = std::max(width, width_of(row[widths.size()]));
     titles.emplace_back(width > 0 ? column.title : "");
-    widths.push_back(std::min(std::max(width, titles.back().size()), kWidest));
+    widths.push_back(std::min(std::max(width, titles.back().size()), column.widest));
   }
 
   const auto print_row = [&](const std::vector<std::string>& row, bool faint) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
+    size_t room = columns;
+    for (size_t i = 0; i < row.size() && room > kGap.size(); ++i) {
       if (widths[i] == 0) continue;
-      const std::string padding(widths[i] - std::min(widths[i], width_of(row[i])), ' ');
-      const std::string cell = styled(row[i], faint ? Style::Faint : columns_[i].style);
-      line += "  " + (columns_[i].right ? padding + cell : cell + padding);
+      room -= kGap.size();
+      const std::string text = cut_back(row[i], room);
+      const size_t width = std::clamp(widths[i], width_of(text), room);
+      const std::string padding(width - width_of(text), ' ');
+      const std::string cell = styled(text, faint ? Style::Faint : columns_[i].style);
+      line.append(kGap).append(columns_[i].right ? padding + cell : cell + padding);
+      room -= width;
     }
     line.erase(line.find_last_not_of(' ') + 1);
     if (!line.empty()) print_line(line);

@@ -2,6 +2,7 @@
 // Nothing here escapes text: callers do that for whatever comes from a file.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,11 @@
 namespace axil::cli {
 
 enum class Style { Plain, Strong, Faint, Accent, Alert };
+
+inline constexpr size_t kScreenColumns = 120;
+
+/// The end of a text that takes more columns than that, after an ellipsis.
+std::string cut_front(std::string_view text, size_t columns);
 
 void print_line(std::string_view text = "", Style style = Style::Plain);
 /// A title, with a remark beside it. It is set off by an empty line from anything printed before.
@@ -36,12 +42,14 @@ class Table {
     Style style = Style::Plain;
     bool right = false;
     const char* title = "";
+    size_t widest = 60;  ///< A cell that is wider pushes only its own row aside.
   };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
   /// Cells that are left out at the end are empty.
   void add(std::vector<std::string> row);
-  void print() const;
+  /// A line that would take more than `columns` ends in an ellipsis.
+  void print(size_t columns = SIZE_MAX) const;
 
  private:
   std::vector<Column> columns_;

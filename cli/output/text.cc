@@ -65,6 +65,10 @@ std::string duration(double seconds) { return with_unit(seconds * 1e9, std::arra
 
 std::string percent(double fraction) { return str("{:.1f}%", fraction * 100); }
 
+std::string speed_text(double flops, double seconds) {
+  return flops > 0 && seconds > 0 ? str("{:.1f}", flops / seconds / 1e9) : "";
+}
+
 std::string bar(double fraction, int width) {
   constexpr std::array kEighths = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   const long eighths = fraction > 0 ? std::lround(std::min(fraction, 1.0) * width * 8) : 0;
@@ -88,8 +92,12 @@ std::string type_text(const Value& value) {
 }
 
 std::string names_text(const std::vector<Value>& values) {
+  constexpr size_t kMostNames = 5;
   std::vector<std::string> names;
-  for (const Value& value : values) names.push_back(quote(value.name));
+  for (const Value& value : values) {
+    if (names.size() == kMostNames) return str("{} and {} more", join(names), values.size() - kMostNames);
+    names.push_back(quote(value.name));
+  }
   return names.empty() ? "none" : join(names);
 }
 

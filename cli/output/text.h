@@ -33,6 +33,8 @@ std::string grouped(int64_t number);                       ///< "25,557,032"
 std::string scaled(double number, std::string_view unit);  ///< "8.18 GFLOP"
 std::string duration(double seconds);                      ///< "1.25 ms"
 std::string percent(double fraction);                      ///< "97.3%"
+/// In GFLOP/s, without the unit. Empty where there is no arithmetic to speak of.
+std::string speed_text(double flops, double seconds);
 /// Up to `width` characters long.
 std::string bar(double fraction, int width);
 
@@ -40,7 +42,7 @@ std::string shape_text(const Dims& shape);  ///< "[N, 3, 224, 224]"
 std::string shape_text(const Shape& shape);
 std::string shape_text(const Value& value);
 std::string type_text(const Value& value);  ///< "optional sequence of float32"
-/// The quoted names.
+/// The quoted names, or the first few.
 std::string names_text(const std::vector<Value>& values);
 
 }  // namespace axil::cli

@@ -7,6 +7,7 @@
 #include "axil/error.h"
 #include "axil/graph.h"
 #include "axil/interrupt.h"
+#include "axil/leading_terms.h"
 #include "axil/model.h"
 #include "axil/ndarray.h"
 #include "axil/pixels.h"

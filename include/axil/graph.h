@@ -65,6 +65,12 @@ struct Constraint {
   std::string branch;   ///< "if use_cache", for one that holds only there. Empty for most.
 };
 
+/// A symbol that gets its value during a run.
+struct DataSize {
+  std::string symbol;  ///< "range_size"
+  std::string source;  ///< `from Range "/Range"`, or "P + T if use_cache, else T"
+};
+
 /// A model as its file states it, with a formula for every shape. No weights have been read yet.
 class Graph {
  public:
@@ -73,12 +79,18 @@ class Graph {
 
   /// The file's format, as in "ONNX, opset 17".
   const std::string& format() const;
+  /// The bytes in all the files that the model was read from. Nothing for a model in memory.
+  std::optional<uint64_t> file_size() const;
   /// Weights are not inputs.
   const std::vector<Value>& inputs() const;
   const std::vector<Value>& outputs() const;
   /// Every tensor that the file names, in order of definition.
   std::vector<Value> values() const;
+  /// The few rules that the inputs' sizes must meet. The formulas of shapes and FLOPs are for sizes that do.
   std::vector<Constraint> constraints() const;
+  /// Those that involve a size which depends on data, and so are checked during a run.
+  std::vector<Constraint> data_constraints() const;
+  std::vector<DataSize> data_sizes() const;
   /// Why the graph cannot be compiled, one entry for each kind of operator. Empty if it can.
   std::vector<std::string> unsupported() const;
   /// Throws an Error that lists them, if there are any.
@@ -94,7 +106,9 @@ class Graph {
   /// Whether the batch size is free, and the graph proves that no sample of a batch changes another's result.
   bool independent_samples() const;
 
-  /// The number of elements in the weights.
+  /// The file's nodes, with those of its subgraphs.
+  int64_t node_count() const;
+  /// The learnt values. Packed ones count one each, scales and zero points not at all, and shared ones once.
   int64_t parameter_count() const;
   /// Arithmetic operations in one run; a multiply-add counts as two.
   Dim flops() const;

@@ -44,5 +44,17 @@ struct KernelTotal {
 /// Slowest first.
 std::vector<KernelTotal> totals_by_kernel(const Profile& profile);
 
+struct LayerTotal {
+  /// What the names of its nodes start with: up to their first number, as in "/model/layers.3", or else their
+  /// folder, as in "/lm_head".
+  std::string layer;
+  int steps = 0;
+  double flops = 0;
+  double seconds = 0;
+};
+
+/// Slowest first.
+std::vector<LayerTotal> totals_by_layer(const Profile& profile);
+
 }  // namespace axil::timing
 #pragma GCC visibility pop

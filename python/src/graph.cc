@@ -81,10 +81,16 @@ nb::object values_by_name(nb::pointer_and_handle<Graph> self) {
   return self.h.attr("_values");
 }
 
-nb::list constraints_of(const Graph& graph) {
-  nb::list constraints;
-  for (Constraint& constraint : graph.constraints()) constraints.append(std::move(constraint));
-  return constraints;
+nb::list from_constraints(std::vector<Constraint> constraints) {
+  nb::list list;
+  for (Constraint& constraint : constraints) list.append(std::move(constraint));
+  return list;
+}
+
+nb::dict data_sizes_of(const Graph& graph) {
+  nb::dict sizes;
+  for (const auto& [symbol, source] : graph.data_sizes()) sizes[to_str(symbol)] = to_str(source);
+  return sizes;
 }
 
 nb::object compile(nb::pointer_and_handle<Graph> graph, std::optional<int> threads, bool optimize,
@@ -123,6 +129,11 @@ void bind_constraint(nb::module_& module) {
       .def_prop_ro("formula", formula)
       .def_prop_ro(
           "cause", [](const Constraint& self) { return to_str(self.cause); }, "The node that needs it.")
+      .def_prop_ro(
+          "text", [](const Constraint& self) { return to_str(self.text); }, "As a person would say it.")
+      .def_prop_ro(
+          "branch", [](const Constraint& self) { return to_str(self.branch); },
+          "As in 'if use_cache', for one that holds only there. Empty for most.")
       .def("__str__", formula)
       .def("__repr__", [](const Constraint& self) { return to_str(escape(self.formula)); });
 }
@@ -138,7 +149,13 @@ void bind_graph(nb::module_& module) {
           "inputs", [](const Graph& self) { return from_values(self.inputs()); }, "Weights are not inputs.")
       .def_prop_ro("outputs", [](const Graph& self) { return from_values(self.outputs()); })
       .def_prop_ro("values", values_by_name, "Every tensor that the file names, by name.")
-      .def_prop_ro("constraints", constraints_of, "What the inputs' sizes must satisfy.")
+      .def_prop_ro("constraints", [](const Graph& self) { return from_constraints(self.constraints()); },
+                   "What the inputs' sizes must satisfy.")
+      .def_prop_ro("data_constraints", [](const Graph& self) { return from_constraints(self.data_constraints()); },
+                   "The constraints that involve a size which depends on data.")
+      .def_prop_ro("data_sizes", data_sizes_of, "Where each symbol comes from that gets its value during a run.")
+      .def_prop_ro("node_count", &Graph::node_count, "The file's nodes, with those of its subgraphs.")
+      .def_prop_ro("file_size", &Graph::file_size, "The bytes in the model's files, or None if it was read from memory.")
       .def_prop_ro(
           "unsupported", [](const Graph& self) { return to_strs(self.unsupported()); },
           "Why the graph cannot be compiled. Empty if it can.")
@@ -152,7 +169,7 @@ void bind_graph(nb::module_& module) {
           "The texts that the model's author has stored with it, by key.")
       .def_prop_ro("takes_masks", &Graph::takes_masks, "Whether the model can be read with masks=True.")
       .def_prop_ro("has_states", &Graph::has_states, "Whether the model can be read with states=True.")
-      .def_prop_ro("parameter_count", &Graph::parameter_count, "The number of elements in the weights.")
+      .def_prop_ro("parameter_count", &Graph::parameter_count, "The number of learnt values.")
       .def_prop_ro(
           "flops", [](const Graph& self) { return from_dim(self.flops()); },
           "Arithmetic operations in one run; a multiply-add counts as two.")

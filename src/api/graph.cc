@@ -1,15 +1,14 @@
 #include <algorithm>
-#include <unordered_set>
 
 #include "api/input_sizes.h"
 #include "api/inputs.h"
 #include "api/state.h"
-#include "base/checked.h"
 #include "base/machine.h"
 #include "base/watch.h"
 #include "graph/analysis.h"
 #include "ops/analysis/batching.h"
 #include "ops/control/deferred.h"
+#include "report/parameters.h"
 
 namespace axil {
 namespace {
@@ -20,12 +19,51 @@ bool is_absent_weight(const ir::Node& node) {
   return op != nullptr && !op->types.empty();
 }
 
+std::vector<Constraint> constraints_among(const report::Explanation& explanation, bool on_inputs) {
+  std::vector<Constraint> constraints;
+  for (const report::Explanation::Limit& limit : explanation.limits()) {
+    if (limit.is_on_inputs == on_inputs)
+      constraints.push_back({limit.rule.formula, limit.cause, limit.rule.text, limit.branch});
+  }
+  return constraints;
+}
+
+int64_t count_nodes(const ir::Outline& outline) {
+  int64_t count = std::ssize(outline.nodes);
+  for (const ir::Outline::Node& node : outline.nodes) {
+    for (const ir::Outline& body : node.bodies) count += count_nodes(body);
+  }
+  return count;
+}
+
+/// Adds the symbols that `sizes` call by the file's names, and those that the constraints fix.
+Bindings with_implied_sizes(const Graph::State& state, const Bindings& sizes) {
+  Bindings all = sizes;
+  for (const Value& input : state.inputs) {
+    for (const Dim& symbol : input.shape.value_or(Dims())) {
+      if (symbol.as_symbol() == nullptr) continue;
+      Dim size = symbol.substitute(sizes);
+      if (!size.is_constant()) size = state.explanation.simplify(symbol).substitute(sizes);
+      if (size.is_constant()) all.set(*symbol.as_symbol(), size.value());
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Value Graph::State::describe(const ir::NamedValue& named) const {
   const Type& type = written[named.value].type;
   const Layout& layout = named.layout.defined() ? named.layout : layouts[named.value.id];
   return {named.name, type.dtype, type.shape, layout, type.sequence, type.optional};
+}
+
+Value Graph::State::explain(const ir::NamedValue& named, report::ShapeSimplifier& simplify) const {
+  Value value = describe(named);
+  const bool is_input = written[named.value].producer < 0;  // or a constant, which has no formulas
+  if (!value.shape || is_input) return value;
+  for (Dim& size : *value.shape) size = simplify(size);
+  return value;
 }
 
 ir::Graph Graph::State::named() const {
@@ -39,6 +77,10 @@ ir::Graph Graph::State::named() const {
 
 const std::string& Graph::format() const { return state_->format; }
 
+std::optional<uint64_t> Graph::file_size() const {
+  return state_->from_memory ? std::nullopt : std::optional(state_->file_size);
+}
+
 const std::vector<Value>& Graph::inputs() const { return state_->inputs; }
 
 const std::vector<Value>& Graph::outputs() const { return state_->outputs; }
@@ -46,16 +88,19 @@ const std::vector<Value>& Graph::outputs() const { return state_->outputs; }
 std::vector<Value> Graph::values() const {
   std::vector<Value> values;
   values.reserve(state_->written.names.size());
-  for (const ir::NamedValue& named : state_->written.names) values.push_back(state_->describe(named));
+  report::ShapeSimplifier simplify(state_->explanation);
+  for (const ir::NamedValue& named : state_->written.names) values.push_back(state_->explain(named, simplify));
   return values;
 }
 
-std::vector<Constraint> Graph::constraints() const {
-  std::vector<Constraint> constraints;
-  for (const ir::Constraint& constraint : state_->graph.constraints) {
-    constraints.push_back({to_string(constraint.condition), constraint.cause()});
-  }
-  return constraints;
+std::vector<Constraint> Graph::constraints() const { return constraints_among(state_->explanation, true); }
+
+std::vector<Constraint> Graph::data_constraints() const { return constraints_among(state_->explanation, false); }
+
+std::vector<DataSize> Graph::data_sizes() const {
+  std::vector<DataSize> sizes;
+  for (const auto& [symbol, source] : state_->explanation.data_sizes()) sizes.push_back({symbol, source});
+  return sizes;
 }
 
 std::vector<std::string> Graph::unsupported() const {
@@ -102,31 +147,21 @@ Metadata Graph::metadata() const {
   return classified(ErrorKind::Model, [&] { return state_->importer->metadata(); });
 }
 
-int64_t Graph::parameter_count() const {
-  std::unordered_set<const ir::Constant*> seen;
-  int64_t count = 0;
-  const auto add = [&](const ir::ValueInfo& value) {
-    if (ir::is_weight(value) && seen.insert(value.constant.get()).second)
-      count = checked_add(count, value.constant->size());
-  };
-  for (const ir::NamedValue& named : state_->written.names) add(state_->written[named.value]);
-  for (const ir::Node& node : state_->written.nodes) {
-    if (!is_absent_weight(node)) continue;
-    const std::optional<Dims>& shape = state_->written[node.outputs[0]].type.shape;
-    if (shape && to_shape(*shape)) count = checked_add(count, product(*shape).value());
-  }
-  // A body's copy of a constant that was folded outside it is not one more weight.
-  for (const ir::ValueInfo& value : state_->written.values) seen.insert(value.constant.get());
-  ir::for_each_node(state_->written, [&](const ir::Graph& /*graph*/, const ir::Node& node) {
-    for (const ir::Body& body : node.op->bodies()) std::ranges::for_each(body->values, add);
-  });
-  return count;
+int64_t Graph::node_count() const {
+  const std::optional<ir::Outline> outline = state_->importer->outline();
+  return outline ? count_nodes(*outline) : std::ssize(state_->written.nodes);
 }
 
-Dim Graph::flops() const { return ir::count_flops(state_->graph); }
+int64_t Graph::parameter_count() const {
+  return classified(ErrorKind::Model, [&] { return report::Parameters(state_->written, *state_->importer).total(); });
+}
+
+Dim Graph::flops() const { return state_->explanation.flops(state_->graph); }
 
 std::optional<size_t> Graph::peak_memory(const Bindings& sizes) const {
-  return classified(ErrorKind::Input, [&] { return runtime::Program::peak_memory(state_->graph, sizes); });
+  return classified(ErrorKind::Input, [&] {
+    return runtime::Program::peak_memory(state_->graph, with_implied_sizes(*state_, sizes));
+  });
 }
 
 Model Graph::compile(const CompileOptions& options, const Interrupt& interrupt) const {

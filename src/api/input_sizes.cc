@@ -6,6 +6,7 @@
 #include "base/watch.h"
 #include "graph/analysis.h"
 #include "graph/importer.h"
+#include "shape/operation.h"
 
 namespace axil::api {
 namespace {
@@ -46,6 +47,16 @@ class Replacements {
  private:
   std::map<std::string, Dim> known_;
 };
+
+/// Whether an exporter has made the name up from a counter, so that it tells no more than none.
+bool is_made_up(const Dim& dim) {
+  if (dim.as_symbol() == nullptr) return false;
+  const std::string_view name = *dim.as_symbol();
+  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return stem != name && (stem == "unk__" || stem.ends_with("DynamicDimension.") || stem.ends_with("_dynamic_axes_"));
+}
+
+bool needs_a_name(const Dim& dim) { return ir::is_unnamed_axis(dim) || is_made_up(dim); }
 
 /// C // 5 == 3 leaves five values open, but with C == 5 * (C // 5) it means C == 15.
 Condition with_known_quotient(const Condition& condition, const ir::Graph& graph) {
@@ -104,7 +115,7 @@ InputShapes settle_unnamed_axes(const ir::Graph& graph, const std::vector<Layout
     ir::collect_symbols(type, symbols.taken);
     if (!type.shape || type.sequence) continue;
     shapes[input.name] = *type.shape;
-    any_unnamed = any_unnamed || std::ranges::any_of(*type.shape, ir::is_unnamed_axis);
+    any_unnamed = any_unnamed || std::ranges::any_of(*type.shape, needs_a_name);
   }
   if (!any_unnamed) return {};
   if (solve(graph, shapes)) return shapes;
@@ -114,11 +125,13 @@ InputShapes settle_unnamed_axes(const ir::Graph& graph, const std::vector<Layout
     const auto entry = shapes.find(input.name);
     const std::string& letters = layouts[input.value.id].letters();
     for (size_t axis = 0; entry != shapes.end() && axis < entry->second.size(); ++axis) {
-      if (!ir::is_unnamed_axis(names.resolve(entry->second[axis]))) continue;
+      const Dim& size = entry->second[axis];
+      if (!needs_a_name(names.resolve(size))) continue;
       const std::string wanted = !letters.empty() ? letters.substr(axis, 1)
                                  : axis == 0      ? "N"
                                                   : str("d{}", axis);
-      names.add(entry->second[axis], symbols.like(wanted));
+      const Dim named = symbols.like(wanted);
+      names.add(size, is_made_up(size) ? aliased_symbol(*named.as_symbol(), *size.as_symbol()) : named);
     }
   }
   names.apply(shapes);

@@ -1,12 +1,20 @@
 #include "api/inputs.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 #include "base/machine.h"
 
 namespace axil::api {
 namespace {
+
+/// A decoder has dozens of inputs.
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr size_t kMostShown = 4;
+  if (names.size() <= kMostShown + 1) return str("{}", names);
+  return str("{} and {} more", std::span(names).first(kMostShown), names.size() - kMostShown);
+}
 
 void check_names(const std::vector<Value>& expected, const Inputs& given) {
   for (const auto& [name, datum] : given) {
@@ -47,7 +55,7 @@ std::vector<Datum> in_order(const std::vector<Value>& expected, const Inputs& gi
   }
   if (used < given.size()) check_names(expected, given);
   if (missing.size() == 1) fail("input {} is missing", missing[0]);
-  if (!missing.empty()) fail("inputs {} are missing", missing);
+  if (!missing.empty()) fail("inputs {} are missing", first_few(missing));
   return ordered;
 }
 
@@ -69,7 +77,7 @@ int thread_count(std::optional<int> wanted) {
 void fail_for_unknown_input(std::string_view name, const std::vector<std::string>& known) {
   std::vector<std::string> quoted(known.size());
   std::ranges::transform(known, quoted.begin(), quote);
-  throw InputError(str("the model has no input {}; its inputs are {}", quote(name), quoted));
+  throw InputError(str("the model has no input {}; its inputs are {}", quote(name), first_few(quoted)));
 }
 
 }  // namespace axil::api

@@ -96,22 +96,22 @@ void import_and_settle(Graph::State& state, const ReadOptions& options) {
 /// The shapes of the inputs that `sizes` change. Only an import tells what their symbols are called.
 api::InputShapes with_sizes(const ir::Graph& graph, const Bindings& sizes) {
   api::InputShapes shapes;
-  std::vector<std::string> symbols;
+  Dims symbols;
   for (const ir::NamedValue& input : graph.inputs) {
     const Type& type = graph[input.value].type;
     if (!type.shape) continue;
     Dims shape = *type.shape;
     for (Dim& dim : shape) {
-      const std::string* symbol = dim.as_symbol();
-      if (symbol != nullptr && std::ranges::count(symbols, *symbol) == 0) symbols.push_back(*symbol);
+      if (dim.as_symbol() != nullptr && std::ranges::count(symbols, dim) == 0) symbols.push_back(dim);
       dim = dim.substitute(sizes);
     }
     if (shape != *type.shape) shapes[input.name] = shape;
   }
-  for (const auto& [symbol, size] : sizes) {
-    if (std::ranges::count(symbols, symbol) > 0) continue;
-    throw InputError(str("a size is given for {}, but the inputs' symbols are: {}", quote(symbol),
-                         symbols.empty() ? "none" : escape(str("{}", symbols))));
+  for (const Bindings::Entry& size : sizes) {
+    const auto takes_it = [&](const Dim& symbol) { return symbol.substitute({size}).is_constant(); };
+    if (std::ranges::any_of(symbols, takes_it)) continue;
+    throw InputError(str("a size is given for {}, but the inputs' symbols are: {}", quote(size.first),
+                         symbols.empty() ? "none" : str("{}", symbols)));
   }
   return shapes;
 }
@@ -135,8 +135,10 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
     import_and_settle(*state, options);
   }
   ops::MapKeys keys = ops::map_keys(state->graph);
+  state->explanation = report::Explanation(state->graph, state->written.names);
+  report::ShapeSimplifier simplify(state->explanation);
   const auto describe = [&](const ir::NamedValue& named) {
-    Value value = state->describe(named);
+    Value value = state->explain(named, simplify);
     value.keys = keys[named.value.id];
     return value;
   };
@@ -147,8 +149,11 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
     if (!told && state->importer->guesses_shapes()) state->guessed.insert(input.name);
   }
   for (const ir::NamedValue& output : state->graph.outputs) state->outputs.push_back(describe(output));
-  for (const SourcePtr& source : log.sources())
-    state->files.push_back(std::filesystem::absolute(source->path()));
+  for (const SourcePtr& source : log.sources()) {
+    const std::filesystem::path file = std::filesystem::absolute(source->path());
+    if (std::ranges::count(state->files, file) == 0) state->file_size += source->size();
+    state->files.push_back(file);
+  }
   return Graph(std::move(state));
 }
 

@@ -7,6 +7,7 @@
 #include "base/machine.h"
 #include "graph/analysis.h"
 #include "graph/builder.h"
+#include "report/parameters.h"
 #include "report/samples.h"
 #include "report/view/run.h"
 #include "report/view/to_ui_log.h"
@@ -84,11 +85,13 @@ UiLog to_ui_log(const Graph& graph) {
 
 std::string view_data(const Graph& graph, const ViewOptions& options) {
   const Graph::State& state = graph.state();
+  const report::Parameters parameters(state.written, *state.importer);
   View view{.title = state.file_name.empty() ? "Model" : state.file_name,
             .format = state.format,
             .problems = graph.unsupported(),
-            .parameters = graph.parameter_count(),
-            .flops = graph.flops()};
+            .parameters = parameters.total(),
+            .flops = graph.flops(),
+            .explanation = &state.explanation};
   const bool can_run = view.problems.empty();
   const bool is_timed = options.profile && can_run;
   for (std::string& problem : view.problems) problem = "Not supported: " + problem;
@@ -104,9 +107,14 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
 
   report::Written written = draw_as_written(state, view);
   view.quantized = report::find_quantized_weights(state.written);
-  for (const ir::Constraint& constraint : state.graph.constraints) {
-    const auto node = constraint.origins.empty() ? std::nullopt : written.node_of(*constraint.origins[0]);
-    view.constraints.push_back({constraint.condition, constraint.cause(), node});
+  for (const report::Explanation::Limit& limit : state.explanation.limits()) {
+    if (!limit.is_on_inputs) continue;
+    const auto node = limit.origins.empty() ? std::nullopt : written.node_of(*limit.origins[0]);
+    const std::string text = limit.branch.empty() ? limit.rule.text : limit.rule.text + " " + limit.branch;
+    view.constraints.push_back({text, limit.rule.postfix, limit.cause, node});
+  }
+  for (report::Drawing::Tensor& tensor : written.drawing.tensors) {
+    if (tensor.parameters > 0 && tensor.stored) tensor.parameters = parameters.in(*tensor.stored);
   }
   if (can_run) {
     const timing::Profile profile = is_timed ? time_steps(graph, options, sizes, view) : timing::Profile();

@@ -33,7 +33,7 @@ void check_shape(const Dims& shape) {
 
 /// The last words of a node's name, then the hint: "/flows.7/Range" and "size" give flows_7_range_size.
 std::string symbol_name(const Origin& origin, std::string_view hint) {
-  constexpr size_t kLongestStem = 16;
+  constexpr size_t kLongestStem = 18;
   const std::string name = lower_case(origin.name);
   const auto is_in_word = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
   std::string stem;
@@ -44,7 +44,11 @@ std::string symbol_name(const Origin& origin, std::string_view hint) {
     stem.insert(0, word + "_");
     end = begin;
   }
-  if (stem.empty() || stem[0] <= '9') {
+  // A symbol starts with a letter.
+  const size_t first_letter = stem.find_first_not_of("0123456789_");
+  if (first_letter != std::string::npos) {
+    stem.erase(0, first_letter);
+  } else {
     std::string op = lower_case(origin.op.substr(origin.op.rfind('.') + 1, 2 * kLongestStem));
     std::erase_if(op, std::not_fn(is_in_word));
     stem.insert(0, op + "_");

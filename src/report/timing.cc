@@ -2,10 +2,42 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
 #include "kernels/target.h"
 
 namespace axil::timing {
+namespace {
+
+std::string layer_of(const StepTiming& step) {
+  if (step.origins.empty()) return step.op;
+  const std::string& origin = step.origins[0];
+  const size_t quote = origin.find('"');
+  if (quote == std::string::npos) return origin;
+  const std::string name = origin.substr(quote + 1, origin.rfind('"') - quote - 1);
+  const size_t last_slash = name.rfind('/');
+  const std::string folder = last_slash == 0 ? name : name.substr(0, last_slash);
+  constexpr std::string_view kDigits = "0123456789";
+  return folder.substr(0, folder.find_first_not_of(kDigits, folder.find_first_of(kDigits)));
+}
+
+template <class Total>
+std::vector<Total> totals_by(const Profile& profile, std::string (*key_of)(const StepTiming&)) {
+  std::vector<Total> totals;
+  std::map<std::string, size_t> places;
+  for (const StepTiming& step : profile) {
+    const auto [place, is_new] = places.try_emplace(key_of(step), totals.size());
+    if (is_new) totals.push_back({place->first});
+    Total& total = totals[place->second];
+    total.steps += 1;
+    total.flops += static_cast<double>(step.flops);
+    total.seconds += step.seconds;
+  }
+  std::ranges::sort(totals, std::greater(), &Total::seconds);
+  return totals;
+}
+
+}  // namespace
 
 double time_once(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
@@ -54,16 +86,9 @@ Profile median_profile(const std::vector<Profile>& runs) {
 }
 
 std::vector<KernelTotal> totals_by_kernel(const Profile& profile) {
-  std::vector<KernelTotal> totals;
-  for (const StepTiming& step : profile) {
-    const auto found = std::ranges::find(totals, step.op, &KernelTotal::op);
-    KernelTotal& total = found == totals.end() ? totals.emplace_back(KernelTotal{step.op}) : *found;
-    total.steps += 1;
-    total.flops += static_cast<double>(step.flops);
-    total.seconds += step.seconds;
-  }
-  std::ranges::sort(totals, std::greater(), &KernelTotal::seconds);
-  return totals;
+  return totals_by<KernelTotal>(profile, [](const StepTiming& step) { return step.op; });
 }
+
+std::vector<LayerTotal> totals_by_layer(const Profile& profile) { return totals_by<LayerTotal>(profile, layer_of); }
 
 }  // namespace axil::timing

@@ -7,15 +7,21 @@
 namespace axil {
 namespace {
 
+std::string spell(const Atom& atom);
+
 std::string operand(const Dim& dim) {
   const Atom* atom = Algebra::as_atom(dim);
-  const bool bare = atom != nullptr ? atom->kind != Atom::Kind::Div : dim.is_constant() && dim.value() >= 0;
-  return bare ? to_string(dim) : "(" + to_string(dim) + ")";
+  if (atom != nullptr && atom->kind != Atom::Kind::Div) return spell(*atom);
+  return dim.is_constant() && dim.value() >= 0 ? to_string(dim) : "(" + to_string(dim) + ")";
 }
 
 std::string spell(const Atom& atom) {
   switch (atom.kind) {
-    case Atom::Kind::Symbol: return escape(atom.name);
+    case Atom::Kind::Symbol: {
+      // Exporters also give names such as "past + 1".
+      const bool looks_compound = atom.name.find_first_of("+-*/") != std::string::npos;
+      return looks_compound ? "(" + escape(atom.name) + ")" : escape(atom.name);
+    }
     case Atom::Kind::Div: return operand(atom.a) + "//" + operand(atom.b);
     case Atom::Kind::Min: return str("min({}, {})", atom.a, atom.b);
     case Atom::Kind::Max: return str("max({}, {})", atom.a, atom.b);
@@ -38,6 +44,7 @@ std::string spell(const Term& term, bool after_minus) {
 }  // namespace
 
 std::string to_string(const Dim& dim) {
+  if (const std::string* name = dim.as_symbol()) return escape(*name);
   std::vector<Term> terms(Algebra::terms(dim).begin(), Algebra::terms(dim).end());
   std::stable_partition(terms.begin(), terms.end(), [](const Term& term) { return term.coefficient > 0; });
   int64_t constant = Algebra::constant(dim);

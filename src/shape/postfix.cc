@@ -45,6 +45,17 @@ struct Writer {
   Postfix tokens;
 };
 
+Dim operate(const std::string& operation, const Dim& a, const Dim& b) {
+  if (operation == "+") return a + b;
+  if (operation == "*") return a * b;
+  if (operation == "//") return floor_div(a, b);
+  if (operation == "min") return min(a, b);
+  if (operation == "max") return max(a, b);
+  if (operation == "broadcast") return broadcast(a, b);
+  if (operation == "or") return a != 0 || b != 0 ? 1 : 0;
+  return (operation == "==" ? a == b : a.value() <= b.value()) ? 1 : 0;
+}
+
 }  // namespace
 
 Postfix to_postfix(const Dim& dim) {
@@ -65,6 +76,20 @@ Postfix to_postfix(const Condition& condition) {
   if (relation == Relation::EqualOrOne || relation == Relation::Broadcastable) writer.or_is_one(left);
   if (relation == Relation::Broadcastable) writer.or_is_one(right);
   return std::move(writer.tokens);
+}
+
+int64_t evaluate(const Postfix& postfix, const Bindings& bindings) {
+  Dims stack;
+  for (const auto& [kind, text, number] : postfix) {
+    if (kind == PostfixToken::Kind::Operator) {
+      const Dim last = stack.back();
+      stack.pop_back();
+      stack.back() = operate(text, stack.back(), last);
+    } else {
+      stack.emplace_back(kind == PostfixToken::Kind::Number ? number : Dim::signed_symbol(text).evaluate(bindings));
+    }
+  }
+  return stack.back().value();
 }
 
 }  // namespace axil

@@ -23,4 +23,7 @@ Postfix to_postfix(const Dim& dim);
 /// Comes to 1 where the condition holds, and to 0 elsewhere.
 Postfix to_postfix(const Condition& condition);
 
+/// Throws if a symbol has no value.
+int64_t evaluate(const Postfix& postfix, const Bindings& bindings);
+
 }  // namespace axil

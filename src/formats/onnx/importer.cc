@@ -3,6 +3,7 @@
 #include "formats/onnx/node.h"
 #include "formats/onnx/onnx.h"
 #include "formats/onnx/outline.h"
+#include "formats/onnx/parameters.h"
 #include "ops/control/deferred.h"
 
 namespace axil::onnx {
@@ -99,6 +100,7 @@ class ModelImporter final : public ir::Importer {
   }
 
   std::map<std::string, std::string> metadata() const override { return metadata_of(*context_->model); }
+  ir::ParameterNotes parameter_notes() const override { return parameter_notes_of(*context_->model); }
   std::optional<ir::Outline> outline() const override { return outline_of(*context_->model); }
 
  private:

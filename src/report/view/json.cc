@@ -45,7 +45,9 @@ std::string type_text(const Type& type) {
 
 class Writer {
  public:
-  explicit Writer(const View& view) : view_(view) {}
+  explicit Writer(const View& view) : view_(view) {
+    if (view.explanation != nullptr) simplify_.emplace(*view.explanation);
+  }
 
   Json page() && {
     Json page = {{"title", view_.title},
@@ -86,7 +88,8 @@ class Writer {
     return formulas_.size() - 1;
   }
 
-  Json describe(const Dim& dim) {
+  Json describe(const Dim& size) {
+    const Dim dim = simplify_ ? (*simplify_)(size) : size;
     if (dim.is_constant()) return dim.value();
     // A symbol's name may itself look like a formula, so the text alone does not identify one.
     const std::string text = to_string(dim);
@@ -98,7 +101,7 @@ class Writer {
   }
 
   Json describe(const View::Constraint& constraint) {
-    Json json = {{"formula", add_formula(to_string(constraint.condition), to_postfix(constraint.condition))},
+    Json json = {{"formula", add_formula(constraint.text, constraint.postfix)},
                  {"cause", constraint.cause}};
     put_if_known(json, "node", constraint.node);
     return json;
@@ -186,6 +189,7 @@ class Writer {
   }
 
   const View& view_;
+  std::optional<ShapeSimplifier> simplify_;
   Json formulas_ = Json::array();
   std::unordered_map<std::string, std::vector<std::pair<Dim, size_t>>> known_;
 };

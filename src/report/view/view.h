@@ -8,6 +8,7 @@
 
 #include "graph/graph.h"
 #include "graph/outline.h"
+#include "report/explanation.h"
 #include "report/view/quantized.h"
 #include "report/view/statistics.h"
 
@@ -80,7 +81,8 @@ struct View {
   };
 
   struct Constraint {
-    Condition condition;
+    std::string text;
+    Postfix postfix;
     std::string cause;
     std::optional<int> node;
   };
@@ -120,6 +122,7 @@ struct View {
   std::string profile;
   std::vector<Curve> curves;
   std::vector<HistogramSeries> histograms;
+  const Explanation* explanation = nullptr;  ///< If there is one, it simplifies every formula.
 };
 
 /// Reads the stored tensors of the written graph, a few at a time, and fills in `statistics`. Those of
