@@ -21,7 +21,6 @@ void CheckOptions::declare(Arguments& arguments) {
 }
 
 void print_comparisons(const std::vector<Comparison>& comparisons) {
-  constexpr size_t kMostUnfolded = 10;
   std::vector<std::string> names;
   std::vector<std::string> verdicts;  // each that differs stands alone
   for (const Comparison& found : comparisons) {
@@ -29,7 +28,7 @@ void print_comparisons(const std::vector<Comparison>& comparisons) {
     verdicts.push_back(found.agrees() ? "" : "differs: " + found.name);
   }
   Table table({{}, {Style::Faint}, {Style::Faint}, {Style::Faint}, {Style::Alert}});
-  for (const Family& family : names.size() <= kMostUnfolded ? unfolded(names) : find_families(names, verdicts)) {
+  for (const Family& family : find_families(names, verdicts)) {
     const auto difference = [&](size_t index) { return comparisons[index].difference; };
     const Comparison& found = comparisons[std::ranges::max(family.members, {}, difference)];
     const std::string name =

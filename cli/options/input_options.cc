@@ -11,6 +11,7 @@
 #include "inputs/picture/picture.h"
 #include "inputs/table/columns.h"
 #include "inputs/table/rows.h"
+#include "output/families.h"
 #include "output/terminal.h"
 #include "output/text.h"
 #include "system/streams.h"
@@ -166,12 +167,18 @@ Datum from_arrays(const Item& item, Gathered& gathered) {
 void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inputs,
              std::vector<std::string>& notes) {
   const Inputs samples = sample_inputs(graph, inputs);
+  std::vector<std::string> names;
+  std::vector<std::string> types;
   for (const Value& input : missing) {
     const Datum& datum = samples.at(input.name);
     const Tensor& sample = input.sequence ? datum.sequence().front() : datum.tensor();
-    notes.push_back(
-        str("Input {} is random: {} {}.", quote(input.name), type_text(input), shape_text(sample.shape())));
+    names.push_back(input.name);
+    types.push_back(str("{} {}", type_text(input), shape_text(sample.shape())));
     inputs.emplace(input.name, datum);
+  }
+  for (const auto& [name, members] : find_families(names, types)) {
+    notes.push_back(members.size() == 1 ? str("Input {} is random: {}.", quote(name), types[members[0]])
+                                        : str("The {} inputs {} are random: {}.", members.size(), quote(name), types[members[0]]));
   }
 }
 

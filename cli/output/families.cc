@@ -67,6 +67,8 @@ std::vector<Family> join_siblings(const std::vector<Family>& families, const std
 }  // namespace
 
 std::vector<Family> find_families(const std::vector<std::string>& names, const std::vector<std::string>& traits) {
+  constexpr size_t kMostUnfolded = 6;
+  if (names.size() <= kMostUnfolded) return unfolded(names);
   std::vector<Family> families;
   std::map<std::pair<std::string, std::string>, size_t> places;
   for (size_t i = 0; i < names.size(); ++i) {

@@ -17,8 +17,6 @@ namespace {
 constexpr size_t kScreenLines = 40;
 constexpr size_t kLongestName = 48;
 constexpr size_t kGaps = 4;  // in a row of two cells
-/// A list no longer than this shows every name.
-constexpr size_t kMostUnfolded = 6;
 
 using Row = std::vector<std::string>;
 
@@ -126,10 +124,6 @@ class Summary {
     return all_ ? escape(name) : cut_front(escape(name), kLongestName);
   }
 
-  std::vector<Family> families(const std::vector<std::string>& names, const std::vector<std::string>& traits) const {
-    return all_ || names.size() <= kMostUnfolded ? unfolded(names) : find_families(names, traits);
-  }
-
   Section values(std::string title, const std::vector<Value>& list) const {
     std::vector<std::string> names;
     std::vector<std::string> traits;
@@ -138,7 +132,7 @@ class Summary {
       traits.push_back(type_text(value) + shape_text(value));
     }
     Section section{std::move(title), {{Style::Accent}, {Style::Faint, true}, {}, {}, {Style::Faint}}};
-    for (const Family& family : families(names, traits)) {
+    for (const Family& family : all_ ? unfolded(names) : find_families(names, traits)) {
       const Value& value = list[family.members[0]];
       section.rows.push_back(
           {name_text(family.name), count_text(family), type_text(value), shape_text(value), value.layout.letters()});

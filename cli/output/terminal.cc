@@ -104,6 +104,7 @@ void Table::add(std::vector<std::string> row) {
 }
 
 void Table::print(size_t columns) const {
+  constexpr size_t kShortestStub = 12;  // less of a cell would tell nothing
   constexpr std::string_view kGap = "  ";
   std::vector<size_t> widths;
   std::vector<std::string> titles;
@@ -120,6 +121,7 @@ void Table::print(size_t columns) const {
     for (size_t i = 0; i < row.size() && room > kGap.size(); ++i) {
       if (widths[i] == 0) continue;
       room -= kGap.size();
+      if (room < kShortestStub && width_of(row[i]) > room) break;
       const std::string text = cut_back(row[i], room);
       const size_t width = std::clamp(widths[i], width_of(text), room);
       const std::string padding(width - width_of(text), ' ');

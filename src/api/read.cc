@@ -10,6 +10,8 @@
 #include "graph/builder.h"
 #include "ops/analysis/layouts.h"
 #include "ops/text/keys.h"
+#include "report/samples.h"
+#include "runtime/binding.h"
 
 namespace axil {
 namespace {
@@ -116,6 +118,20 @@ api::InputShapes with_sizes(const ir::Graph& graph, const Bindings& sizes) {
   return shapes;
 }
 
+/// Throws if `sizes` break a constraint. That names the input and the rule, which a failed import cannot.
+void blame_sizes(const ir::Graph& graph, const Bindings& sizes) {
+  Bindings by_shown_names;
+  for (const ir::NamedValue& input : graph.inputs) {
+    for (const Dim& symbol : graph[input.value].type.shape.value_or(Dims())) {
+      const Dim size = symbol.substitute(sizes);
+      if (symbol.as_symbol() != nullptr && size.is_constant()) by_shown_names.set(*symbol.as_symbol(), size.value());
+    }
+  }
+  for (const ir::Constraint& constraint : graph.constraints) {
+    if (report::is_broken(constraint.condition, by_shown_names)) runtime::enforce(graph, constraint, by_shown_names);
+  }
+}
+
 Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std::filesystem::path* path,
                 const SourceLog& log) {
   classified(ErrorKind::Input, [&] { check_sizes(options); });
@@ -132,7 +148,12 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
   if (!sized.empty()) {
     for (const auto& [name, shape] : sized) state->options.shapes[name] = shape;
     state->has_chosen_shapes = true;
-    import_and_settle(*state, options);
+    try {
+      import_and_settle(*state, options);
+    } catch (const ir::NodeError&) {
+      classified(ErrorKind::Input, [&] { blame_sizes(state->graph, options.sizes); });
+      throw;
+    }
   }
   ops::MapKeys keys = ops::map_keys(state->graph);
   state->explanation = report::Explanation(state->graph, state->written.names);

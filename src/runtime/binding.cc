@@ -32,7 +32,10 @@ std::vector<std::string> sizes_at_fault(const ir::Graph& graph, const Condition&
     if (!input.name.empty() && type.is_tensor()) ir::collect_symbols(type, own);
     bool is_at_fault = false;
     for (const std::string& symbol : own) is_at_fault |= unexplained.erase(symbol) > 0 && is_news(symbol);
-    if (is_at_fault) facts.push_back(str("input {} is {}", quote(input.name), evaluate(*type.shape, sizes)));
+    if (!is_at_fault) continue;
+    Dims shape = *type.shape;
+    for (Dim& size : shape) size = with_numbers(size, sizes);
+    facts.push_back(str("input {} is {}", quote(input.name), shape));
   }
   for (const std::string& symbol : unexplained) facts.push_back(str("{} is {}", escape(symbol), *sizes.find(symbol)));
   return facts;

@@ -36,6 +36,19 @@ TEST(Profile, TakesMediansOverRunsWithTheSameSteps) {
   EXPECT_EQ(totals[1].seconds, 3);
 }
 
+TEST(Profile, AddsUpTheStepsOfALayer) {
+  const std::vector<LayerTotal> totals =
+      totals_by_layer({{.origins = {R"(MatMul "/model/layers.10/mlp/up/MatMul")"}, .seconds = 2},
+                       {.origins = {R"(MatMul "/lm_head/MatMul")"}, .seconds = 4},
+                       {.origins = {R"(Add "/model/layers.10/Add_1")"}, .seconds = 3},
+                       {.origins = {R"(Conv "stage1_unit2_conv")"}, .seconds = 1}});
+  ASSERT_EQ(totals.size(), 3);
+  EXPECT_EQ(totals[0].layer, "/model/layers.10");
+  EXPECT_EQ(totals[0].seconds, 5);
+  EXPECT_EQ(totals[1].layer, "/lm_head");
+  EXPECT_EQ(totals[2].layer, "stage1");
+}
+
 TEST(Samples, GetSizesThatTheModelAccepts) {
   const Dim n = Dim::symbol("N"), h = Dim::symbol("H");
   const std::vector<Value> inputs = {{"state", DType::Float32, Dims{2, n}},

@@ -64,7 +64,7 @@ def test_info_shows_formulas_until_sizes_are_given(cli, model):
 
 def test_info_breaks_a_long_formula_between_its_terms(cli):
     arguments = "info", SHAPES / "model.onnx", "--shape", "picture=N,3,H,W"
-    lines = re.search("(?s)FLOPs(.*)Peak", cli(*arguments).stdout)[1].strip().splitlines()
+    lines = re.search("(?s)FLOPs(.*)Peak", cli(*arguments, "--all").stdout)[1].strip().splitlines()
     assert len(lines) > 1
     assert all(line.count("(") == line.count(")") for line in lines)
     assert " ".join(map(str.strip, lines)) == json.loads(cli(*arguments, "--json").stdout)["flops"]
