@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "axil/leading_terms.h"
@@ -27,10 +28,11 @@ struct Section {
   std::string remark;
   Style style = Style::Strong;
   bool may_be_cut = true;
+  std::map<size_t, std::string> remarks;  ///< Lines to go under rows, by their indices.
   size_t hidden_rows = 0;
 
   /// With the empty line before its title.
-  size_t lines() const { return 2 + rows.size() + (hidden_rows > 0 ? 1 : 0); }
+  size_t lines() const { return 2 + rows.size() + remarks.size() + (hidden_rows > 0 ? 1 : 0); }
 };
 
 /// Takes rows from the end of the longest sections until all fit.
@@ -42,6 +44,7 @@ void cut_to_fit(std::vector<Section>& sections, size_t room) {
     Section& longest = *std::ranges::max_element(sections, {}, spare_rows);
     if (lines <= room || spare_rows(longest) <= 1) return;
     longest.rows.pop_back();
+    longest.remarks.erase(longest.rows.size());
     ++longest.hidden_rows;
   }
 }
@@ -112,7 +115,10 @@ class Summary {
     for (const Section& section : sections) {
       print_heading(section.title, section.remark, section.style);
       Table table(section.columns);
-      for (const Row& row : section.rows) table.add(row);
+      for (size_t i = 0; i < section.rows.size(); ++i) {
+        table.add(section.rows[i]);
+        if (section.remarks.contains(i)) table.add_remark(section.remarks.at(i));
+      }
       table.print(all_ ? SIZE_MAX : kScreenColumns);
       if (section.rows.empty()) print_line("  none", Style::Faint);
       if (section.hidden_rows > 0) print_line(str("  and {} more (see --all)", section.hidden_rows), Style::Faint);
@@ -160,6 +166,16 @@ class Summary {
     return section;
   }
 
+  /// Where the whole has no room, shapes are the first to go, and then the start of the node's name.
+  std::string cause_text(const std::string& cause, size_t room) const {
+    constexpr size_t kShortestNode = 24;
+    if (all_ || cause.size() <= room) return cause;
+    const std::string node = cause.substr(0, cause.find(" needs "));
+    const std::string need = cause.substr(node.size());
+    const bool keeps_need = need.find('[') == std::string::npos && need.size() + kShortestNode <= room;
+    return keeps_need ? cut_front(node, room - need.size()) + need : cut_front(node, room);
+  }
+
   Section constraints() const {
     std::vector<Constraint> list = constraints_;
     if (all_) {
@@ -171,17 +187,20 @@ class Summary {
         std::erase_if(list, [&](const Constraint& each) { return each.formula == not_empty; });
       }
     }
-    constexpr size_t kLongestAligned = 84;
-    Section section{"Constraints", {{.widest = kLongestAligned}, {Style::Faint}}};
-    size_t widest = 0;
+    constexpr size_t kLongestBesideCause = 56;
+    Section section{"Constraints", {{.widest = 1}, {Style::Faint}}};
+    size_t& widest = section.columns[0].widest;
     for (const Constraint& each : list) {
-      section.rows.push_back({each.text + (each.branch.empty() ? "" : " " + each.branch), each.cause});
-      widest = std::clamp(section.rows.back()[0].size(), widest, kLongestAligned);
+      const std::string text = each.text + (each.branch.empty() ? "" : " " + each.branch);
+      if (text.size() <= kLongestBesideCause) widest = std::max(widest, text.size());
+      section.rows.push_back({text});
     }
-    // Where the whole cause has no room, its node is the part to keep.
-    for (Row& row : section.rows) {
-      const size_t room = kScreenColumns - kGaps - widest;
-      if (!all_ && row[1].size() > room) row[1] = cut_front(row[1].substr(0, row[1].find(" needs ")), room);
+    for (size_t i = 0; i < list.size(); ++i) {
+      if (section.rows[i][0].size() <= widest) {
+        section.rows[i].push_back(cause_text(list[i].cause, kScreenColumns - kGaps - widest));
+      } else {
+        section.remarks[i] = cause_text(list[i].cause, kScreenColumns - kGaps);
+      }
     }
     return section;
   }

@@ -133,7 +133,10 @@ void Table::print(size_t columns) const {
     if (!line.empty()) print_line(line);
   };
   print_row(titles, true);
-  for (const auto& row : rows_) print_row(row, false);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    print_row(rows_[i], false);
+    if (remarks_.contains(i + 1)) print_line(cut_back("    " + remarks_.at(i + 1), columns), Style::Faint);
+  }
 }
 
 }  // namespace axil::cli

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,12 +49,15 @@ class Table {
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
   /// Cells that are left out at the end are empty.
   void add(std::vector<std::string> row);
+  /// A faint line of its own under the last row.
+  void add_remark(std::string text) { remarks_[rows_.size()] = std::move(text); }
   /// A line that would take more than `columns` ends in an ellipsis.
   void print(size_t columns = SIZE_MAX) const;
 
  private:
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;
+  std::map<size_t, std::string> remarks_;  // by the number of rows before them
 };
 
 }  // namespace axil::cli

@@ -51,7 +51,9 @@ std::string broken_rule(const ir::Graph& graph, const Condition& broken, const B
   }
   Assumptions known;
   for (const SizeRule& rule : find_rules(related, known)) {
-    if (rule.text.size() <= kLongest && !rule.holds(sizes)) return rule.text;
+    // That two sizes must agree, the cause says already.
+    const bool is_telling = symbols.size() == 1 || rule.postfix.back().text == "<=";
+    if (is_telling && rule.text.size() <= kLongest && !rule.holds(sizes)) return rule.text;
   }
   return {};
 }
