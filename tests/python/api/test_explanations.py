@@ -69,7 +69,9 @@ def test_a_made_up_name_is_shown_by_its_letter_and_still_works(name):
 
 
 def test_a_solved_symbol_is_a_number_after_the_inputs():
-    model = parsed("(float[N, D] x)", "p = MatMul(x, w) y = Add(x, x)", {"w": normal(64, 2)}, outputs="(p, y)")
+    model = parsed(
+        "(float[N, D] x)", "p = MatMul(x, w) y = Add(x, x)", {"w": normal(64, 2)}, outputs="(p, y)"
+    )
     graph = axil.read(model)
     assert [each.formula for each in graph.constraints] == ["D == 64"]
     assert graph.inputs[0].shape == graph.values["x"].shape == (axil.Dim("N"), axil.Dim("D"))
@@ -83,7 +85,10 @@ def test_counts_of_one_mask_are_one_size_with_the_name_of_its_node():
         found = NonZero(mask) again = NonZero(turned) y = Add(found, again) rest = NonZero(other)"""
     graph = axil.read(parsed("(float[N, T] x)", nodes, {"zero": np.float32(0)}, outputs="(y, rest)"))
     assert [str(output.shape[1]) for output in graph.outputs] == ["found_nonzero", "rest_nonzero"]
-    assert graph.data_sizes == {"found_nonzero": 'from NonZero "found"', "rest_nonzero": 'from NonZero "rest"'}
+    assert graph.data_sizes == {
+        "found_nonzero": 'from NonZero "found"',
+        "rest_nonzero": 'from NonZero "rest"',
+    }
     assert graph.data_constraints == []
 
 
@@ -94,7 +99,8 @@ def merged_decoder():
             stop = Add(p, t) rows = Slice(table, p, stop) sum = Add(x, rows) b = Concat<axis=0>(past, sum)
             turned = Transpose(table) a = MatMul(sum, turned) },
         else_branch = fresh () => (c, d) {
-            first = Slice(table, zero, t) d = Add(x, first) flipped = Transpose(table) c = MatMul(d, flipped) }>"""
+            first = Slice(table, zero, t) d = Add(x, first)
+            flipped = Transpose(table) c = MatMul(d, flipped) }>"""
     inputs = "(float[T, 16] x, float[P, 16] past, bool use_cache)"
     return parsed(inputs, nodes, {"table": normal(20, 16), "zero": [0]}, outputs="(y, present)")
 
@@ -108,7 +114,10 @@ def test_shapes_and_limits_pass_through_if():
     assert graph.outputs[0].shape == (axil.Dim("T"), 20)
     assert graph.data_sizes == {str(graph.outputs[1].shape[0]): "P + T if use_cache, else T"}
     for past, fits in (15, True), (16, False):
-        assert accepts(merged_decoder(), x=normal(5, 16), past=normal(past, 16), use_cache=np.array(True)) == fits
+        assert (
+            accepts(merged_decoder(), x=normal(5, 16), past=normal(past, 16), use_cache=np.array(True))
+            == fits
+        )
 
 
 def test_weights_that_branches_share_count_once():
@@ -119,13 +128,22 @@ def test_weights_that_branches_share_count_once():
 def test_a_tied_embedding_counts_once_although_it_is_stored_twice(tied):
     table = normal(50, 16)
     head = np.ascontiguousarray(table.T if tied else normal(16, 50))
-    model = parsed("(int64[T] ids)", "e = Gather(table, ids) y = MatMul(e, head)", {"table": table, "head": head})
+    model = parsed(
+        "(int64[T] ids)", "e = Gather(table, ids) y = MatMul(e, head)", {"table": table, "head": head}
+    )
     assert axil.read(model).parameter_count == (800 if tied else 1600)
 
 
 def test_packed_weights_count_as_their_values():
     node = helper.make_node(
-        "MatMulNBits", ["x", "codes", "scales"], ["y"], domain="com.microsoft", K=48, N=5, bits=4, block_size=32
+        "MatMulNBits",
+        ["x", "codes", "scales"],
+        ["y"],
+        domain="com.microsoft",
+        K=48,
+        N=5,
+        bits=4,
+        block_size=32,
     )
     constants = {"codes": np.ones((5, 2, 16), np.uint8), "scales": normal(10)}
     assert axil.read(make_model([node], [value("x", [1, 48])], ["y"], constants)).parameter_count == 48 * 5

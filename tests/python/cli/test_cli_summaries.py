@@ -18,12 +18,16 @@ def decoder(cli):
     nodes, inputs, outputs, weights = [], [value("x0", ["N", "T", 8])], [f"x{LAYERS}"], {}
     for i in range(LAYERS):
         weights[f"w{i}"] = normal(8, 8) / 3
-        nodes.append(helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"], f"/layers.{i}/proj/MatMul"))
+        nodes.append(
+            helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"], f"/layers.{i}/proj/MatMul")
+        )
         for part in "key", "value":
             past, present = f"past_key_values.{i}.{part}", f"present.{i}.{part}"
             inputs.append(value(past, ["N", "P", 8]))
             outputs.append(present)
-            nodes.append(helper.make_node("Concat", [past, f"x{i}"], [present], f"/layers.{i}/{part}", axis=1))
+            nodes.append(
+                helper.make_node("Concat", [past, f"x{i}"], [present], f"/layers.{i}/{part}", axis=1)
+            )
     model = onnx.load_from_string(make_model(nodes, inputs, outputs, weights))
     helper.set_model_props(model, {"licence": "Free. " * 100, **{f"note {i}": "a\nb" for i in range(50)}})
     return cli.write("decoder.onnx", model.SerializeToString())
