@@ -166,14 +166,16 @@ class Summary {
     return section;
   }
 
-  /// Where the whole has no room, shapes are the first to go, and then the start of the node's name.
+  /// Where the whole has no room, shapes are the first to go, then the operator and the start of its name.
   std::string cause_text(const std::string& cause, size_t room) const {
     constexpr size_t kShortestNode = 24;
     if (all_ || cause.size() <= room) return cause;
     const std::string node = cause.substr(0, cause.find(" needs "));
     const std::string need = cause.substr(node.size());
     const bool keeps_need = need.find('[') == std::string::npos && need.size() + kShortestNode <= room;
-    return keeps_need ? cut_front(node, room - need.size()) + need : cut_front(node, room);
+    if (keeps_need) room -= need.size();
+    const size_t name = node.size() > room ? node.find('"') : 0;
+    return cut_front(node.substr(name == std::string::npos ? 0 : name), room) + (keeps_need ? need : "");
   }
 
   Section constraints() const {

@@ -5,7 +5,9 @@
 
 #include "base/watch.h"
 #include "graph/analysis.h"
+#include "graph/folding.h"
 #include "ops/control/control.h"
+#include "ops/elementwise/elementwise.h"
 #include "ops/movement/indexing.h"
 #include "ops/movement/views.h"
 
@@ -62,52 +64,43 @@ class Explanation::Scope {
 
   /// Returns what is known once the graph has run.
   Assumptions explain(Assumptions before) && {
-    before_ = std::move(before);
-    const size_t first_limit = whole_.result.limits_.size();
-    const auto is_dynamic = [](const ir::Node& node) { return node.op->mode() == ir::Op::Mode::Dynamic; };
-    if (std::ranges::any_of(graph_.nodes, is_dynamic)) {
-      assume_what_needs_no_data();
-      for (const ir::Node& node : graph_.nodes) {
-        if (is_dynamic(node)) visit(node);
-      }
+    known_ = before_ = std::move(before);
+    const ir::SymbolSet own(graph_.own_symbols.begin(), graph_.own_symbols.end());
+    const auto is_own = [&](const std::string& symbol) { return own.contains(symbol); };
+    Constraints on_outer_sizes;
+    Constraints on_own_sizes;
+    for (const ir::Constraint& constraint : graph_.constraints) {
+      const bool needs_data = std::ranges::any_of(constraint.condition.symbols(), is_own);
+      (needs_data ? on_own_sizes : on_outer_sizes).push_back(&constraint);
     }
-    std::vector<Condition> conditions;
-    for (const ir::Constraint& constraint : graph_.constraints) conditions.push_back(constraint.condition);
-    Assumptions after = before_;
-    add_limits(find_rules(conditions, after), first_limit);
-    return after;
+    add_limits(on_outer_sizes);
+    for (const ir::Node& node : graph_.nodes) {
+      if (node.op->mode() == ir::Op::Mode::Dynamic) visit(node);
+    }
+    add_limits(on_own_sizes);
+    return std::move(known_);
   }
 
  private:
-  void assume_what_needs_no_data() {
-    const ir::SymbolSet own(graph_.own_symbols.begin(), graph_.own_symbols.end());
-    const auto is_own = [&](const std::string& symbol) { return own.contains(symbol); };
-    std::vector<Condition> conditions;
-    for (const ir::Constraint& constraint : graph_.constraints) {
-      if (std::ranges::none_of(constraint.condition.symbols(), is_own)) conditions.push_back(constraint.condition);
-    }
-    known_ = before_;
-    find_rules(conditions, known_);
-  }
+  using Constraints = std::vector<const ir::Constraint*>;
 
-  /// A graph's own limits come before those of its bodies.
-  void add_limits(const std::vector<SizeRule>& rules, size_t position) {
+  void add_limits(const Constraints& constraints) {
+    std::vector<Condition> conditions;
+    for (const ir::Constraint* constraint : constraints) conditions.push_back(constraint->condition);
+    const std::vector<SizeRule> rules = find_rules(conditions, known_);
+
     // Under its own rule a cause would say that two equal shapes must be equal. But inputs are seldom empty.
-    Assumptions not_empty = before_;
     for (const SizeRule& rule : rules) {
       if (rule.symbols.size() != 1) continue;
       const Condition condition = Condition::at_least(Dim::symbol(rule.symbols[0]), 1);
-      if (rule.formula == to_string(condition)) not_empty.assume(condition);
+      if (rule.formula == to_string(condition)) before_.assume(condition);
     }
-    std::vector<Limit> limits;
     for (const SizeRule& rule : rules) {
       checkpoint();
-      const ir::Constraint& source = graph_.constraints[rule.source];
-      const std::string cause = source.cause([&](const Dim& size) { return not_empty.simplify(size); });
-      limits.push_back({rule, source.origins, cause, branch_, is_among(rule.symbols, whole_.input_symbols)});
+      const ir::Constraint& source = *constraints[rule.source];
+      const std::string cause = source.cause([&](const Dim& size) { return before_.simplify(size); });
+      whole_.result.limits_.push_back({rule, source.origins, cause, branch_, is_among(rule.symbols, whole_.input_symbols)});
     }
-    std::vector<Limit>& all = whole_.result.limits_;
-    all.insert(all.begin() + static_cast<ptrdiff_t>(position), limits.begin(), limits.end());
   }
 
   void visit(const ir::Node& node) try {
@@ -153,6 +146,26 @@ class Explanation::Scope {
     return whole_.result.known_in_bodies_[&body] = Scope(whole_, body, body.names, path).explain(known);
   }
 
+  /// Empty if it has none.
+  std::string name_of(ir::Value value) const {
+    for (const std::vector<ir::NamedValue>* names : {&graph_.inputs, &names_}) {
+      const auto named = std::ranges::find(*names, value, &ir::NamedValue::value);
+      if (named != names->end() && !named->name.empty()) return escape(named->name);
+    }
+    return {};
+  }
+
+  /// As in "rate == 16000", or else the name of the condition.
+  std::string test_text(ir::Value condition) const {
+    const ir::Node* node = graph_.producer(condition);
+    const auto* binary = node == nullptr ? nullptr : node->op.as<ops::Binary>();
+    if (binary == nullptr || binary->kind != ops::Binary::Kind::Equal) return name_of(condition);
+    const std::string subject = name_of(node->inputs[0]);
+    const std::optional<Dims> value = ir::content_of(graph_[node->inputs[1]]);
+    if (subject.empty() || !value || value->size() != 1) return name_of(condition);
+    return str("{} == {}", subject, value->front());
+  }
+
   /// As in "if use_cache" or "if T == 1". What that says about sizes is added to `known`.
   std::string enter_branch(const ir::Node& node, bool is_then, Assumptions& known) const {
     const std::optional<Dims>& content = graph_[node.inputs[0]].content;
@@ -162,11 +175,7 @@ class Explanation::Scope {
       if (rules.size() == 1) return "if " + rules[0].text;
     }
     const ir::Value condition = before_views(graph_, node.inputs[0], known);
-    for (const std::vector<ir::NamedValue>* names : {&graph_.inputs, &names_}) {
-      const auto named = std::ranges::find(*names, condition, &ir::NamedValue::value);
-      if (named != names->end() && !named->name.empty())
-        return str("{} {}", is_then ? "if" : "unless", escape(named->name));
-    }
+    if (const std::string test = test_text(condition); !test.empty()) return (is_then ? "if " : "unless ") + test;
     return str("in the {} branch of {}", is_then ? "then" : "else", label(node.origins));
   }
 
@@ -223,8 +232,8 @@ class Explanation::Scope {
   const ir::Graph& graph_;
   const std::vector<ir::NamedValue>& names_;
   std::string branch_;
-  Assumptions before_;  // what holds without this graph's constraints
-  Assumptions known_;   // and with those that need no data
+  Assumptions known_;
+  Assumptions before_;  // the same without this graph's limits, to word their causes
   ir::SymbolSet settled_;
   std::vector<std::pair<ir::Value, Dim>> counts_;  // of the true elements in each mask
 };

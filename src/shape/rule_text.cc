@@ -97,7 +97,7 @@ Clause main_clause(const Dim& symbol, const SizeSet& sizes) {
           combined(clause.postfix, "*", to_postfix(from))};
 }
 
-/// For a set that has gaps.
+/// For a set that has gaps, or is narrow.
 SizeRule pattern_rule(const Dim& symbol, const SizeSet& sizes) {
   Clause whole = main_clause(symbol, sizes);
   for (const Interval& range : sizes.smaller) {
@@ -137,13 +137,18 @@ std::vector<SizeRule> rules_for(const SizeSet& sizes, std::span<const Condition>
   }
 
   const bool has_smaller = !sizes.smaller.empty();
+  constexpr int64_t kNarrowRange = 64;
+  if (!has_smaller && sizes.modulus == 1 && low > 1 && high - low < kNarrowRange) {
+    add(pattern_rule(symbol, sizes), high + 1);
+    return rules;
+  }
   const int64_t too_small = has_smaller ? sizes.lowest() - 1 : step_below_range(sizes);
   if (too_small >= 0) add(rule_for({Relation::AtLeast, symbol, too_small == 0 ? 1 : sizes.lowest()}), too_small);
   if (has_smaller || sizes.modulus > 1) {
-    const int64_t step = has_smaller ? -1 : 1;
+    const int64_t step = sizes.modulus > 1 ? 1 : -1;
     int64_t gap = low;
     while (sizes.contains(gap)) gap += step;
-    add(pattern_rule(symbol, sizes), std::max<int64_t>(gap, 0));
+    add(pattern_rule(symbol, sizes), gap);
   }
   if (high < Dim::kMaxSymbol && (sizes.modulus > 1 || !has_smaller))
     add(rule_for({Relation::AtMost, symbol, high}), high + sizes.modulus);

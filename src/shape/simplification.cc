@@ -151,7 +151,20 @@ Dim Assumptions::simplify(const Dim& dim) const try {
 
 Condition Assumptions::simplify_bound(const Dim& a, const Dim& b) const {
   if (proves_at_most(a, b)) return truth(true);
-  return proves_at_most(b + 1, a) ? truth(false) : Condition::at_most(a, b);
+  if (proves_at_most(b + 1, a)) return truth(false);
+
+  // min(x, 400) >= 64 says that x >= 64.
+  const Dim room = b - a;
+  for (const Term& term : Algebra::terms(room)) {
+    const Atom* atom = linear_atom(term);
+    if (!is_min_or_max(atom) || !atom->b.is_constant()) continue;
+    const Dim rest = room - Algebra::sum(0, {term});
+    const Dim at_the_cap = rest + term.coefficient * atom->b;
+    const bool needs_both = (atom->kind == Atom::Kind::Min) == (term.coefficient > 0);
+    if (needs_both ? proves_at_most(0, at_the_cap) : proves_at_most(at_the_cap, -1))
+      return simplify_bound(0, rest + term.coefficient * atom->a);
+  }
+  return Condition::at_most(a, b);
 }
 
 Condition Assumptions::simplify_equality(const Dim& a, const Dim& b) const {

@@ -197,6 +197,7 @@ TEST(Assumptions, SimplifyAsAPersonWould) {
   Assumptions known;
   EXPECT_EQ(known.simplify(max(t - 5, 0) - max(5 - t, 0)), t - 5);
   EXPECT_EQ(known.simplify(p + max(t - p, 0)), max(t, p));
+  EXPECT_EQ(to_string(known.simplify(Condition::at_least(min(t * p, 400), 64))), "A*B >= 64");
   known.assume(Condition::at_least(t, 1));
   EXPECT_EQ(known.simplify(broadcast(max(t - 1, 0) + 1, t)), t);
   EXPECT_EQ(known.simplify(Condition::at_least(2 * t * t, t)).decide(), true);
