@@ -163,7 +163,7 @@ export class Session {
     canvas.element.setAttribute("aria-busy", "true");
     this.announce();
     const captions = new Captions(graph, this.page.written.nodes, this.sizes);
-    const scene = await layOut(tree, captions, this.solver);
+    const scene = await layOut(tree, captions, this.solver, canvas.painter?.scene);
     if (ticket !== this.layouts) return;
     canvas.show(new Painter(scene, graph, captions), anchor);
     this.shownLayout = ticket;

@@ -165,7 +165,10 @@ export class Captions implements Measures {
       aside: seconds ? duration(seconds) : counted(operators || block.nodes.length, "node"),
       lines: [
         commonest.map(([op, count]) => `${count} ${operatorName(op)}`).join(", "),
-        listed(parameters && `${scaled(parameters)} parameters`, flops && scaled(flops, "FLOPs")),
+        listed(
+          parameters && `${scaled(parameters)} parameter${parameters > 1 ? "s" : ""}`,
+          flops && scaled(flops, "FLOPs"),
+        ),
         problems ? `${counted(problems, "node")} cannot run` : "",
       ],
       extra: "",

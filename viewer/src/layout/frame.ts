@@ -45,6 +45,8 @@ export interface Route {
 
 export interface Frame extends Extent {
   block: Block;
+  /** From left to right. */
+  flipped?: boolean;
   cells: Cell[];
   routes: Route[];
   /** Where wires cross its upper and its lower border. */
@@ -61,6 +63,8 @@ export interface Materials {
   open: Set<Item>;
   /** Each is made once. */
   frames: Record<"plain" | "flipped", Map<Block, Promise<Frame>>>;
+  /** Undefined unless the block is open on the screen, where it should stay as it is. */
+  wasFlipped(block: Block): boolean | undefined;
   cardExtent(item: Item): Extent;
   labelWidth(wire: Wire): number;
   headerWidth(block: Block): number;
@@ -87,7 +91,9 @@ export function layOutFrame(block: Block, materials: Materials, flipped = false)
 async function layOutAnew(block: Block, materials: Materials, flipped: boolean): Promise<Frame> {
   const inner = await Promise.all(
     block.children.map((item) =>
-      item.kind !== "node" && materials.open.has(item) ? layOutFrame(item, materials) : undefined,
+      item.kind !== "node" && materials.open.has(item)
+        ? layOutFrame(item, materials, materials.wasFlipped(item))
+        : undefined,
     ),
   );
   const [frame, edges, buses] = furnish(block, inner, materials);
@@ -101,9 +107,11 @@ async function layOutAnew(block: Block, materials: Materials, flipped: boolean):
     exits: [...frame.exits.values()].map(numberOf),
   });
   const solution = flipped ? mirrored(solved, widths) : solved;
+  frame.flipped = flipped;
   for (const cell of tangled(edges, solution, numberOf)) {
-    cell.frame &&= await layOutFrame(cell.frame.block, materials, true);
-    cell.height = cell.frame?.height ?? cell.height;
+    if (!cell.frame || materials.wasFlipped(cell.frame.block) !== undefined) continue;
+    cell.frame = await layOutFrame(cell.frame.block, materials, true);
+    cell.height = cell.frame.height;
   }
   const layerOf = (cell: Cell) => solution.layer[numberOf(cell)];
   const tracks = spread(frame, edges, solution, materials.headerWidth(block), buses);

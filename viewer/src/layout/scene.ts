@@ -19,7 +19,7 @@ export interface Box extends Extent {
 }
 
 export type CardShape = Box & { kind: "card"; item: Item };
-export type FrameShape = Box & { kind: "frame"; item: Block };
+export type FrameShape = Box & { kind: "frame"; item: Block; flipped?: boolean };
 export type LabelShape = Box & { kind: "label"; wire: Wire };
 export type EdgeShape = Box & Route & { kind: "edge" };
 export type Shape = CardShape | FrameShape | LabelShape | EdgeShape;
@@ -44,7 +44,7 @@ function isLabelled({ source, tensors, targets, trunks = [] }: Wire): boolean {
   );
 }
 
-export async function layOut(tree: Tree, measures: Measures, solver: Solver): Promise<Scene> {
+export async function layOut(tree: Tree, measures: Measures, solver: Solver, shown?: Scene): Promise<Scene> {
   const wires = findWires(tree);
   const root = await layOutFrame(tree.root, {
     ...measures,
@@ -52,6 +52,10 @@ export async function layOut(tree: Tree, measures: Measures, solver: Solver): Pr
     links: linksByBlock(wires),
     results: groupBy(wires.filter(isLabelled), (wire) => wire.source),
     frames: { plain: new Map(), flipped: new Map() },
+    wasFlipped: (block) => {
+      const box = shown?.boxes.get(block);
+      return box?.kind === "frame" ? box.flipped : undefined;
+    },
     open: new Set(blocksIn(tree.root).filter((block) => block.open)),
   });
   const scene: Scene = { width: root.width, height: root.height, shapes: [], boxes: new Map(), wires };
@@ -78,7 +82,7 @@ function flatten(frame: Frame, left: number, top: number, scene: Scene): void {
     }
     if (cell.frame) {
       const box = centred(cell.frame);
-      add({ kind: "frame", item: cell.frame.block, ...box });
+      add({ kind: "frame", item: cell.frame.block, flipped: cell.frame.flipped, ...box });
       flatten(cell.frame, box.x, box.y, scene);
     }
   }
