@@ -9,6 +9,7 @@
 #include "graph/builder.h"
 #include "report/parameters.h"
 #include "report/samples.h"
+#include "report/view/formulas.h"
 #include "report/view/run.h"
 #include "report/view/to_ui_log.h"
 #include "report/view/ui_log.h"
@@ -27,6 +28,17 @@ void add_symbols(const Graph::State& state, const Bindings& samples, View& view)
       }
     }
   }
+}
+
+void add_limits(const report::Explanation& explanation, const report::Written& written, View& view) {
+  for (const report::Explanation::Limit& limit : explanation.limits()) {
+    if (!limit.is_on_inputs) continue;
+    const auto node = limit.origins.empty() ? std::nullopt : written.node_of(*limit.origins[0]);
+    const bool in_branch = !limit.branch.empty();
+    const std::string text = in_branch ? limit.rule.text + " " + limit.branch : limit.rule.text;
+    view.constraints.push_back({text, limit.rule.postfix, limit.cause, node, in_branch});
+  }
+  for (const auto& [symbol, source] : explanation.data_sizes()) view.data_sizes.emplace_back(symbol, source);
 }
 
 timing::Profile time_steps(const Graph& graph, const ViewOptions& options, const Bindings& sizes,
@@ -90,8 +102,7 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
             .format = state.format,
             .problems = graph.unsupported(),
             .parameters = parameters.total(),
-            .flops = graph.flops(),
-            .explanation = &state.explanation};
+            .flops = graph.flops()};
   const bool can_run = view.problems.empty();
   const bool is_timed = options.profile && can_run;
   for (std::string& problem : view.problems) problem = "Not supported: " + problem;
@@ -107,20 +118,17 @@ std::string view_data(const Graph& graph, const ViewOptions& options) {
 
   report::Written written = draw_as_written(state, view);
   view.quantized = report::find_quantized_weights(state.written);
-  for (const report::Explanation::Limit& limit : state.explanation.limits()) {
-    if (!limit.is_on_inputs) continue;
-    const auto node = limit.origins.empty() ? std::nullopt : written.node_of(*limit.origins[0]);
-    const std::string text = limit.branch.empty() ? limit.rule.text : limit.rule.text + " " + limit.branch;
-    view.constraints.push_back({text, limit.rule.postfix, limit.cause, node});
-  }
+  add_limits(state.explanation, written, view);
   for (report::Drawing::Tensor& tensor : written.drawing.tensors) {
     if (tensor.parameters > 0 && tensor.stored) tensor.parameters = parameters.in(*tensor.stored);
   }
   if (can_run) {
     const timing::Profile profile = is_timed ? time_steps(graph, options, sizes, view) : timing::Profile();
     view.run = draw_as_run(state, options, written, profile, sizes);
+    report::simplify_formulas(*view.run, state.explanation);
     if (view.symbols.empty()) view.peak_memory = graph.peak_memory({});
   }
+  report::simplify_formulas(written.drawing, state.explanation);
   return finish(std::move(view), std::move(written.drawing), options);
 }
 

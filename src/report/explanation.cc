@@ -251,6 +251,11 @@ Explanation::Explanation(const ir::Graph& graph, const std::vector<ir::NamedValu
   known_ = Scope(whole, graph, names, {}).explain(Assumptions(std::move(in_order)));
 }
 
+Dim Explanation::simplify(const Dim& dim, const ir::Graph* body) const {
+  const auto inside = known_in_bodies_.find(body);
+  return (inside == known_in_bodies_.end() ? known_ : inside->second).simplify(dim);
+}
+
 Dim Explanation::flops(const ir::Graph& graph, const Assumptions& known) const {
   Dim total;
   Dim last;  // neighbours often cost the same
@@ -276,7 +281,7 @@ Dim ShapeSimplifier::operator()(const Dim& dim) {
     if (entry->second.first == dim) return entry->second.second;
   }
   checkpoint();
-  return done_.emplace(text, std::pair(dim, explanation_.simplify(dim)))->second.second;
+  return done_.emplace(text, std::pair(dim, explanation_.simplify(dim, body_)))->second.second;
 }
 
 }  // namespace axil::report

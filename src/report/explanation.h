@@ -37,6 +37,8 @@ class Explanation {
 
   /// A formula that has the same value wherever the limits are met.
   Dim simplify(const Dim& dim) const { return known_.simplify(dim); }
+  /// The same within a body of the graph, where its own limits are met too.
+  Dim simplify(const Dim& dim, const ir::Graph* body) const;
   /// As ir::count_flops(), for the graph that this explains.
   Dim flops(const ir::Graph& graph) const { return flops(graph, known_); }
 
@@ -54,12 +56,14 @@ class Explanation {
 /// Simplifies the formulas of many tensors, each distinct one once.
 class ShapeSimplifier {
  public:
-  explicit ShapeSimplifier(const Explanation& explanation) : explanation_(explanation) {}
+  explicit ShapeSimplifier(const Explanation& explanation, const ir::Graph* body = nullptr)
+      : explanation_(explanation), body_(body) {}
 
   Dim operator()(const Dim& dim);
 
  private:
   const Explanation& explanation_;
+  const ir::Graph* body_;
   std::multimap<std::string, std::pair<Dim, Dim>> done_;  // by the formula's text
 };
 

@@ -91,6 +91,8 @@ export interface Constraint {
   formula: number;
   cause: string;
   node?: number;
+  /** It only matters if a run enters that subgraph. */
+  inBranch?: boolean;
 }
 
 export interface Curve {
@@ -124,6 +126,8 @@ export interface Page {
   /** Those of the inputs, each with a size to reckon costs at until the user types one. */
   symbols: { name: string; sample?: number }[];
   constraints: Constraint[];
+  /** The symbols that get their values during a run. */
+  dataSizes: [symbol: string, source: string][];
   written: Drawing;
   run?: Drawing;
   parameters?: number;

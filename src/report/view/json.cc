@@ -45,9 +45,7 @@ std::string type_text(const Type& type) {
 
 class Writer {
  public:
-  explicit Writer(const View& view) : view_(view) {
-    if (view.explanation != nullptr) simplify_.emplace(*view.explanation);
-  }
+  explicit Writer(const View& view) : view_(view) {}
 
   Json page() && {
     Json page = {{"title", view_.title},
@@ -56,6 +54,7 @@ class Writer {
                  {"problems", view_.problems},
                  {"symbols", list(view_.symbols)},
                  {"constraints", list(view_.constraints)},
+                 {"dataSizes", pairs(view_.data_sizes)},
                  {"written", describe(view_.written)},
                  {"curves", list(view_.curves)},
                  {"histograms", list(view_.histograms)}};
@@ -88,8 +87,7 @@ class Writer {
     return formulas_.size() - 1;
   }
 
-  Json describe(const Dim& size) {
-    const Dim dim = simplify_ ? (*simplify_)(size) : size;
+  Json describe(const Dim& dim) {
     if (dim.is_constant()) return dim.value();
     // A symbol's name may itself look like a formula, so the text alone does not identify one.
     const std::string text = to_string(dim);
@@ -104,6 +102,7 @@ class Writer {
     Json json = {{"formula", add_formula(constraint.text, constraint.postfix)},
                  {"cause", constraint.cause}};
     put_if_known(json, "node", constraint.node);
+    put(json, "inBranch", constraint.in_branch);
     return json;
   }
 
@@ -189,7 +188,6 @@ class Writer {
   }
 
   const View& view_;
-  std::optional<ShapeSimplifier> simplify_;
   Json formulas_ = Json::array();
   std::unordered_map<std::string, std::vector<std::pair<Dim, size_t>>> known_;
 };

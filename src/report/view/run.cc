@@ -155,12 +155,21 @@ class RunDrawer {
     drawing_.nodes[id].inputs.resize(next);
     for (size_t i = 0; i < bodies.size(); ++i) {
       const int body = drawing_.add(Drawing::Body{loop != nullptr ? "body" : i == 0 ? "then" : "else", id});
+      drawing_.bodies[body].core = imported_body(drawing_.nodes[id], i);
       std::vector<int> results =
           add(*bodies[i], body, std::span(inputs).subspan(next, capture_count(bodies[i])));
       if (loop != nullptr) drawing_.nodes[id + 1].name = "iteration";  // The body's first input.
       drawing_.bodies[body].results = std::move(results);
       next += capture_count(bodies[i]);
     }
+  }
+
+  const ir::Graph* imported_body(const Drawing::Node& step, size_t index) const {
+    std::vector<const ir::Graph*> cores;
+    for (const Drawing::Body& body : written_.drawing.bodies) {
+      if (step.origins.size() == 1 && body.holder == step.origins[0]) cores.push_back(body.core);
+    }
+    return index < cores.size() ? cores[index] : nullptr;
   }
 
   /// Names a step and its result after the nodes that it stands for.

@@ -8,9 +8,9 @@
 
 #include "graph/graph.h"
 #include "graph/outline.h"
-#include "report/explanation.h"
 #include "report/view/quantized.h"
 #include "report/view/statistics.h"
+#include "shape/postfix.h"
 
 namespace axil::report {
 
@@ -56,6 +56,7 @@ struct Drawing {
     std::string name;
     int holder;
     std::vector<int> results;
+    const ir::Graph* core = nullptr;  ///< As it was imported, if that is known.
   };
 
   int add(Tensor tensor) { return append(tensors, std::move(tensor)); }
@@ -85,6 +86,7 @@ struct View {
     Postfix postfix;
     std::string cause;
     std::optional<int> node;
+    bool in_branch = false;
   };
 
   struct Curve {
@@ -112,6 +114,7 @@ struct View {
   std::vector<std::string> problems;
   std::vector<Symbol> symbols;
   std::vector<Constraint> constraints;
+  ir::Facts data_sizes;
   Drawing written;
   std::optional<Drawing> run;
   QuantizedWeights quantized;
@@ -122,7 +125,6 @@ struct View {
   std::string profile;
   std::vector<Curve> curves;
   std::vector<HistogramSeries> histograms;
-  const Explanation* explanation = nullptr;  ///< If there is one, it simplifies every formula.
 };
 
 /// Reads the stored tensors of the written graph, a few at a time, and fills in `statistics`. Those of

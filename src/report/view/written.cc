@@ -165,6 +165,8 @@ class Joiner {
       if (std::ranges::none_of(node.inputs, is_passed_on)) holder = claim(place, id, holder);
       node.precomputed &= place && ((*place).constant || (*place).content);
       computes |= !place || !(*place).constant || (*place).producer >= 0;
+      // A body has lost the nodes that it has folded.
+      computes = computes || (*place).constant->folding() != nullptr;
     }
     // What only holds a constant, or renames one, is drawn as that constant, unless it has a label to show,
     // as the entry to a loop has.
@@ -180,7 +182,10 @@ class Joiner {
     const bool bodies_match = holder != nullptr && holder->op->bodies().size() == from.bodies.size();
     for (size_t i = 0; i < from.bodies.size(); ++i) {
       Scope inner{&scope, drawing_.add(Drawing::Body{from.bodies[i].name, id})};
-      if (bodies_match) learn_names(*holder->op->bodies()[i], inner, false);
+      if (bodies_match) {
+        drawing_.bodies[*inner.body].core = holder->op->bodies()[i].get();
+        learn_names(*holder->op->bodies()[i], inner, false);
+      }
       add(from.bodies[i], inner);
       for (const std::string& name : from.bodies[i].outputs) {
         drawing_.bodies[*inner.body].results.push_back(tensor_named(name, inner));

@@ -11,7 +11,7 @@ from page_models import decoder
 from playwright.sync_api import expect
 
 import axil
-from support import make_model, parsed, stem, value
+from support import make_model, normal, parsed, stem, value
 
 node = helper.make_node
 RANDOM = np.random.default_rng(1)
@@ -141,3 +141,35 @@ def test_the_panel_says_whether_statistics_are_of_values_or_of_codes(viewer):
     unscaled = [node("MatMulInteger", ["x", "w"], ["y"])]
     viewer.open(make_model(unscaled, [value("x", [1, 8], "int8")], ["y"], {"w": codes(8, 8)})).find("w")
     expect(viewer.details).to_contain_text("Of the integers as they are stored")
+
+
+def test_a_branch_has_its_own_limits_and_shares_its_weights(viewer):
+    """As in a merged decoder: one branch adds positions from a table of 50, and both transpose one weight."""
+    nodes = """
+        y = If(use_table) <
+            then_branch = with_table () => (a) {
+                s = Shape<end = 1>(x)
+                positions = Slice(table, zero, s)
+                placed = Add(x, positions)
+                wa = Transpose(w)
+                a = MatMul(placed, wa)
+            },
+            else_branch = without () => (b) {
+                wb = Transpose(w)
+                b = MatMul(x, wb)
+            }
+        >
+        found = NonZero(use_table)
+    """
+    constants = {"table": normal(50, 20), "w": normal(30, 20), "zero": [0]}
+    viewer.open(
+        parsed("(float[T, 20] x, bool[1] use_table)", nodes, constants, outputs="(y, found)")
+    ).show_all()
+    expect(viewer.label("placed")).to_contain_text("float32 [T, 20]")
+    expect(viewer.section("Sizes that depend on data")).to_contain_text("from NonZero")
+    viewer.set("T", 60)
+    expect(viewer.page.get_by_role("alert")).to_contain_text("T <= 50 if use_table")
+    expect(viewer.total("FLOPs")).not_to_have_text("–")
+    viewer.press("Fold all")
+    expect(viewer.card("else_branch")).to_contain_text("600 parameters")
+    expect(viewer.total("Parameters")).to_have_text("1.6 k")

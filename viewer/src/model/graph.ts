@@ -1,6 +1,9 @@
 import { sum, unique } from "../collections";
 import type { Body, Drawing, Node, Tensor } from "../data";
 
+/** Fewer elements than this are settings rather than a layer's weights. */
+const MIN_WEIGHT = 100;
+
 /** A drawing, with the answers to who makes and who reads what. */
 export class Graph {
   readonly nodes: Node[];
@@ -61,6 +64,13 @@ export class Graph {
   parametersOf(ids: number[]): number {
     const read = unique(ids.flatMap((id) => this.nodes[id].inputs));
     return sum(read.map((tensor) => this.tensors[tensor].parameters ?? 0));
+  }
+
+  /** Also true of scales and of a tied copy, which count as no parameters. */
+  readsWeights(id: number): boolean {
+    const sizeOf = ({ parameters = 0, statistics }: Tensor) =>
+      Math.max(parameters, sum(statistics?.bins ?? []));
+    return this.nodes[id].inputs.some((tensor) => sizeOf(this.tensors[tensor]) >= MIN_WEIGHT);
   }
 
   /** Keeps the file's order where that is possible, but feeders wait until they are needed. */

@@ -178,6 +178,6 @@ class Plan {
 export function peakMemory(graph: Graph, sizes: Sizes): number {
   const results = graph.nodes.flatMap((node) => (node.kind ? [] : node.outputs));
   const unknown = Number.isNaN(sizes.totalBytes(results.map((tensor) => graph.tensors[tensor])));
-  if (unknown || sizes.broken.length || graph.nodes.some((node) => node.dynamic)) return Number.NaN;
+  if (unknown || sizes.areRefused || graph.nodes.some((node) => node.dynamic)) return Number.NaN;
   return new Plan(graph, sizes).totalBytes();
 }

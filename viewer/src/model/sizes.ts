@@ -43,6 +43,11 @@ export class Sizes {
     this.broken = page.constraints.filter(({ formula }) => evaluate(page.formulas[formula], typed) === 0);
   }
 
+  /** Whether a constraint is broken that every run needs. */
+  get areRefused(): boolean {
+    return this.broken.some((constraint) => !constraint.inBranch);
+  }
+
   /** NaN if it depends on data, or makes no sense at these sizes. */
   amount(size: Size = 0): number {
     if (typeof size === "number") return size;

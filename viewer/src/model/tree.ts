@@ -10,8 +10,6 @@ import { type Path, scopePaths, shortName } from "./scopes";
 /** A scope with fewer nodes is not worth a box. */
 const MIN_SCOPE = 3;
 const MIN_STRETCH = 12;
-/** Fewer parameters than this are settings rather than a layer's weights. */
-const MIN_WEIGHT = 100;
 /** The time that a layout takes grows much faster than its size, so longer lists are cut into parts. */
 const MAX_CHILDREN = 260;
 const PART_LENGTH = 60;
@@ -192,9 +190,12 @@ export class Tree {
   private tidied(items: Item[]): Item[] {
     const loose = items.filter((item) => item.kind === "node").length;
     if (3 * loose > sum(items.map((item) => item.nodes.length))) return items;
-    const parametersOf = (id: number) =>
-      this.written?.graph.parametersOf(this.graph.nodes[id].origins ?? []) ?? this.graph.parametersOf([id]);
-    const isHelper = (item: Item) => item.kind === "node" && parametersOf(item.id) < MIN_WEIGHT;
+    const { graph, written } = this;
+    const hasWeights = (id: number) =>
+      written
+        ? graph.nodes[id].origins?.some((origin) => written.graph.readsWeights(origin))
+        : graph.readsWeights(id);
+    const isHelper = (item: Item) => item.kind === "node" && !hasWeights(item.id);
     const keys = items.map((item) => (isHelper(item) ? "loose" : undefined));
     const shortest = mainStack(items) ? MIN_SCOPE : MIN_STRETCH;
     return runsByKey(keys, this.needsAmong(items)).flatMap((run): Item[] => {

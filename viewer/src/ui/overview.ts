@@ -2,7 +2,7 @@
 import { type Child, html } from "../dom";
 import type { Session } from "../session";
 import { censusBars, endsOf, foldedRows, nodeRows } from "./links";
-import { facts, rows, section, stackedRow, warning } from "./widgets";
+import { breakable, facts, rows, section, stackedRow, warning } from "./widgets";
 
 const KEYS = [
   ["/", "Search"],
@@ -41,6 +41,9 @@ export function overview(session: Session): Child[] {
       () => node !== undefined && session.goToNode(node, "written"),
     ),
   );
+  const dataSizes = rows(page.dataSizes, ([symbol, source]) =>
+    html("p", { class: "term" }, html("bdi", {}, symbol), html("small", {}, breakable(source))),
+  );
   const legend = COLOURS.map(([family, meaning]) =>
     html("span", { style: `--swatch:var(--${family})` }, meaning),
   );
@@ -60,6 +63,7 @@ export function overview(session: Session): Child[] {
     section("Inputs", ...ends(session, "input")),
     section("Outputs", ...ends(session, "output")),
     section("Constraints", ...constraints),
+    section("Sizes that depend on data", ...dataSizes),
     section("File", facts(...page.properties)),
     section("Operators", ...censusBars(session, graph.order)),
     section("Colours", html("div", { class: "legend" }, ...legend)),

@@ -38,7 +38,7 @@ function tiles(session: Session): Child[] {
       html("small", {}, name),
     );
   const whyUnknown = (amount: number) => {
-    if (sizes.broken.length) return "The model cannot run at these sizes";
+    if (sizes.areRefused) return "The model cannot run at these sizes";
     return Number.isNaN(amount) ? "It depends on the data" : undefined;
   };
   const known = (amount: number, text: string) => (whyUnknown(amount) ? "–" : text);
