@@ -1,4 +1,5 @@
 // What the side panel says about the model as a whole.
+import type { Page } from "../data";
 import { type Child, html } from "../dom";
 import type { Session } from "../session";
 import { censusBars, endsOf, foldedRows, nodeRows } from "./links";
@@ -32,6 +33,14 @@ function ends(session: Session, kind: "input" | "output"): Child[] {
   return foldedRows(session, endsOf(session, ids));
 }
 
+/** Those that the outputs' shapes have come first. */
+function dataSizesOf({ page, graph, sizes }: Session): Page["dataSizes"] {
+  const outputs = graph.nodes.filter((node) => node.kind === "output");
+  const shapes = outputs.map(({ inputs }) => sizes.shape(graph.tensors[inputs[0]])).join();
+  const words = new Set(shapes.split(/\W+/));
+  return page.dataSizes.toSorted(([a], [b]) => Number(words.has(b)) - Number(words.has(a)));
+}
+
 export function overview(session: Session): Child[] {
   const { page, graph } = session;
   const constraints = rows(page.constraints, ({ formula, cause, node }) =>
@@ -41,7 +50,7 @@ export function overview(session: Session): Child[] {
       () => node !== undefined && session.goToNode(node, "written"),
     ),
   );
-  const dataSizes = rows(page.dataSizes, ([symbol, source]) =>
+  const dataSizes = rows(dataSizesOf(session), ([symbol, source]) =>
     html("p", { class: "term" }, html("bdi", {}, symbol), html("small", {}, breakable(source))),
   );
   const legend = COLOURS.map(([family, meaning]) =>

@@ -52,9 +52,9 @@ export function facts(...entries: [name: string, value: Child | 0][]): Child {
   return known.length > 0 && html("dl", {}, ...known);
 }
 
-/** A long name wraps after its slashes rather than within a word. */
+/** A long name wraps after its slashes and dots rather than within a word. */
 export function breakable(name: string): HTMLElement {
-  return html("bdi", {}, ...name.split(/(?<=\/)/).flatMap((part) => [part, html("wbr")]));
+  return html("bdi", {}, ...name.split(/(?<=[/.])(?=\D)/).flatMap((part) => [part, html("wbr")]));
 }
 
 /** A line that leads somewhere. */
