@@ -99,8 +99,7 @@ class Writer {
   }
 
   Json describe(const View::Constraint& constraint) {
-    Json json = {{"formula", add_formula(constraint.text, constraint.postfix)},
-                 {"cause", constraint.cause}};
+    Json json = {{"formula", add_formula(constraint.text, constraint.postfix)}, {"cause", constraint.cause}};
     put_if_known(json, "node", constraint.node);
     put(json, "inBranch", constraint.in_branch);
     return json;

@@ -79,8 +79,9 @@ class QuantizedWeightFinder {
   /// The sums of a product in integers are scaled afterwards, by the input's scale times the weight's.
   /// `is_ordered` tells that the weight's is the second. Otherwise it has to be the only constant one.
   void add_factor(ir::Value sums, ir::Value unit, bool is_ordered) {
-    const ir::Node* product = graph_.producer(source(
-        sums, [](const ir::Node& step) { return keeps_values(step) || is_binary(&step, ops::Binary::Kind::Add); }));
+    const ir::Node* product = graph_.producer(source(sums, [](const ir::Node& step) {
+      return keeps_values(step) || is_binary(&step, ops::Binary::Kind::Add);
+    }));
     if (product == nullptr) return;
     const bool is_conv = product->op.as<ops::Conv>() != nullptr;
     if (!is_conv && product->op.as<ops::MatMul>() == nullptr) return;

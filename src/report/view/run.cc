@@ -86,7 +86,8 @@ class RunDrawer {
         if (tensors[value.id] < 0) {
           tensors[value.id] = drawing_.add(Drawing::Tensor{.name = std::string(names[value.id]),
                                                            .type = graph[value].type,
-                                                           .elements = elements_text(graph[value]), .access = access[value.id]});
+                                                           .elements = elements_text(graph[value]),
+                                                           .access = access[value.id]});
         }
         ids.push_back(tensors[value.id]);
       }

@@ -13,7 +13,8 @@ void study_weights(View& view, int threads) {
   parallel_for(std::ssize(entries), threads, [&](int64_t i) {
     auto& [stored, statistics] = *entries[i];
     const auto quantized = view.quantized.find(stored);
-    statistics = statistics_of(quantized != view.quantized.end() ? quantized->second.values() : stored->load());
+    statistics =
+        statistics_of(quantized != view.quantized.end() ? quantized->second.values() : stored->load());
   });
 }
 

@@ -171,7 +171,8 @@ class Joiner {
     // What only holds a constant, or renames one, is drawn as that constant, unless it has a label to show,
     // as the entry to a loop has.
     const auto is_constant = [&](int input) { return places_[input] && (*places_[input]).constant; };
-    if (!computes && node.precomputed && node.label.empty() && std::ranges::all_of(node.inputs, is_constant)) {
+    if (!computes && node.precomputed && node.label.empty() &&
+        std::ranges::all_of(node.inputs, is_constant)) {
       node.kind = Kind::Constant;
       for (const int output : node.outputs) store(output, (*places_[output]).constant);
     } else if (node.inputs.empty() && node.outputs.size() == 1 && stored_.contains(node.outputs[0])) {
