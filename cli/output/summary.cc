@@ -27,7 +27,7 @@ struct Section {
   std::vector<Row> rows;
   std::string remark;
   Style style = Style::Strong;
-  bool may_be_cut = true;
+  size_t expendability = 1;  ///< How readily it gives up rows. Never, if 0.
   std::map<size_t, std::string> remarks;  ///< Lines to go under rows, by their indices.
   size_t hidden_rows = 0;
 
@@ -37,12 +37,12 @@ struct Section {
 
 /// Takes rows from the end of the longest sections until all fit.
 void cut_to_fit(std::vector<Section>& sections, size_t room) {
-  const auto spare_rows = [](const Section& section) { return section.may_be_cut ? section.rows.size() : 0; };
+  const auto spare_rows = [](const Section& section) { return section.rows.size() > 1 ? section.rows.size() * section.expendability : 0; };
   while (true) {
     size_t lines = 0;
     for (const Section& section : sections) lines += section.lines();
     Section& longest = *std::ranges::max_element(sections, {}, spare_rows);
-    if (lines <= room || spare_rows(longest) <= 1) return;
+    if (lines <= room || spare_rows(longest) == 0) return;
     longest.rows.pop_back();
     longest.remarks.erase(longest.rows.size());
     ++longest.hidden_rows;
@@ -155,7 +155,7 @@ class Summary {
       }
     }
     for (const LeadingTerm& term : leading_terms(flops_)) in_sight.insert(term.factors.begin(), term.factors.end());
-    Section section{"Sizes that depend on data", {{}, {Style::Faint}}};
+    Section section{.title = "Sizes that depend on data", .columns = {{}, {Style::Faint}}, .expendability = 2};
     for (const auto& [symbol, source] : graph_.data_sizes()) {
       if (!all_ && !in_sight.contains(symbol)) continue;
       const bool fits = symbol.size() + source.size() + kGaps <= kScreenColumns;
@@ -230,7 +230,7 @@ class Summary {
   }
 
   Section cost(std::optional<size_t> memory) const {
-    Section section{.title = "Cost", .columns = {{Style::Faint}, {}}, .may_be_cut = false};
+    Section section{.title = "Cost", .columns = {{Style::Faint}, {}}, .expendability = 0};
     if (!graph_.unsupported().empty()) section.remark = "without the unsupported operators";
     section.rows.push_back({"Parameters", exact_and_rounded(graph_.parameter_count())});
     for (const std::string& line : flops_lines()) section.rows.push_back({section.rows.size() == 1 ? "FLOPs" : "", line});
@@ -239,7 +239,7 @@ class Summary {
   }
 
   Section metadata() const {
-    Section section{"Metadata", {{Style::Faint}, {}}};
+    Section section{.title = "Metadata", .columns = {{Style::Faint}, {}}, .expendability = 8};
     for (const auto& [key, text] : graph_.metadata()) section.rows.push_back({name_text(key), escape(text)});
     return section;
   }

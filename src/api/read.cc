@@ -157,7 +157,8 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
   }
   ops::MapKeys keys = ops::map_keys(state->graph);
   state->explanation = report::Explanation(state->graph, state->written.names);
-  report::ShapeSimplifier simplify(state->explanation);
+  constexpr int64_t kMostTextInOutputs = 8000;  // every load pays for this
+  report::ShapeSimplifier simplify(state->explanation, nullptr, kMostTextInOutputs);
   const auto describe = [&](const ir::NamedValue& named) {
     Value value = state->explain(named, simplify);
     value.keys = keys[named.value.id];

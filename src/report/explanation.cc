@@ -89,6 +89,7 @@ class Explanation::Scope {
     for (const ir::Constraint* constraint : constraints) conditions.push_back(constraint->condition);
     const std::vector<SizeRule> rules = find_rules(conditions, known_);
 
+    constexpr size_t kMostWordedCauses = 32;  // nobody reads more, and each takes time
     // Under its own rule a cause would say that two equal shapes must be equal. But inputs are seldom empty.
     for (const SizeRule& rule : rules) {
       if (rule.symbols.size() != 1) continue;
@@ -98,7 +99,8 @@ class Explanation::Scope {
     for (const SizeRule& rule : rules) {
       checkpoint();
       const ir::Constraint& source = *constraints[rule.source];
-      const std::string cause = source.cause([&](const Dim& size) { return before_.simplify(size); });
+      const bool is_worded = whole_.result.limits_.size() < kMostWordedCauses;
+      const std::string cause = source.cause([&](const Dim& size) { return is_worded ? before_.simplify(size) : size; });
       whole_.result.limits_.push_back({rule, source.origins, cause, branch_, is_among(rule.symbols, whole_.input_symbols)});
     }
   }
@@ -280,6 +282,8 @@ Dim ShapeSimplifier::operator()(const Dim& dim) {
   for (auto [entry, end] = done_.equal_range(text); entry != end; ++entry) {
     if (entry->second.first == dim) return entry->second.second;
   }
+  if (text_left_ <= 0) return dim;
+  text_left_ -= std::ssize(text);
   checkpoint();
   return done_.emplace(text, std::pair(dim, explanation_.simplify(dim, body_)))->second.second;
 }

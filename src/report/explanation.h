@@ -56,14 +56,16 @@ class Explanation {
 /// Simplifies the formulas of many tensors, each distinct one once.
 class ShapeSimplifier {
  public:
-  explicit ShapeSimplifier(const Explanation& explanation, const ir::Graph* body = nullptr)
-      : explanation_(explanation), body_(body) {}
+  /// Once it has worked on `most_text` characters of formulas, it leaves new ones as they are.
+  explicit ShapeSimplifier(const Explanation& explanation, const ir::Graph* body = nullptr, int64_t most_text = 100'000)
+      : explanation_(explanation), body_(body), text_left_(most_text) {}
 
   Dim operator()(const Dim& dim);
 
  private:
   const Explanation& explanation_;
   const ir::Graph* body_;
+  int64_t text_left_;
   std::multimap<std::string, std::pair<Dim, Dim>> done_;  // by the formula's text
 };
 

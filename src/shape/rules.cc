@@ -120,7 +120,7 @@ void drop_implied(Requirements& requirements, const Assumptions& known) {
 
 std::vector<SizeRule> find_rules(std::span<const Condition> conditions, Assumptions& known) {
   // Real models stay far below this. Past it, conditions are shown as they are.
-  constexpr int64_t kMostWeight = 3000;
+  constexpr int64_t kMostWeight = 2000;
   constexpr int kMostRounds = 3;
 
   Requirements pending;
