@@ -11,7 +11,9 @@
 namespace axil::cli {
 namespace {
 
-std::string bytes_text(std::optional<uint64_t> bytes) { return bytes ? scaled(static_cast<double>(*bytes), "B") : ""; }
+std::string bytes_text(std::optional<uint64_t> bytes) {
+  return bytes ? scaled(static_cast<double>(*bytes), "B") : "";
+}
 
 class Convert : public Command {
  public:

@@ -178,7 +178,8 @@ void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inpu
   }
   for (const auto& [name, members] : find_families(names, types)) {
     notes.push_back(members.size() == 1 ? str("Input {} is random: {}.", quote(name), types[members[0]])
-                                        : str("The {} inputs {} are random: {}.", members.size(), quote(name), types[members[0]]));
+                                        : str("The {} inputs {} are random: {}.", members.size(), quote(name),
+                                              types[members[0]]));
   }
 }
 

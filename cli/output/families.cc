@@ -14,7 +14,8 @@ constexpr std::string_view kDigits = "0123456789";
 std::vector<std::string> split_at_numbers(const std::string& name) {
   std::vector<std::string> parts;
   for (size_t begin = 0; begin < name.size();) {
-    const size_t end = parts.size() % 2 == 0 ? name.find_first_of(kDigits, begin) : name.find_first_not_of(kDigits, begin);
+    const size_t end =
+        parts.size() % 2 == 0 ? name.find_first_of(kDigits, begin) : name.find_first_not_of(kDigits, begin);
     parts.push_back(name.substr(begin, end - begin));
     begin = end;
   }
@@ -43,15 +44,18 @@ std::string pattern_of(const std::vector<std::string>& names, const std::vector<
 }
 
 /// "cache.*.key" and "cache.*.value" become "cache.*".
-std::vector<Family> join_siblings(const std::vector<Family>& families, const std::vector<std::string>& traits) {
+std::vector<Family> join_siblings(const std::vector<Family>& families,
+                                  const std::vector<std::string>& traits) {
   std::vector<Family> joined;
   std::map<std::pair<std::string, std::string>, size_t> places;
   for (const Family& family : families) {
     const size_t dot = family.name.rfind('.');
     const std::string parent = family.name.substr(0, dot);
-    const bool may_join = dot != std::string::npos && family.members.size() > 1 && parent.find('*') != std::string::npos;
+    const bool may_join =
+        dot != std::string::npos && family.members.size() > 1 && parent.find('*') != std::string::npos;
     const size_t place =
-        may_join ? places.try_emplace({parent, traits[family.members[0]]}, joined.size()).first->second : joined.size();
+        may_join ? places.try_emplace({parent, traits[family.members[0]]}, joined.size()).first->second
+                 : joined.size();
     if (place == joined.size()) {
       joined.push_back(family);
       continue;
@@ -66,7 +70,8 @@ std::vector<Family> join_siblings(const std::vector<Family>& families, const std
 
 }  // namespace
 
-std::vector<Family> find_families(const std::vector<std::string>& names, const std::vector<std::string>& traits) {
+std::vector<Family> find_families(const std::vector<std::string>& names,
+                                  const std::vector<std::string>& traits) {
   constexpr size_t kMostUnfolded = 6;
   if (names.size() <= kMostUnfolded) return unfolded(names);
   std::vector<Family> families;

@@ -14,7 +14,8 @@ struct Family {
 /// Groups the names that have the same `traits` and differ only in their numbers, and then those groups that
 /// differ only in their last word. Families are in the order of their first members. A short list
 /// is left unfolded.
-std::vector<Family> find_families(const std::vector<std::string>& names, const std::vector<std::string>& traits);
+std::vector<Family> find_families(const std::vector<std::string>& names,
+                                  const std::vector<std::string>& traits);
 /// Each name as a family of its own.
 std::vector<Family> unfolded(const std::vector<std::string>& names);
 

@@ -71,7 +71,10 @@ Json describe(const std::vector<Value>& values) {
 Json describe(const std::vector<Constraint>& constraints) {
   Json list = Json::array();
   for (const auto& [formula, cause, text, branch] : constraints) {
-    list.push_back({{"formula", formula}, {"cause", cause}, {"text", text}, {"branch", branch.empty() ? Json() : Json(branch)}});
+    list.push_back({{"formula", formula},
+                    {"cause", cause},
+                    {"text", text},
+                    {"branch", branch.empty() ? Json() : Json(branch)}});
   }
   return list;
 }

@@ -35,7 +35,8 @@ std::vector<Total> as_totals(const std::vector<Item>& items) {
 
 class ProfilePrinter {
  public:
-  ProfilePrinter(const timing::Profile& profile, double peak, bool all) : profile_(profile), peak_(peak), all_(all) {
+  ProfilePrinter(const timing::Profile& profile, double peak, bool all)
+      : profile_(profile), peak_(peak), all_(all) {
     for (const StepTiming& step : profile) seconds_ += step.seconds;
   }
 
@@ -61,8 +62,8 @@ class ProfilePrinter {
     double plain = 0;
     for (const StepTiming& step : profile_) plain += step.is_plain ? step.seconds : 0;
     if (plain > 0) {
-      print_note(
-          str("Steps marked (plain) have no tuned kernel for their types, and take {}.", percent(plain / seconds_)));
+      print_note(str("Steps marked (plain) have no tuned kernel for their types, and take {}.",
+                     percent(plain / seconds_)));
     }
   }
 
@@ -88,13 +89,15 @@ class ProfilePrinter {
     if (origins.empty()) return "";
     std::string first = origins[0];
     // The end of a node's name tells the most.
-    if (const size_t name = first.find('"'); !all_ && first.size() > kLongestOrigin && name != std::string::npos)
+    if (const size_t name = first.find('"');
+        !all_ && first.size() > kLongestOrigin && name != std::string::npos)
       first = cut_front(first.substr(name), kLongestOrigin);
     return origins.size() == 1 ? first : str("{} +{}", first, origins.size() - 1);
   }
 
   void print_steps(const std::vector<const StepTiming*>& steps) const {
-    Table table = table_with({{Style::Accent, false, "kernel"}, {.title = "output"}, {.title = "nodes"}, {Style::Faint}});
+    Table table = table_with(
+        {{Style::Accent, false, "kernel"}, {.title = "output"}, {.title = "nodes"}, {Style::Faint}});
     for (const StepTiming* step : steps) {
       table.add(with_times(static_cast<double>(step->flops), step->seconds,
                            {step->is_plain ? step->op + " (plain)" : step->op, shape_text(step->shape),
@@ -125,7 +128,8 @@ class ProfilePrinter {
       for (; totals.size() > kMostProfileRows; totals.pop_back()) rest += totals.back();
       totals.push_back(rest);
     }
-    Table table = table_with({{Style::Accent, false, title}, {.right = true, .title = "steps"}, {Style::Accent}});
+    Table table =
+        table_with({{Style::Accent, false, title}, {.right = true, .title = "steps"}, {Style::Accent}});
     for (const Total& total : totals) {
       table.add(with_times(total.flops, total.seconds,
                            {all_ ? total.name : cut_front(total.name, kLongestOrigin), grouped(total.steps),

@@ -27,7 +27,7 @@ struct Section {
   std::vector<Row> rows;
   std::string remark;
   Style style = Style::Strong;
-  size_t expendability = 1;  ///< How readily it gives up rows. Never, if 0.
+  size_t expendability = 1;               ///< How readily it gives up rows. Never, if 0.
   std::map<size_t, std::string> remarks;  ///< Lines to go under rows, by their indices.
   size_t hidden_rows = 0;
 
@@ -37,7 +37,9 @@ struct Section {
 
 /// Takes rows from the end of the longest sections until all fit.
 void cut_to_fit(std::vector<Section>& sections, size_t room) {
-  const auto spare_rows = [](const Section& section) { return section.rows.size() > 1 ? section.rows.size() * section.expendability : 0; };
+  const auto spare_rows = [](const Section& section) {
+    return section.rows.size() > 1 ? section.rows.size() * section.expendability : 0;
+  };
   while (true) {
     size_t lines = 0;
     for (const Section& section : sections) lines += section.lines();
@@ -69,7 +71,8 @@ std::vector<std::string> formula_lines(const Dim& dim) {
 
 /// As in "9.72 k × N × T²", with the inputs' `symbols` first and in their order.
 std::string term_text(LeadingTerm term, const std::vector<std::string>& symbols) {
-  std::ranges::stable_sort(term.factors, {}, [&](const std::string& factor) { return std::ranges::find(symbols, factor); });
+  std::ranges::stable_sort(term.factors, {},
+                           [&](const std::string& factor) { return std::ranges::find(symbols, factor); });
   const double size = std::abs(term.coefficient);
   std::string text = size < 1000 ? str("{:.3g}", size) : scaled(size, "");
   for (auto factor = term.factors.begin(); factor != term.factors.end();) {
@@ -121,7 +124,8 @@ class Summary {
       }
       table.print(all_ ? SIZE_MAX : kScreenColumns);
       if (section.rows.empty()) print_line("  none", Style::Faint);
-      if (section.hidden_rows > 0) print_line(str("  and {} more (see --all)", section.hidden_rows), Style::Faint);
+      if (section.hidden_rows > 0)
+        print_line(str("  and {} more (see --all)", section.hidden_rows), Style::Faint);
     }
   }
 
@@ -140,8 +144,8 @@ class Summary {
     Section section{std::move(title), {{Style::Accent}, {Style::Faint, true}, {}, {}, {Style::Faint}}};
     for (const Family& family : all_ ? unfolded(names) : find_families(names, traits)) {
       const Value& value = list[family.members[0]];
-      section.rows.push_back(
-          {name_text(family.name), count_text(family), type_text(value), shape_text(value), value.layout.letters()});
+      section.rows.push_back({name_text(family.name), count_text(family), type_text(value), shape_text(value),
+                              value.layout.letters()});
     }
     return section;
   }
@@ -154,8 +158,10 @@ class Summary {
         for (const std::string& symbol : size.symbols()) in_sight.insert(symbol);
       }
     }
-    for (const LeadingTerm& term : leading_terms(flops_)) in_sight.insert(term.factors.begin(), term.factors.end());
-    Section section{.title = "Sizes that depend on data", .columns = {{}, {Style::Faint}}, .expendability = 2};
+    for (const LeadingTerm& term : leading_terms(flops_))
+      in_sight.insert(term.factors.begin(), term.factors.end());
+    Section section{
+        .title = "Sizes that depend on data", .columns = {{}, {Style::Faint}}, .expendability = 2};
     for (const auto& [symbol, source] : graph_.data_sizes()) {
       if (!all_ && !in_sight.contains(symbol)) continue;
       const bool fits = symbol.size() + source.size() + kGaps <= kScreenColumns;
@@ -213,28 +219,33 @@ class Summary {
     std::erase_if(open, [&](const std::string& symbol) {
       const std::string solved = escape(symbol) + " == ";
       return std::ranges::any_of(constraints_, [&](const Constraint& each) {
-        const bool is_number = each.formula.find_first_not_of("0123456789", solved.size()) == std::string::npos;
+        const bool is_number =
+            each.formula.find_first_not_of("0123456789", solved.size()) == std::string::npos;
         return each.branch.empty() && each.formula.starts_with(solved) && is_number;
       });
     });
     if (open.empty() || !graph_.data_sizes().empty()) return "depends on the data";
     constexpr size_t kLongestList = 76;
     const std::string list = escape(join(open));
-    return str("depends on {} (set with --dim)", all_ || list.size() <= kLongestList ? list : "the inputs' sizes");
+    return str("depends on {} (set with --dim)",
+               all_ || list.size() <= kLongestList ? list : "the inputs' sizes");
   }
 
   std::vector<std::string> flops_lines() const {
     constexpr size_t kLongestExact = 32;
     if (flops_.is_constant()) return {exact_and_rounded(flops_.value())};
-    return all_ || to_string(flops_).size() <= kLongestExact ? formula_lines(flops_) : estimate_lines(flops_, symbols_);
+    return all_ || to_string(flops_).size() <= kLongestExact ? formula_lines(flops_)
+                                                             : estimate_lines(flops_, symbols_);
   }
 
   Section cost(std::optional<size_t> memory) const {
     Section section{.title = "Cost", .columns = {{Style::Faint}, {}}, .expendability = 0};
     if (!graph_.unsupported().empty()) section.remark = "without the unsupported operators";
     section.rows.push_back({"Parameters", exact_and_rounded(graph_.parameter_count())});
-    for (const std::string& line : flops_lines()) section.rows.push_back({section.rows.size() == 1 ? "FLOPs" : "", line});
-    section.rows.push_back({"Peak memory", memory ? scaled(static_cast<double>(*memory), "B") : why_memory_is_unknown()});
+    for (const std::string& line : flops_lines())
+      section.rows.push_back({section.rows.size() == 1 ? "FLOPs" : "", line});
+    section.rows.push_back(
+        {"Peak memory", memory ? scaled(static_cast<double>(*memory), "B") : why_memory_is_unknown()});
     return section;
   }
 

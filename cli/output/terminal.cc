@@ -65,7 +65,8 @@ std::string cut_back(std::string_view text, size_t columns) {
 std::string cut_front(std::string_view text, size_t columns) {
   if (width_of(text) <= columns) return std::string(text);
   text.remove_prefix(text.size() - std::min(text.size(), columns * kBytesPerColumn));
-  while (!text.empty() && (continues_a_character(text[0]) || width_of(text) >= columns)) text.remove_prefix(1);
+  while (!text.empty() && (continues_a_character(text[0]) || width_of(text) >= columns))
+    text.remove_prefix(1);
   return "…" + std::string(text);
 }
 

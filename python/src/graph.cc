@@ -149,13 +149,17 @@ void bind_graph(nb::module_& module) {
           "inputs", [](const Graph& self) { return from_values(self.inputs()); }, "Weights are not inputs.")
       .def_prop_ro("outputs", [](const Graph& self) { return from_values(self.outputs()); })
       .def_prop_ro("values", values_by_name, "Every tensor that the file names, by name.")
-      .def_prop_ro("constraints", [](const Graph& self) { return from_constraints(self.constraints()); },
-                   "What the inputs' sizes must satisfy.")
-      .def_prop_ro("data_constraints", [](const Graph& self) { return from_constraints(self.data_constraints()); },
-                   "The constraints that involve a size which depends on data.")
-      .def_prop_ro("data_sizes", data_sizes_of, "Where each symbol comes from that gets its value during a run.")
+      .def_prop_ro(
+          "constraints", [](const Graph& self) { return from_constraints(self.constraints()); },
+          "What the inputs' sizes must satisfy.")
+      .def_prop_ro(
+          "data_constraints", [](const Graph& self) { return from_constraints(self.data_constraints()); },
+          "The constraints that involve a size which depends on data.")
+      .def_prop_ro("data_sizes", data_sizes_of,
+                   "Where each symbol comes from that gets its value during a run.")
       .def_prop_ro("node_count", &Graph::node_count, "The file's nodes, with those of its subgraphs.")
-      .def_prop_ro("file_size", &Graph::file_size, "The bytes in the model's files, or None if it was read from memory.")
+      .def_prop_ro("file_size", &Graph::file_size,
+                   "The bytes in the model's files, or None if it was read from memory.")
       .def_prop_ro(
           "unsupported", [](const Graph& self) { return to_strs(self.unsupported()); },
           "Why the graph cannot be compiled. Empty if it can.")

@@ -89,13 +89,16 @@ std::vector<Value> Graph::values() const {
   std::vector<Value> values;
   values.reserve(state_->written.names.size());
   report::ShapeSimplifier simplify(state_->explanation);
-  for (const ir::NamedValue& named : state_->written.names) values.push_back(state_->explain(named, simplify));
+  for (const ir::NamedValue& named : state_->written.names)
+    values.push_back(state_->explain(named, simplify));
   return values;
 }
 
 std::vector<Constraint> Graph::constraints() const { return constraints_among(state_->explanation, true); }
 
-std::vector<Constraint> Graph::data_constraints() const { return constraints_among(state_->explanation, false); }
+std::vector<Constraint> Graph::data_constraints() const {
+  return constraints_among(state_->explanation, false);
+}
 
 std::vector<DataSize> Graph::data_sizes() const {
   std::vector<DataSize> sizes;
@@ -153,7 +156,8 @@ int64_t Graph::node_count() const {
 }
 
 int64_t Graph::parameter_count() const {
-  return classified(ErrorKind::Model, [&] { return report::Parameters(state_->written, *state_->importer).total(); });
+  return classified(ErrorKind::Model,
+                    [&] { return report::Parameters(state_->written, *state_->importer).total(); });
 }
 
 Dim Graph::flops() const { return state_->explanation.flops(state_->graph); }

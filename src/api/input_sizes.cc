@@ -53,7 +53,8 @@ bool is_made_up(const Dim& dim) {
   if (dim.as_symbol() == nullptr) return false;
   const std::string_view name = *dim.as_symbol();
   const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  return stem != name && (stem == "unk__" || stem.ends_with("DynamicDimension.") || stem.ends_with("_dynamic_axes_"));
+  return stem != name &&
+         (stem == "unk__" || stem.ends_with("DynamicDimension.") || stem.ends_with("_dynamic_axes_"));
 }
 
 bool needs_a_name(const Dim& dim) { return ir::is_unnamed_axis(dim) || is_made_up(dim); }

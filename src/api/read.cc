@@ -124,11 +124,13 @@ void blame_sizes(const ir::Graph& graph, const Bindings& sizes) {
   for (const ir::NamedValue& input : graph.inputs) {
     for (const Dim& symbol : graph[input.value].type.shape.value_or(Dims())) {
       const Dim size = symbol.substitute(sizes);
-      if (symbol.as_symbol() != nullptr && size.is_constant()) by_shown_names.set(*symbol.as_symbol(), size.value());
+      if (symbol.as_symbol() != nullptr && size.is_constant())
+        by_shown_names.set(*symbol.as_symbol(), size.value());
     }
   }
   for (const ir::Constraint& constraint : graph.constraints) {
-    if (report::is_broken(constraint.condition, by_shown_names)) runtime::enforce(graph, constraint, by_shown_names);
+    if (report::is_broken(constraint.condition, by_shown_names))
+      runtime::enforce(graph, constraint, by_shown_names);
   }
 }
 

@@ -22,10 +22,10 @@ struct Graph::State {
   bool from_memory = false;
   bool has_chosen_shapes = false;            ///< Whether the user has set any in place of the file's.
   std::vector<std::filesystem::path> files;  ///< All that was read, the model's own file first.
-  uint64_t file_size = 0;  ///< Of those together.
+  uint64_t file_size = 0;                    ///< Of those together.
   ir::Graph written;                         ///< All of the file, with its names.
-  ir::Graph graph;              ///< What the outputs need of it. Values have the same numbers in both.
-  std::vector<Layout> layouts;  ///< By value.
+  ir::Graph graph;                  ///< What the outputs need of it. Values have the same numbers in both.
+  std::vector<Layout> layouts;      ///< By value.
   report::Explanation explanation;  ///< Of `graph`.
   std::vector<Value> inputs;
   std::vector<Value> outputs;
@@ -35,7 +35,8 @@ struct Graph::State {
 
   [[gnu::visibility("hidden")]] Value describe(const ir::NamedValue& named) const;
   /// The same with simple formulas, unless it is an input.
-  [[gnu::visibility("hidden")]] Value explain(const ir::NamedValue& named, report::ShapeSimplifier& simplify) const;
+  [[gnu::visibility("hidden")]] Value explain(const ir::NamedValue& named,
+                                              report::ShapeSimplifier& simplify) const;
   /// What the outputs need, with the names of the tensors that it computes or stores.
   [[gnu::visibility("hidden")]] ir::Graph named() const;
 };

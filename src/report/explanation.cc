@@ -29,7 +29,8 @@ ir::Value before_views(const ir::Graph& graph, ir::Value value, const Assumption
       const Dim gain = product(expand->shape) - product(*graph[node->inputs[0]].type.shape);
       return known.simplify(gain) == 0;
     };
-    const bool rearranges = node->op.as<ops::Reshape>() != nullptr || node->op.as<ops::Transpose>() != nullptr;
+    const bool rearranges =
+        node->op.as<ops::Reshape>() != nullptr || node->op.as<ops::Transpose>() != nullptr;
     if (!rearranges && (expand == nullptr || !adds_nothing())) break;
     value = node->inputs[0];
   }
@@ -100,8 +101,10 @@ class Explanation::Scope {
       checkpoint();
       const ir::Constraint& source = *constraints[rule.source];
       const bool is_worded = whole_.result.limits_.size() < kMostWordedCauses;
-      const std::string cause = source.cause([&](const Dim& size) { return is_worded ? before_.simplify(size) : size; });
-      whole_.result.limits_.push_back({rule, source.origins, cause, branch_, is_among(rule.symbols, whole_.input_symbols)});
+      const std::string cause =
+          source.cause([&](const Dim& size) { return is_worded ? before_.simplify(size) : size; });
+      whole_.result.limits_.push_back(
+          {rule, source.origins, cause, branch_, is_among(rule.symbols, whole_.input_symbols)});
     }
   }
 
@@ -143,7 +146,8 @@ class Explanation::Scope {
     counts_.emplace_back(mask, count);
   }
 
-  const Assumptions& explain_body(const ir::Graph& body, const Assumptions& known, const std::string& branch) {
+  const Assumptions& explain_body(const ir::Graph& body, const Assumptions& known,
+                                  const std::string& branch) {
     const std::string path = branch_.empty() ? branch : branch_ + ", " + branch;
     return whole_.result.known_in_bodies_[&body] = Scope(whole_, body, body.names, path).explain(known);
   }
@@ -177,7 +181,8 @@ class Explanation::Scope {
       if (rules.size() == 1) return "if " + rules[0].text;
     }
     const ir::Value condition = before_views(graph_, node.inputs[0], known);
-    if (const std::string test = test_text(condition); !test.empty()) return (is_then ? "if " : "unless ") + test;
+    if (const std::string test = test_text(condition); !test.empty())
+      return (is_then ? "if " : "unless ") + test;
     return str("in the {} branch of {}", is_then ? "then" : "else", label(node.origins));
   }
 

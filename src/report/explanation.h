@@ -57,7 +57,8 @@ class Explanation {
 class ShapeSimplifier {
  public:
   /// Once it has worked on `most_text` characters of formulas, it leaves new ones as they are.
-  explicit ShapeSimplifier(const Explanation& explanation, const ir::Graph* body = nullptr, int64_t most_text = 100'000)
+  explicit ShapeSimplifier(const Explanation& explanation, const ir::Graph* body = nullptr,
+                           int64_t most_text = 100'000)
       : explanation_(explanation), body_(body), text_left_(most_text) {}
 
   Dim operator()(const Dim& dim);

@@ -20,7 +20,8 @@ std::vector<const ir::Constant*> stored_constants(const ir::Graph& graph) {
   ConstantSet seen;
   for (const ir::NamedValue& named : graph.names) {
     const ir::ValueInfo& value = graph[named.value];
-    if (ir::is_weight(value) && seen.insert(value.constant.get()).second) stored.push_back(value.constant.get());
+    if (ir::is_weight(value) && seen.insert(value.constant.get()).second)
+      stored.push_back(value.constant.get());
   }
   // A body has copies of the constants around it, and has lost the nodes that it has folded.
   for (const ir::ValueInfo& value : graph.values) seen.insert(value.constant.get());
@@ -31,7 +32,8 @@ std::vector<const ir::Constant*> stored_constants(const ir::Graph& graph) {
   ir::for_each_node(graph, [&](const ir::Graph& /*graph*/, const ir::Node& node) {
     for (const ir::Body& body : node.op->bodies()) {
       for (const ir::ValueInfo& value : body->values) {
-        if (value.constant && !seen.contains(value.constant.get())) ir::for_each_ingredient(*value.constant, add);
+        if (value.constant && !seen.contains(value.constant.get()))
+          ir::for_each_ingredient(*value.constant, add);
       }
     }
   });

@@ -89,6 +89,8 @@ std::vector<KernelTotal> totals_by_kernel(const Profile& profile) {
   return totals_by<KernelTotal>(profile, [](const StepTiming& step) { return step.op; });
 }
 
-std::vector<LayerTotal> totals_by_layer(const Profile& profile) { return totals_by<LayerTotal>(profile, layer_of); }
+std::vector<LayerTotal> totals_by_layer(const Profile& profile) {
+  return totals_by<LayerTotal>(profile, layer_of);
+}
 
 }  // namespace axil::timing

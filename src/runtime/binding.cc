@@ -17,7 +17,8 @@ Dim with_numbers(const Dim& size, const Bindings& sizes) try {
 }
 
 /// As in `input "mask" is [4,50]`, for the inputs that have the condition's symbols.
-std::vector<std::string> sizes_at_fault(const ir::Graph& graph, const Condition& condition, const Bindings& sizes) {
+std::vector<std::string> sizes_at_fault(const ir::Graph& graph, const Condition& condition,
+                                        const Bindings& sizes) {
   const std::vector<std::string> symbols = condition.symbols();
   ir::SymbolSet unexplained(symbols.begin(), symbols.end());
   std::vector<std::string> facts;
@@ -37,7 +38,8 @@ std::vector<std::string> sizes_at_fault(const ir::Graph& graph, const Condition&
     for (Dim& size : shape) size = with_numbers(size, sizes);
     facts.push_back(str("input {} is {}", quote(input.name), shape));
   }
-  for (const std::string& symbol : unexplained) facts.push_back(str("{} is {}", escape(symbol), *sizes.find(symbol)));
+  for (const std::string& symbol : unexplained)
+    facts.push_back(str("{} is {}", escape(symbol), *sizes.find(symbol)));
   return facts;
 }
 
@@ -97,7 +99,8 @@ void enforce(const ir::Graph& graph, const ir::Constraint& constraint, const Bin
     message += (message.empty() ? "" : " and ") + fact;
   const std::string cause = constraint.cause([&](const Dim& size) { return with_numbers(size, sizes); });
   const std::string rule = broken_rule(graph, constraint.condition, sizes);
-  throw ir::Unsatisfied(str("{}, but {}{}", message, cause, rule.empty() ? "" : str(" (the model's rule: {})", rule)), cause);
+  throw ir::Unsatisfied(
+      str("{}, but {}{}", message, cause, rule.empty() ? "" : str(" (the model's rule: {})", rule)), cause);
 }
 
 }  // namespace axil::runtime

@@ -74,7 +74,8 @@ std::vector<LeadingTerm> leading_terms(const Dim& dim) {
     return magnitude_at(kSmallSize, term) <= kLeastShare * small_total &&
            magnitude_at(kLargeSize, term) <= kLeastShare * large_total;
   });
-  std::ranges::sort(terms, std::greater(), [&](const LeadingTerm& term) { return magnitude_at(kSmallSize, term); });
+  std::ranges::sort(terms, std::greater(),
+                    [&](const LeadingTerm& term) { return magnitude_at(kSmallSize, term); });
   return terms;
 }
 

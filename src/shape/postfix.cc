@@ -86,7 +86,8 @@ int64_t evaluate(const Postfix& postfix, const Bindings& bindings) {
       stack.pop_back();
       stack.back() = operate(text, stack.back(), last);
     } else {
-      stack.emplace_back(kind == PostfixToken::Kind::Number ? number : Dim::signed_symbol(text).evaluate(bindings));
+      stack.emplace_back(kind == PostfixToken::Kind::Number ? number
+                                                            : Dim::signed_symbol(text).evaluate(bindings));
     }
   }
   return stack.back().value();

@@ -90,7 +90,8 @@ Clause main_clause(const Dim& symbol, const SizeSet& sizes) {
   if (sizes.modulus == 1) return range_clause(symbol, sizes.range, -1);
   Clause clause = remainder_clause(symbol, sizes);
   int64_t refused = sizes.range.low - 1;
-  while (refused >= sizes.lowest() && (!sizes.has_remainder_of(refused) || sizes.contains(refused))) --refused;
+  while (refused >= sizes.lowest() && (!sizes.has_remainder_of(refused) || sizes.contains(refused)))
+    --refused;
   if (refused < sizes.lowest()) return clause;
   const Condition from{Relation::AtLeast, symbol, sizes.range.low};
   return {str("{} and {}", clause.formula, from), str("{} from {} on", clause.predicate, sizes.range.low),
@@ -126,7 +127,8 @@ std::vector<SizeRule> rules_for(const SizeSet& sizes, std::span<const Condition>
   // The source of a rule is a condition that fails at a size which that rule is there to refuse.
   const auto add = [&](SizeRule rule, int64_t refused) {
     const Bindings at{{name, std::min(refused, Dim::kMaxSymbol)}};
-    const auto source = std::ranges::find_if(conditions, [&](const Condition& each) { return !each.holds(at); });
+    const auto source =
+        std::ranges::find_if(conditions, [&](const Condition& each) { return !each.holds(at); });
     rule.source = source == conditions.end() ? 0 : source - conditions.begin();
     rules.push_back(std::move(rule));
   };
@@ -143,7 +145,8 @@ std::vector<SizeRule> rules_for(const SizeSet& sizes, std::span<const Condition>
     return rules;
   }
   const int64_t too_small = has_smaller ? sizes.lowest() - 1 : step_below_range(sizes);
-  if (too_small >= 0) add(rule_for({Relation::AtLeast, symbol, too_small == 0 ? 1 : sizes.lowest()}), too_small);
+  if (too_small >= 0)
+    add(rule_for({Relation::AtLeast, symbol, too_small == 0 ? 1 : sizes.lowest()}), too_small);
   if (has_smaller || sizes.modulus > 1) {
     const int64_t step = sizes.modulus > 1 ? 1 : -1;
     int64_t gap = low;

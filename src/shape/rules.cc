@@ -74,7 +74,8 @@ std::map<std::string, Solution> solve_each_symbol(const Requirements& requiremen
 
 void sort_simplest_first(Requirements& requirements) {
   std::vector<std::tuple<size_t, int64_t, size_t>> order;
-  for (const Requirement& each : requirements) order.emplace_back(each.symbols.size(), each.weight, order.size());
+  for (const Requirement& each : requirements)
+    order.emplace_back(each.symbols.size(), each.weight, order.size());
   std::ranges::sort(order);
   Requirements sorted;
   for (const auto& [symbols, weight, index] : order) sorted.push_back(std::move(requirements[index]));

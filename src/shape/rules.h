@@ -23,8 +23,8 @@ struct SizeRule {
 /// The few rules that say what the conditions add to `known`, in the order of their sources. `known` then has
 /// them too.
 ///
-/// Where the rules hold, so do the conditions. The reverse is true but for one accident: a slice that ran past
-/// the end of a table, and was cut to a size that still fits. The rule is then to stay within the table.
+/// Where the rules hold, so do the conditions. The reverse is true but for one accident: a slice that ran
+/// past the end of a table, and was cut to a size that still fits. The rule is then to stay within the table.
 std::vector<SizeRule> find_rules(std::span<const Condition> conditions, Assumptions& known);
 
 /// The rules for conditions that have one and the same symbol, and that hold at `sizes`.

@@ -127,7 +127,8 @@ Dim Assumptions::use_remainders(const Dim& dim) const {
     int64_t coefficient = term.coefficient;
     Dim product = 1;
     for (const AtomPtr& factor : term.factors) {
-      const auto found = factor->kind == Atom::Kind::Symbol ? remainders_.find(factor->name) : remainders_.end();
+      const auto found =
+          factor->kind == Atom::Kind::Symbol ? remainders_.find(factor->name) : remainders_.end();
       const int64_t multiple = found == remainders_.end() ? 1 : std::gcd(coefficient, found->second.modulus);
       coefficient /= multiple;
       product = product * replace_symbols(formula_of(factor),

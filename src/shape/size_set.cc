@@ -53,7 +53,8 @@ Piece piece_of(const Atom& atom, const Piece& symbol) {
     return {quotient, a.slope / b.value, std::min(a.reach, b.reach)};
   }
   const bool is_broadcast = atom.kind == Atom::Kind::Broadcast;
-  const bool takes_first = is_broadcast ? a.value != 1 : (a.value < b.value) == (atom.kind == Atom::Kind::Min);
+  const bool takes_first =
+      is_broadcast ? a.value != 1 : (a.value < b.value) == (atom.kind == Atom::Kind::Min);
   Piece chosen = takes_first ? a : b;
   chosen.reach = std::min(chosen.reach, reach_of_order(a, is_broadcast ? Piece{1} : b));
   return chosen;

@@ -30,7 +30,9 @@ struct Claim {
   std::function<bool(const Point&)> holds;
 };
 
-int64_t quotient_of(int64_t a, int64_t divisor) { return (a - ((a % divisor) + divisor) % divisor) / divisor; }
+int64_t quotient_of(int64_t a, int64_t divisor) {
+  return (a - ((a % divisor) + divisor) % divisor) / divisor;
+}
 
 Bindings bound_to(const Point& point) { return {{"A", point[0]}, {"B", point[1]}}; }
 
@@ -57,7 +59,8 @@ class SizeDice : public Dice {
       case 6: return join(broadcast(a.dim, b.dim), [](int64_t x, int64_t y) { return x == 1 ? y : x; });
       case 7: return join(floor_div(a.dim, step), [=](int64_t x, int64_t) { return quotient_of(x, step); });
       default:
-        return join(step * ceil_div(a.dim, step), [=](int64_t x, int64_t) { return -step * quotient_of(-x, step); });
+        return join(step * ceil_div(a.dim, step),
+                    [=](int64_t x, int64_t) { return -step * quotient_of(-x, step); });
     }
   }
 
@@ -210,7 +213,8 @@ TEST(SizeRules, ReadAsSentences) {
   const auto& [a, b] = kSymbols;
   Assumptions multiple;
   const std::vector<Condition> strides{Condition::equal(2 * floor_div(a, 32), floor_div(a, 16)),
-                                       Condition::equal(16 * floor_div(a, 16), a), Condition::at_most(a, 4100)};
+                                       Condition::equal(16 * floor_div(a, 16), a),
+                                       Condition::at_most(a, 4100)};
   EXPECT_EQ(texts_of(strides, multiple), (Texts{"A is a multiple of 32", "A <= 4096"}));
   EXPECT_EQ(multiple.simplify(32 * ceil_div(a, 32)), a);
   EXPECT_EQ(multiple.simplify(2 * ceil_div(a, 32)), floor_div(a, 16));

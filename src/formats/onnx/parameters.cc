@@ -31,10 +31,16 @@ const std::map<std::string_view, std::vector<size_t>>& auxiliary_inputs() {
 
 /// The attributes of ai.onnx.ml that hold learnt numbers, apart from the thresholds that share a list with
 /// leaves.
-constexpr std::string_view kLearntAttributes[] = {
-    "class_weights", "class_weights_as_tensor", "coefficients",   "intercepts",
-    "leaf_weights",  "nodes_splits",            "rho",            "support_vectors",
-    "target_weights", "target_weights_as_tensor"};
+constexpr std::string_view kLearntAttributes[] = {"class_weights",
+                                                  "class_weights_as_tensor",
+                                                  "coefficients",
+                                                  "intercepts",
+                                                  "leaf_weights",
+                                                  "nodes_splits",
+                                                  "rho",
+                                                  "support_vectors",
+                                                  "target_weights",
+                                                  "target_weights_as_tensor"};
 
 int64_t count_in_attributes(const NodeProto& node) {
   int64_t count = 0;
@@ -92,7 +98,8 @@ class ParameterSurvey {
         if (node.op == "Constant" && attribute.tensor)
           stored.by_name[node.outputs[0]] = attribute.tensor->value.get();
       }
-      if (node.op == "Identity" || node.op == "Reshape") stored.by_name[node.outputs[0]] = stored.input(node, 0);
+      if (node.op == "Identity" || node.op == "Reshape")
+        stored.by_name[node.outputs[0]] = stored.input(node, 0);
       add(node, stored);
     }
   }
@@ -107,7 +114,8 @@ class ParameterSurvey {
     const bool multiplies = node.op == "MatMulNBits" || node.op == "MatMulBnb4";
     if (!multiplies && node.op != "GatherBlockQuantized") return;
     const ir::Constant* codes = stored.input(node, multiplies ? 1 : 0);
-    if (codes != nullptr && codes->dtype() == DType::UInt8) notes_.in_constants[codes] = count_packed(node, *codes);
+    if (codes != nullptr && codes->dtype() == DType::UInt8)
+      notes_.in_constants[codes] = count_packed(node, *codes);
   }
 
   ir::ParameterNotes notes_;
