@@ -51,7 +51,8 @@ void check_masks_and_states(const ir::Importer& importer, const ReadOptions& opt
   if (options.masks && !importer.takes_masks())
     throw InputError("masks can be added only to a DL4J model that reads a series");
   if (options.states && !importer.has_states())
-    throw InputError("states can be added only to a DL4J model whose layers carry state from step to step");
+    throw InputError(
+        "states can be added only to a DL4J model that has recurrent layers, none of them bidirectional");
 }
 
 void apply_to_inputs(Graph::State& state, const ReadOptions& options) {

@@ -117,18 +117,24 @@ Expr attend(const Expr& q, const Expr& k, const Expr& v, const Expr& mask, bool 
   return q.swapaxes(-1, -2).apply(attention, {k.swapaxes(-1, -2), v.swapaxes(-1, -2), bias}).swapaxes(-1, -2);
 }
 
+Expr split_into_heads(const Expr& x, const Expr& projection) {
+  const Dims shape = projection.of_rank(3, "a projection").shape();
+  const Expr matrix = projection.reshape({shape[0] * shape[1], shape[2]}).swapaxes(0, 1);
+  const Expr rows = matmul(x.of_rank(3, "a sequence").swapaxes(1, 2), matrix);
+  return rows.reshape({x.dim(0), x.dim(2), shape[0], shape[1]}).move_axis(1, 3);
+}
+
+Expr join_heads(const Expr& heads, const Expr& projection) {
+  const Expr rows = heads.move_axis(3, 1).reshape({heads.dim(0), heads.dim(3), heads.dim(1) * heads.dim(2)});
+  return matmul(rows, projection).swapaxes(1, 2);
+}
+
 Expr attend_with_heads(const Expr& q, const Expr& k, const Expr& v, const Projections& weights,
                        const Expr& mask, bool scaled) {
-  const auto project = [](const Expr& x, const Expr& w) {
-    const Expr matrix = w.of_rank(3, "a projection").reshape({w.dim(0) * w.dim(1), w.dim(2)}).swapaxes(0, 1);
-    const Expr rows = matmul(x.of_rank(3, "a sequence").swapaxes(1, 2), matrix);
-    return rows.reshape({x.dim(0), x.dim(2), w.dim(0), w.dim(1)}).move_axis(1, 3);
-  };
-  const Expr queries = project(q, weights.query);
-  const Expr keys = project(k, weights.key);
-  const Expr heads = attend(queries, keys, project(v, weights.value), mask, scaled).move_axis(3, 1);
-  return matmul(heads.reshape({heads.dim(0), heads.dim(1), heads.dim(2) * heads.dim(3)}), weights.output)
-      .swapaxes(1, 2);
+  const Expr queries = split_into_heads(q, weights.query);
+  const Expr keys = split_into_heads(k, weights.key);
+  const Expr values = split_into_heads(v, weights.value);
+  return join_heads(attend(queries, keys, values, mask, scaled), weights.output);
 }
 
 }  // namespace axil::nd4j

@@ -49,6 +49,10 @@ struct Projections {
   Expr query, key, value;  ///< [heads, head size, features]
   Expr output;             ///< [heads * head size, outputs]
 };
+/// [N, features, T] -> [N, heads, head size, T]
+Expr split_into_heads(const Expr& x, const Expr& projection);
+/// [N, heads, head size, T] -> [N, outputs, T]
+Expr join_heads(const Expr& heads, const Expr& projection);
 Expr attend_with_heads(const Expr& q, const Expr& k, const Expr& v, const Projections& weights,
                        const Expr& mask, bool scaled);
 

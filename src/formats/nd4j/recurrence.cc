@@ -1,5 +1,7 @@
 #include "formats/nd4j/recurrence.h"
 
+#include <utility>
+
 #include "ops/control/control.h"
 #include "ops/layers/rnn.h"
 #include "ops/movement/sizes.h"
@@ -12,18 +14,9 @@ using ops::Rnn;
 /// With the leading axis that Rnn has for its directions.
 Expr directed(const Expr& x) { return x ? x.unsqueeze({0}) : x; }
 
-/// (the step's position, its part of `driven`, the state) -> the new state, then the step's output
-using Cell = FunctionRef<Exprs(const Expr& time, const Expr& driven, const Exprs& state)>;
-
-/// Returns the last state, then the outputs of all steps. `driven` is what the input adds to the gates.
-Exprs scan(const Expr& driven, const Exprs& initial, bool reverse, Cell cell) {
-  const Dim steps = driven.dim(0);
-  Exprs results = for_loop(driven.builder(), steps, initial, [&](const Expr& step, const Exprs& state) {
-    const Expr time = reverse ? (steps - 1) - step : step;
-    return cell(time, driven.captured_by(step.builder()).gather(time, 0), state);
-  });
-  if (reverse) results.back() = results.back().reversed(0);
-  return results;
+/// One step's part of a state, or zeros for the sequences that `live` rules out there.
+Expr reset_at_padding(const Expr& state, const Expr& live, const Expr& time) {
+  return live ? where(live.captured_by(state.builder()).gather(time, 0), state, 0.0) : state;
 }
 
 LstmResult lstm_as_loop(const Expr& x, const Lstm& lstm) {
@@ -44,7 +37,8 @@ LstmResult lstm_as_loop(const Expr& x, const Lstm& lstm) {
     const Expr kept = gate(2, old_c) * old_c;
     Expr c = kept + gate(0, old_c) * lstm.candidate(sums.slice(1, hidden * 3, hidden));
     if (lstm.cell_clip > 0) c = c.apply(UnaryKind::Clip, -lstm.cell_clip, lstm.cell_clip);
-    const Expr h = gate(1, c) * lstm.output(c);
+    const Expr h = reset_at_padding(gate(1, c) * lstm.output(c), lstm.live, time);
+    c = reset_at_padding(c, lstm.live, time);
     if (!lstm.lengths) return Exprs{h, c, h};
     const Expr is_live = (time < lstm.lengths.captured_by(body).cast(DType::Int64)).unsqueeze({1});
     return Exprs{where(is_live, h, old_h), where(is_live, c, old_c), where(is_live, h, 0.0)};
@@ -54,7 +48,38 @@ LstmResult lstm_as_loop(const Expr& x, const Lstm& lstm) {
   return {results[2], results[0], results[1]};
 }
 
+/// Whether a function is 0 far to the left.
+bool can_shut(const Activation& gate) {
+  const std::optional<ops::Unary>& unary = gate.unary();
+  return unary && (unary->kind == UnaryKind::Sigmoid || unary->kind == UnaryKind::HardSigmoid);
+}
+
+/// Rnn has no mask, but with its three gates shut a cell forgets all and gives nothing. So padding becomes
+/// one more feature, whose weights shut them.
+LstmResult lstm_with_shut_gates(const Expr& x, Lstm lstm) {
+  constexpr double kLarge = 1e4;  // Fits float16, and its square outweighs any state.
+  const Expr live = std::exchange(lstm.live, {});
+  const Dim hidden = lstm.recurrent.dim(0);
+  const Expr padding = where(live, x.scalar_like(0), kLarge);
+  const Expr shutting = x.scalar_like(-kLarge).expand({1, hidden * 3}).pad(1, 0, hidden);
+  lstm.weights = concat({lstm.weights, shutting}, 0);
+  LstmResult result = run_lstm(concat({where(live, x, 0.0), padding}, 2), lstm);
+  // A fast sigmoid only comes near 0, and the next layer may look for exact zeros.
+  result.y = where(live, result.y, 0.0);
+  return result;
+}
+
 }  // namespace
+
+Exprs scan(const Expr& driven, const Exprs& initial, bool reverse, Cell cell) {
+  const Dim steps = driven.dim(0);
+  Exprs results = for_loop(driven.builder(), steps, initial, [&](const Expr& step, const Exprs& state) {
+    const Expr time = reverse ? (steps - 1) - step : step;
+    return cell(time, driven.captured_by(step.builder()).gather(time, 0), state);
+  });
+  if (reverse) results.back() = results.back().reversed(0);
+  return results;
+}
 
 Activation Activation::usual(UnaryKind kind, double alpha, double beta) {
   Activation activation;
@@ -82,6 +107,7 @@ LstmResult run_lstm(const Expr& x, const Lstm& lstm) {
   lstm.recurrent.of_rank(2, "the recurrent weights");
   if (!lstm.gate.unary() || !lstm.candidate.unary() || !lstm.output.unary() || lstm.cell_clip > 0)
     return lstm_as_loop(x, lstm);
+  if (lstm.live) return can_shut(lstm.gate) ? lstm_with_shut_gates(x, lstm) : lstm_as_loop(x, lstm);
 
   Rnn rnn{Rnn::Cell::Lstm,
           lstm.reverse ? Rnn::Direction::Reverse : Rnn::Direction::Forward,
@@ -97,21 +123,22 @@ LstmResult run_lstm(const Expr& x, const Lstm& lstm) {
   return {results[0].squeeze({2}), results[1].squeeze({0}), results[2].squeeze({0})};
 }
 
-Expr run_simple_rnn(const Expr& x, const Expr& weights, const Expr& recurrent, const Expr& bias,
-                    const Activation& activation) {
-  require_size(x.of_rank(3, "the input"), 2, weights.dim(0), "features");
-  if (activation.unary()) {
-    const Rnn rnn{.cell = Rnn::Cell::Simple, .activations = {*activation.unary()}};
+Expr run_simple_rnn(const Expr& x, const SimpleRnn& simple) {
+  require_size(x.of_rank(3, "the input"), 2, simple.weights.dim(0), "features");
+  if (simple.activation.unary() && !simple.live) {
+    const Rnn rnn{.cell = Rnn::Cell::Simple, .activations = {*simple.activation.unary()}};
     return x
-        .apply(rnn, {directed(weights.swapaxes(0, 1)), directed(recurrent.swapaxes(0, 1)), directed(bias)})
+        .apply(rnn, {directed(simple.weights.swapaxes(0, 1)), directed(simple.recurrent.swapaxes(0, 1)),
+                     directed(simple.bias), Expr(), Expr(), directed(simple.h0)})
         .squeeze({2});
   }
-  const auto cell = [&](const Expr& /*time*/, const Expr& driven, const Exprs& state) {
-    const Expr h = activation(driven + matmul(state[0], recurrent.captured_by(driven.builder())));
+  const auto cell = [&](const Expr& time, const Expr& driven, const Exprs& state) {
+    const Expr sum = driven + matmul(state[0], simple.recurrent.captured_by(driven.builder()));
+    const Expr h = reset_at_padding(simple.activation(sum), simple.live, time);
     return Exprs{h, h};
   };
-  const Expr driven = matmul(x, weights) + bias;
-  return scan(driven, {x.scalar_like(0).expand({x.dim(1), recurrent.dim(0)})}, false, cell)[1];
+  const Expr nothing = x.scalar_like(0).expand({x.dim(1), simple.recurrent.dim(0)});
+  return scan(matmul(x, simple.weights) + simple.bias, {simple.h0 ? simple.h0 : nothing}, false, cell)[1];
 }
 
 }  // namespace axil::nd4j

@@ -34,6 +34,7 @@ struct Lstm {
   Expr peepholes;  ///< [3 * H]
   Expr lengths;    ///< [N]
   Expr h0, c0;     ///< [N, H]
+  Expr live;       ///< [T, N, 1]. Where it is false, the output and the state become zero.
   Activation gate = Activation::usual(UnaryKind::Sigmoid);
   Activation candidate = Activation::usual(UnaryKind::Tanh);
   Activation output = Activation::usual(UnaryKind::Tanh);
@@ -48,8 +49,20 @@ struct LstmResult {
 
 LstmResult run_lstm(const Expr& x, const Lstm& lstm);
 
-/// h = activation(x weights + h recurrent + bias)
-Expr run_simple_rnn(const Expr& x, const Expr& weights, const Expr& recurrent, const Expr& bias,
-                    const Activation& activation);
+/// h = activation(x weights + h recurrent + bias). `h0` and `live` are as in Lstm.
+struct SimpleRnn {
+  Expr weights, recurrent, bias;
+  Expr h0;
+  Expr live;
+  Activation activation;
+};
+
+Expr run_simple_rnn(const Expr& x, const SimpleRnn& simple);
+
+/// (the step's position, its part of `driven`, the state) -> the new state, then the step's output
+using Cell = FunctionRef<Exprs(const Expr& time, const Expr& driven, const Exprs& state)>;
+
+/// Returns the last state, then the outputs of all steps. `driven` is what the input adds to the gates.
+Exprs scan(const Expr& driven, const Exprs& initial, bool reverse, Cell cell);
 
 }  // namespace axil::nd4j

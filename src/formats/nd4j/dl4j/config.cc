@@ -74,8 +74,10 @@ Config Config::as_instance() const {
   check(!is_wrapped || object_->size() == 1, "an object of the configuration does not state its class");
   Config instance(root_, is_wrapped ? object_->front() : *object_);
   std::string& name = instance.name_ = is_wrapped ? object_->begin().key() : text("@class");
-  if (name.starts_with("org.deeplearning4j.nn.") || name.starts_with("org.nd4j.linalg."))
-    name.erase(0, name.rfind('.') + 1);
+  for (const char* package :
+       {"org.deeplearning4j.nn.", "org.deeplearning4j.preprocessors.", "org.nd4j.linalg."}) {
+    if (name.starts_with(package)) name.erase(0, name.rfind('.') + 1);
+  }
   instance.kind_ = kind_of(name);
   return instance;
 }

@@ -1,11 +1,8 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
-#include "formats/nd4j/dl4j/layer.h"
-#include "formats/nd4j/dl4j/network.h"
-#include "formats/nd4j/dl4j/normalizer.h"
-#include "ops/control/deferred.h"
+#include "formats/nd4j/dl4j/inputs.h"
+#include "formats/nd4j/dl4j/walk.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -25,81 +22,6 @@ StoredArray read_parameters(const SourcePtr& source) {
   check(is_float(parameters.dtype), "{} holds {}, not floats", source->label(), parameters.dtype);
   return parameters;
 }
-
-/// The file does not keep the shapes of its inputs. The first layer that is particular about its own tells
-/// the axes, and the layers' requirements then fix the sizes.
-Layout guess_layout(const Network& network, const std::string& input) {
-  std::set<std::string> alike{input};
-  for (const Vertex& vertex : network.vertices) {
-    if (std::ranges::none_of(vertex.inputs, [&](const std::string& name) { return alike.contains(name); }))
-      continue;
-    Layout layout = input_layout(vertex.config);
-    if (layout.defined()) return layout;
-    const std::string& kind = vertex.config.kind();
-    if (kind != "reshapevertex" && kind != "l2vertex") alike.insert(vertex.name);
-  }
-  return Layout("NC");
-}
-
-/// Translates the vertices in turn.
-class Walk {
- public:
-  Walk(Builder& b, const Network& network, const StoredArray& parameters)
-      : b_(b), context_{b, parameters, network.states_data_type} {}
-
-  void add_input(const std::string& name, const Type& type, const Layout& layout, const Scaling* scaling,
-                 const std::string& scaler) {
-    b_.set_origin("Input", name);
-    Expr x(b_, b_.input(name, type, layout));
-    b_.name(name, x);
-    check(x.rank() > 0, "input {} must have a batch axis", quote(name));
-    if (context_.values.empty()) context_.batch = x.dim(0);
-    b_.set_origin(scaler, name + "/normalized");
-    if (scaling != nullptr) {
-      ir::blaming(b_.origins(), [&] { x = scaling->apply(x); });
-      b_.name(name + "/normalized", x);
-    }
-    context_.values[name] = x;
-  }
-
-  void add(const Vertex& vertex) {
-    b_.set_origin(vertex.config.name(), vertex.name);
-    Dl4jLayer layer{context_, vertex.config, {}, vertex.weight_prefix};
-    for (const std::string& input : vertex.inputs) layer.inputs.emplace_back(b_, context_.values.at(input));
-    const Values inputs = values_of(layer.inputs);
-    Value result;
-    try {
-      b_.transaction([&] {
-        ir::blaming(b_.origins(), [&] {
-          result = unknown_ && find_layer(vertex.config) != nullptr ? stand_in(inputs) : translate(layer);
-        });
-      });
-    } catch (const ir::Refusal& refusal) {
-      unknown_ = b_.add(ops::Unsupported{refusal.what()}, with_unknown(inputs));
-      result = unknown_;
-    }
-    context_.values[vertex.name] = result;
-  }
-
-  const Context& context() const { return context_; }
-  bool is_complete() const { return !unknown_; }
-
- private:
-  Values with_unknown(Values inputs) const {
-    inputs.push_back(unknown_);
-    return inputs;
-  }
-
-  /// Nothing tells how many parameters an unknown layer has, and so where those of later layers begin. They
-  /// are made to depend on it, which keeps them from being compiled.
-  Value stand_in(const Values& inputs) {
-    return b_.add(ops::Fail{"it follows a layer that is not supported", ir::Types(1)}, with_unknown(inputs));
-  }
-
-  Builder& b_;
-  Context context_;
-  Value unknown_;  ///< The result of the last layer that has no translation.
-};
 
 class NetworkImporter final : public ir::Importer {
  public:
@@ -123,25 +45,37 @@ class NetworkImporter final : public ir::Importer {
 
   bool guesses_shapes() const override { return true; }
 
+  bool takes_masks() const override {
+    for (size_t index = 0; index < network_.inputs.size(); ++index) {
+      if (guess_input(network_, index).layout.axis('T')) return true;
+    }
+    return false;
+  }
+
+  bool has_states() const override { return can_step(network_); }
+
   ir::Graph import(const ir::ImportOptions& options) const override {
     ir::Graph graph;
     Builder b(graph);
-    Walk walk(b, network_, parameters_);
-    for (size_t index = 0; index < network_.inputs.size(); ++index) add_input(walk, index, options);
+    Walk walk(b, network_, parameters_, normalizer_, options);
     for (const Vertex& vertex : network_.vertices) {
-      walk.add(vertex);
-      const Value result = walk.context().values.at(vertex.name);
+      const Value result = walk.add(vertex);
       b.name(vertex.name, walk.is_complete() ? unscaled(b, vertex.name, result) : result);
     }
-    check(!walk.is_complete() || walk.context().taken == parameters_.count,
+    check(!walk.is_complete() || walk.parameters_taken() == parameters_.count,
           "the parameter count does not fit the configuration: the file holds {} parameters, but the layers "
           "need {}",
-          parameters_.count, walk.context().taken);
+          parameters_.count, walk.parameters_taken());
+    const auto add_output = [&](const ir::NamedValue& named) {
+      if (std::ranges::count(graph.outputs, named.name, &ir::NamedValue::name) == 0)
+        b.output(named.name, named.value);
+    };
     for (const std::string& name : options.outputs.empty() ? network_.outputs : options.outputs) {
       const auto named = std::ranges::find(graph.names, name, &ir::NamedValue::name);
       if (named == graph.names.end()) throw InputError(str("the model has no tensor {}", quote(name)));
-      if (std::ranges::count(graph.outputs, name, &ir::NamedValue::name) == 0) b.output(name, named->value);
+      add_output(*named);
     }
+    std::ranges::for_each(walk.next_state(), add_output);
     return graph;
   }
 
@@ -184,9 +118,9 @@ class NetworkImporter final : public ir::Importer {
     std::map<std::string, std::vector<ir::Outline::Variable>> weights;
     ir::Graph graph;
     Builder b(graph);
-    Walk walk(b, network_, parameters_);
+    const ir::ImportOptions as_guessed;
     try {
-      for (size_t index = 0; index < network_.inputs.size(); ++index) add_input(walk, index, {});
+      Walk walk(b, network_, parameters_, normalizer_, as_guessed);
       for (const Vertex& vertex : network_.vertices) {
         const size_t known = graph.names.size();
         walk.add(vertex);
@@ -200,17 +134,6 @@ class NetworkImporter final : public ir::Importer {
       return weights;  // A faulty vertex and those after it are drawn without weights.
     }
     return weights;
-  }
-
-  void add_input(Walk& walk, size_t index, const ir::ImportOptions& options) const {
-    const std::string& name = network_.inputs[index];
-    const Layout layout = guess_layout(network_, name);
-    Dims shape{Dim::symbol("N")};
-    while (shape.size() < layout.letters().size()) shape.push_back(ir::unnamed_axis(index, shape.size()));
-    if (const auto given = options.shapes.find(name); given != options.shapes.end()) shape = given->second;
-    walk.add_input(name, {parameters_.dtype, shape},
-                   shape.size() == layout.letters().size() ? layout : Layout(),
-                   normalizer_.inputs.empty() ? nullptr : &normalizer_.inputs[index], normalizer_.name);
   }
 
   /// A vertex's result in the units of the labels, if it is an output and those were scaled.

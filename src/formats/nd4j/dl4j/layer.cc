@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checked.h"
+#include "formats/nd4j/dl4j/masks.h"
 #include "formats/nd4j/dl4j/releases.h"
 
 namespace axil::nd4j::dl4j {
@@ -34,8 +35,25 @@ Expr Dl4jLayer::weight(const std::string& name, const Shape& shape, Order order)
 
 Expr Dl4jLayer::activate(const Expr& x) const { return activation_at(config, "activationFn")(x); }
 
+Expr Dl4jLayer::mask_of_input(const std::string& key) const {
+  const auto found = context.masks.find(config.text(key, ""));
+  return found == context.masks.end() ? Expr() : found->second;
+}
+
+Dl4jLayer Dl4jLayer::around(const Config& inner, const Expr& x, const std::string& prefix) const {
+  return {context, inner, {x}, weight_prefix + prefix, masks, is_mask_imposed, state};
+}
+
 Expr Dl4jLayer::run(const Config& inner, const Expr& x, const std::string& prefix) const {
-  return translate({context, inner, {x}, weight_prefix + prefix});
+  return translate(around(inner, x, prefix));
+}
+
+std::optional<Config> wrapped_in(const Config& config) {
+  static const std::map<std::string_view, const char*> kKeys{
+      {"bidirectional", "fwd"},       {"frozen", "layer"},        {"frozenlayerwithbackprop", "underlying"},
+      {"lasttimestep", "underlying"}, {"maskzero", "underlying"}, {"timedistributed", "underlying"}};
+  const auto key = kKeys.find(config.kind());
+  return key == kKeys.end() ? std::nullopt : std::optional(config.instance(key->second));
 }
 
 bool has_channels_last(const Config& config) {
@@ -48,8 +66,8 @@ bool has_channels_last(const Config& config) {
 }
 
 const Layers::Entry* find_layer(const Config& config) {
-  static const Layers kAll{add_convolutions, add_dense_layers, add_preprocessors, add_recurrent_layers,
-                           add_vertices};
+  static const Layers kAll{add_attention_layers, add_convolutions,     add_dense_layers,
+                           add_preprocessors,    add_recurrent_layers, add_vertices};
   return kAll.find(config.kind());
 }
 
@@ -57,7 +75,7 @@ Expr translate(const Dl4jLayer& layer) {
   const Layers::Entry* entry = find_layer(layer.config);
   if (entry == nullptr) refuse(layer.config);
   refuse_if_ambiguous(layer);
-  return {layer.context.b, entry->translate(layer)[0]};
+  return masked_result(layer, {layer.context.b, entry->translate(layer)[0]});
 }
 
 Layout input_layout(const Config& config) {
@@ -79,9 +97,7 @@ Layout input_layout(const Config& config) {
     return Layout(kBySpatialRank[std::min<size_t>(pooled, 3)]);
   }
   // A wrapper takes what the first thing in it does.
-  for (const char* key : {"layer", "underlying", "fwd"}) {
-    if (entry != nullptr && config.has(key)) return input_layout(config.instance(key));
-  }
+  if (const std::optional<Config> inner = wrapped_in(config)) return input_layout(*inner);
   const std::vector<Config> steps =
       config.has("inputPreProcessors") ? config.instances("inputPreProcessors") : std::vector<Config>();
   return steps.empty() ? Layout() : input_layout(steps[0]);

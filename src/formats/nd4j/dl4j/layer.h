@@ -22,6 +22,13 @@ struct Context {
   int64_t taken = 0;
   Dim batch;
   std::map<std::string, Value> values;  ///< Of the inputs, and the vertices so far.
+  std::map<std::string, Expr> masks;    ///< Of the same. See masks.h.
+};
+
+/// What a recurrent layer carries from run to run: h, and an LSTM's c. Each is [N, units].
+struct RecurrentState {
+  Exprs before;
+  Exprs after;
 };
 
 enum class Order : uint8_t { RowMajor, ColumnMajor };
@@ -32,14 +39,25 @@ struct Dl4jLayer {
   Config config;
   Exprs inputs;
   std::string weight_prefix;
+  Exprs masks;  ///< For each input.
+  /// Whether a wrapper has set the mask. Some layers, such as LSTM, ignore one that only reaches them.
+  bool is_mask_imposed = false;
+  RecurrentState* state = nullptr;  ///< If the run goes on from another.
 
   const Expr& in() const { return inputs[0]; }
+  // These are left out where there is no mask.
+  Expr mask(size_t index = 0) const { return index < masks.size() ? masks[index] : Expr(); }
+  Expr imposed_mask() const { return is_mask_imposed ? mask() : Expr(); }
+  /// That of the network's input which the setting `key` names.
+  Expr mask_of_input(const std::string& key) const;
   /// The next parameters.
   Expr weight(const std::string& name, const Shape& shape, Order order = Order::RowMajor) const;
   /// The same, or nothing if the layer is set to have no bias.
   Expr bias(int64_t size) const { return config.flag("hasBias", true) ? weight("b", {size}) : Expr(); }
   Expr activate(const Expr& x) const;
-  /// Translates a layer that this one wraps.
+  /// A layer that this one wraps, with this one's mask and state.
+  Dl4jLayer around(const Config& inner, const Expr& x, const std::string& prefix = "") const;
+  /// Translates that layer.
   Expr run(const Config& inner, const Expr& x, const std::string& prefix = "") const;
 };
 
@@ -49,12 +67,22 @@ Activation activation_at(const Config& config, const std::string& key);
 /// Whether the layer's format puts the features after the steps or the positions.
 bool has_channels_last(const Config& config);
 
+/// The layer in a wrapper. Of a bidirectional pair, the forward one.
+std::optional<Config> wrapped_in(const Config& config);
+
+/// For a convolution or a pool of x, which is [N, C, spatial...].
+ops::Window window_of(const Dl4jLayer& layer, const Expr& x);
+
+/// The order that a PermutePreprocessor gives to all axes.
+Axes permutation_of(const Config& config);
+
 /// What a layer tells of the shape of its input.
 enum class Takes : uint8_t { Anything, Indices, Vectors, Series, Pictures, Volumes };
 
 /// By Config::kind().
 using Layers = ops::Registry<const Dl4jLayer, Takes>;
 
+void add_attention_layers(Layers& layers);
 void add_convolutions(Layers& layers);
 void add_dense_layers(Layers& layers);
 void add_preprocessors(Layers& layers);

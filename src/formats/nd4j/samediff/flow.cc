@@ -1,6 +1,7 @@
 #include "formats/nd4j/samediff/flow.h"
 
 #include <algorithm>
+#include <iterator>
 #include <queue>
 #include <tuple>
 
@@ -45,6 +46,7 @@ class Analysis {
     for (size_t variable = 0; variable < count_; ++variable) describe(variable);
     sort();
     for (const size_t variable : flow_.order) settle_guards(variable);
+    for (const size_t variable : flow_.order) settle_checks(variable);
     return std::move(flow_);
   }
 
@@ -151,6 +153,8 @@ class Analysis {
       step = {Step::Kind::Operator, {node->outputs[0]}};
     } else {
       step = {passes_on(*node) ? Step::Kind::Alias : Step::Kind::Operator, node->inputs};
+      // The other inputs of an Assert are only for its message.
+      if (node->op == "Assert" && !step.reads.empty()) step.reads.resize(1);
       if (uses_tensor_array(*node)) follow_tensor_array(variable);
     }
   }
@@ -271,6 +275,14 @@ class Analysis {
     std::erase(guards, opposite(*first));
   }
 
+  void settle_checks(size_t variable) {
+    const auto follows_assertion = [&](size_t other) { return flow_.steps[other].follows_assertion; };
+    Step& step = flow_.steps[variable];
+    std::ranges::copy_if(waits_[variable], std::back_inserter(step.checks), follows_assertion);
+    step.follows_assertion = network_.is_result_of(variable, "Assert") || !step.checks.empty() ||
+                             std::ranges::any_of(step.reads, follows_assertion);
+  }
+
   const Network& network_;
   size_t count_;
   Flow flow_;
@@ -292,6 +304,7 @@ std::vector<bool> Flow::needed_for(const Indices& targets) const {
   for (auto variable = order.rbegin(); variable != order.rend(); ++variable) {
     if (!needed[*variable]) continue;
     for (const size_t read : steps[*variable].reads) needed[read] = true;
+    for (const size_t check : steps[*variable].checks) needed[check] = true;
   }
   return needed;
 }

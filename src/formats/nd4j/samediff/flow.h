@@ -45,7 +45,9 @@ struct Step {
   Indices reads;
   size_t loop = 0;
   Guards guards;
-  size_t position = 0;  ///< In Flow::order.
+  Indices checks;  ///< What it waits for, where that is or follows an Assert, and so must run.
+  bool follows_assertion = false;  ///< Whether it is an Assert, or one must run before it.
+  size_t position = 0;             ///< In Flow::order.
 };
 
 /// With each loop taken as one step, the graph has no cycles.
@@ -55,7 +57,7 @@ struct Flow {
   std::vector<Loop> loops;
   std::vector<bool> is_tensor_array;  ///< By variable.
 
-  /// Marks `targets` and all that they read.
+  /// Marks `targets`, and all that they read or have checked.
   std::vector<bool> needed_for(const Indices& targets) const;
 };
 

@@ -21,6 +21,7 @@ struct Variable {
   DType dtype;
   std::optional<Shape> shape;  ///< Of a placeholder, with -1 for a size that is open.
   ir::ConstantPtr value;
+  std::string fault;  ///< Why a text that the file stores could not be read.
   std::optional<size_t> producer;
   std::vector<std::string> control_deps;
 };

@@ -72,7 +72,9 @@ class Parser {
       if (from.array() != nullptr && from.kind() != fb::VariableKind::Result)
         variable.value = locate(*from.array());
     } catch (const Error& error) {
-      fail("variable {}: {}", quote(variable.name), error.what());
+      // Early releases stored texts in other ways, and hardly anything but an assertion's message is one.
+      check(variable.dtype == DType::String, "variable {}: {}", quote(variable.name), error.what());
+      variable.fault = error.what();
     }
     if (variable.value && variable.kind == Kind::Result) variable.kind = Kind::Stored;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "formats/nd4j/samediff/assertions.h"
 #include "formats/nd4j/samediff/operators.h"
 #include "ops/control/control.h"
 #include "ops/control/deferred.h"
@@ -53,6 +54,7 @@ Value Scope::value(size_t variable) {
     if (found != scope->values_.end()) return b_.capture(scope->b_, found->second);
   }
   const Variable& absent = network_->variables[variable];
+  check(absent.fault.empty(), "variable {}: {}", quote(absent.name), absent.fault);
   check(absent.producer.has_value(), "variable {} has no value in the file", quote(absent.name));
   fail("variable {} has a value only inside a conditional or a loop", quote(absent.name));
 }
@@ -69,8 +71,11 @@ Values Scope::evaluate(const Indices& targets) {
   for (Indices pending = targets; !pending.empty();) {
     const size_t variable = pending.back();
     pending.pop_back();
-    if (has(variable) || !seen.insert(variable).second) continue;
+    if (!seen.insert(variable).second) continue;
     const Step& step = flow_.steps[variable];
+    // Even a constant may wait for an assertion.
+    pending.insert(pending.end(), step.checks.begin(), step.checks.end());
+    if (has(variable)) continue;
     pending.insert(pending.end(), step.reads.begin(), step.reads.end());
     // The others are left to the bodies that these steps will make.
     if (std::includes(guards_.begin(), guards_.end(), step.guards.begin(), step.guards.end()))
@@ -82,8 +87,22 @@ Values Scope::evaluate(const Indices& targets) {
   for (const size_t variable : due) {
     if (!has(variable)) add(variable);
   }
+  Values results = after_assertions(due, values(targets));
   b_.set_origins(origins);
-  return values(targets);
+  return results;
+}
+
+Values Scope::after_assertions(Indices added, const Values& results) {
+  // An assertion within a conditional or a loop runs when the result of that is asked for.
+  std::erase_if(added, [&](size_t variable) {
+    const Step& step = flow_.steps[variable];
+    const bool has_body = step.kind == Step::Kind::Choice || step.kind == Step::Kind::Exit;
+    return !network_->is_result_of(variable, "Assert") && !(has_body && step.follows_assertion);
+  });
+  if (added.empty()) return results;
+  const Node& last = *network_->producer(added.back());
+  b_.set_origin(last.op, last.name);
+  return after(b_, values(added), results);
 }
 
 void Scope::add(size_t variable) {
@@ -103,6 +122,10 @@ void Scope::add(size_t variable) {
 
 void Scope::add_operator(const Node& node) {
   const Values inputs = values(flow_.steps[node.outputs[0]].reads);
+  if (node.op == "Assert") {
+    check(inputs.size() == 1 && node.outputs.size() == 1, "it must have a condition and one result");
+    return define(node.outputs[0], assertion(b_, inputs[0], failure_message(*network_, node)));
+  }
   const bool gives_tensors = !makes_tensor_array(node) && !uses_tensor_array(node);
   ops::Deferred deferred{[network = network_, &node](Builder& b, const Values& operands) {
     return translate(b, node, operands);

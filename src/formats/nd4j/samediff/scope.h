@@ -14,7 +14,8 @@ class Scope {
   Scope(ir::Builder& b, std::shared_ptr<const Network> network, const Flow& flow);
 
   void define(size_t variable, ir::Value value);
-  /// Translates what `targets` need and no scope around this one has, and returns their values.
+  /// Translates what `targets` need and no scope around this one has. Returns their values, which depend on
+  /// every assertion on the way.
   ir::Values evaluate(const Indices& targets);
 
  private:
@@ -23,6 +24,9 @@ class Scope {
   bool has(size_t variable) const;
   ir::Value value(size_t variable);
   ir::Values values(const Indices& variables);
+
+  /// The same results, made to depend on the assertions among the variables that were just added.
+  ir::Values after_assertions(Indices added, const ir::Values& results);
 
   void add(size_t variable);
   void add_operator(const Node& node);

@@ -9,8 +9,12 @@ from support import needs_corpus, reference
 
 # DL4J rounds every step of this one to 11 bits.
 TOLERANCES = {"dl4j/of_HALF": 2e-3}
-# Nothing in this one tells the rank of its input.
-SHAPES = {"dl4j/global_pool3d": {"input": ("N", "C", "D", "H", "W")}}
+# Nothing in these tells the rank of the input.
+SHAPES = {
+    "dl4j/global_pool3d": {"input": ("N", "C", "D", "H", "W")},
+    "masks/embedding_sequence_3": {"input": ("N", 1, "T")},
+    "masks/pictures_in_series": {"b": ("N", 12, "T")},
+}
 
 
 def assert_matches(got, want, name, tolerance=1e-4):
@@ -22,9 +26,9 @@ def assert_matches(got, want, name, tolerance=1e-4):
         np.testing.assert_array_equal(got, want, name, strict=True)
 
 
-def check(source, inputs, expected, folder, tolerance=1e-4, shapes=None):
+def check(source, inputs, expected, folder, tolerance=1e-4, shapes=None, **options):
     by_position = "#0" in expected
-    graph = axil.read(source, shapes=shapes, outputs=None if by_position else list(expected))
+    graph = axil.read(source, shapes=shapes, outputs=None if by_position else list(expected), **options)
     if by_position:
         inputs = {
             value.name: x.astype(value.dtype) for value, x in zip(graph.inputs, inputs.values(), strict=True)
@@ -47,6 +51,12 @@ def test_recorded(case, tmp_path):
     check(
         model, arrays(case, "in"), arrays(case, "out"), tmp_path, TOLERANCES.get(case, 1e-4), SHAPES.get(case)
     )
+
+
+@pytest.mark.parametrize("case", cases("masks/"))
+def test_recorded_with_masks(case, tmp_path):
+    model = recorded(f"{case}/model")
+    check(model, arrays(case, "in"), arrays(case, "out"), tmp_path, shapes=SHAPES.get(case), masks=True)
 
 
 @needs_corpus

@@ -71,6 +71,9 @@ def test_a_placeholder_that_was_given_no_shape_takes_any():
         ("lstm_NWC", "(N, T, 3)", "NTC"),
         ("depthwise_Same_NHWC", "(N, H, W, 2)", "NHWC"),
         ("embedding_sequence", "(N, T)", "NT"),
+        ("keras_flatten_series", "(N, 4, 3)", "NTC"),
+        ("keras_reshape_picture", "(N, 3, 4, 2)", "NHWC"),
+        ("keras_permute_then_layer", "(N, T, 4)", "NTC"),
     ],
 )
 def test_the_layers_tell_the_shape_of_the_input(case, shape, layout):
@@ -320,7 +323,7 @@ def documented(heading):
 
 def test_the_documented_layers_are_those_that_dl4j_has_written():
     texts = (unzipped(recorded(f"{case}/model"))["configuration.json"].decode() for case in cases("dl4j/"))
-    pattern = r'"org\.deeplearning4j\.nn\.conf\.(?:layers|graph|preprocessor)\.(?:\w+\.)*(\w+)"'
+    pattern = r'"org\.deeplearning4j\.[\w.]*?(?:layers|graph|preprocessors?)\.(?:\w+\.)*(\w+)"'
     written = {name for text in texts for name in re.findall(pattern, text)}
     assert documented("DL4J layers") == written - {"LayerVertex", "GaussianReconstructionDistribution"}
 

@@ -1,5 +1,6 @@
 // Layers that slide over, pad, crop or rearrange series, pictures and volumes.
 #include "formats/nd4j/dl4j/layer.h"
+#include "formats/nd4j/dl4j/masks.h"
 #include "formats/nd4j/dl4j/releases.h"
 
 namespace axil::nd4j::dl4j {
@@ -20,19 +21,6 @@ Layers::Entry over(std::string_view names) {
   };
   constexpr Takes kByRank[] = {Takes::Series, Takes::Pictures, Takes::Volumes};
   return {names, translation, kByRank[kRank - 1]};
-}
-
-ops::Window window_of(const Dl4jLayer& layer, const Expr& x) {
-  const size_t rank = x.rank() - 2;
-  const std::string mode = layer.config.text("convolutionMode", "Truncate");
-  const Padding padding = mode == "Same"     ? Padding::Same
-                          : mode == "Causal" ? Padding::Causal
-                                             : Padding::Explicit;
-  check(padding != Padding::Explicit || mode == "Truncate" || mode == "Strict", "there is no mode {}",
-        quote(mode));
-  return make_window(layer.config.integers("kernelSize", rank), layer.config.integers("stride", rank),
-                     layer.config.integers("padding", rank), layer.config.integers("dilation", rank, 1),
-                     padding);
 }
 
 Shape with_kernel(Shape shape, const ops::Window& window) {
@@ -141,13 +129,24 @@ Expr global_pooling(const Dl4jLayer& layer) {
   const Integers axes = layer.config.has("poolingDimensions") ? layer.config.integers("poolingDimensions")
                                                               : axes_between(2, x.rank());
   const std::string type = layer.config.text("poolingType");
-  const auto sum = [&](const Expr& terms) { return terms.sum(axes); };
   check(type == "MAX" || type == "AVG" || type == "SUM" || type == "PNORM", "there is no pooling {}",
         quote(type));
-  const Expr y = type == "MAX"   ? x.reduce(ReduceKind::Max, axes)
-                 : type == "AVG" ? x.mean(axes)
-                 : type == "SUM" ? sum(x)
-                                 : p_norm(layer, x, sum);
+  // A mask for whole rows has no steps to leave out.
+  const bool is_masked = layer.mask() && layer.mask().rank() == 2;
+  if (is_masked && axes != Integers{1} && axes != Integers{2})
+    ir::refuse("GlobalPoolingLayer with a mask, over the axes {}", axes);
+  const Expr live = is_masked ? spread_over(x, layer.mask(), static_cast<int>(axes[0])) : Expr();
+  const auto padded_with = [&](double neutral) { return live ? where(live, x, neutral) : x; };
+  Expr y;
+  if (type == "MAX") {
+    y = padded_with(-kInfinity).reduce(ReduceKind::Max, axes);
+  } else if (type == "AVG") {
+    y = live ? padded_with(0).sum(axes) / live.cast(x.dtype()).sum(axes) : x.mean(axes);
+  } else if (type == "SUM") {
+    y = padded_with(0).sum(axes);
+  } else {
+    y = p_norm(layer, padded_with(0), [&](const Expr& powers) { return powers.sum(axes); });
+  }
   return layer.config.flag("collapseDimensions", true) ? y.squeeze(axes) : y;
 }
 
@@ -192,6 +191,19 @@ Expr response_norm(const Dl4jLayer& layer, const Expr& x) {
 }
 
 }  // namespace
+
+ops::Window window_of(const Dl4jLayer& layer, const Expr& x) {
+  const size_t rank = x.rank() - 2;
+  const std::string mode = layer.config.text("convolutionMode", "Truncate");
+  const Padding padding = mode == "Same"     ? Padding::Same
+                          : mode == "Causal" ? Padding::Causal
+                                             : Padding::Explicit;
+  check(padding != Padding::Explicit || mode == "Truncate" || mode == "Strict", "there is no mode {}",
+        quote(mode));
+  return make_window(layer.config.integers("kernelSize", rank), layer.config.integers("stride", rank),
+                     layer.config.integers("padding", rank), layer.config.integers("dilation", rank, 1),
+                     padding);
+}
 
 void add_convolutions(Layers& layers) {
   layers.add({

@@ -190,6 +190,7 @@ void add_dense_layers(Layers& layers) {
       {"frozenlayerwithbackprop",
        [](const Dl4jLayer& layer) { return layer.run(layer.config.instance("underlying"), layer.in()); },
        Anything},
+      {"identity", unchanged, Anything},
       {"loss", activate, Vectors},
       {"mask", unchanged, Anything},
       {"output", dense, Vectors},

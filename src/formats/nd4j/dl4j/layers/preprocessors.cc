@@ -58,7 +58,40 @@ Expr unflatten_as_stated(const Dl4jLayer& layer) {
   return unflatten(layer, layer.in(), has_channels_last(layer.config));
 }
 
+// These come with a model that was imported from Keras.
+
+Expr reshape_samples(const Dl4jLayer& layer) {
+  Dims sizes = to_dims(layer.config.integers("targetShape"));
+  if (layer.config.flag("hasMiniBatchDimension", false) && !sizes.empty()) sizes.erase(sizes.begin());
+  return reshape(layer.in(), joined({layer.context.batch}, sizes));
+}
+
+Expr permute_axes(const Dl4jLayer& layer) {
+  const Axes order = permutation_of(layer.config);
+  return layer.in().of_rank(static_cast<int>(order.size()), "the input").transpose(order);
+}
+
+Expr flatten_series(const Dl4jLayer& layer) {
+  return layer.in().reshape(
+      {layer.in().dim(0), layer.config.integer("depth") * layer.config.integer("tsLength")});
+}
+
+Expr flatten_channels_last(const Dl4jLayer& layer) {
+  return layer.in().rank() == 2 ? layer.in() : layer.in().of_rank(4, "the input").move_axis(1, -1).flatten(1);
+}
+
 }  // namespace
+
+Axes permutation_of(const Config& config) {
+  const Integers stated = config.integers("permutationIndices");
+  Axes order(stated.begin(), stated.end());
+  // DL4J adds the batch axis on the first run, so a model that was saved later lists it.
+  if (std::ranges::count(order, 0) == 0) order.insert(order.begin(), 0);
+  Axes sorted = order;
+  std::ranges::sort(sorted);
+  check(sorted == axis_range(0, static_cast<int>(order.size())), "{} is no order of axes", stated);
+  return order;
+}
 
 void add_preprocessors(Layers& layers) {
   using enum Takes;
@@ -70,8 +103,12 @@ void add_preprocessors(Layers& layers) {
       {"feedforwardtocnn", unflatten_as_stated, Vectors},
       {"feedforwardtocnn3d", unflatten_as_stated, Vectors},
       {"feedforwardtornn", [](const Dl4jLayer& layer) { return to_series(layer, layer.in()); }, Vectors},
+      {"kerasflattenrnn", flatten_series, Anything},
+      {"permute", permute_axes, Anything},
+      {"reshape", reshape_samples, Anything},
       {"rnntocnn", [](const Dl4jLayer& layer) { return unflatten(layer, to_rows(layer), false); }, Series},
       {"rnntofeedforward", to_rows, Series},
+      {"tensorflowcnntofeedforward", flatten_channels_last, Pictures},
   });
 }
 

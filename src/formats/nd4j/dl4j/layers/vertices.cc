@@ -1,5 +1,5 @@
 // The vertices of a ComputationGraph that are not layers.
-#include "formats/nd4j/dl4j/layer.h"
+#include "formats/nd4j/dl4j/masks.h"
 
 namespace axil::nd4j::dl4j {
 namespace {
@@ -67,6 +67,21 @@ Expr duplicate(const Dl4jLayer& layer) {
   return layer.in().of_rank(2, "the input").unsqueeze({2}).expand(joined(layer.in().shape(), {steps}));
 }
 
+Expr last_of_series(const Dl4jLayer& layer) {
+  return last_live_step(layer.in(), layer.mask_of_input("maskArrayInputName"), 2);
+}
+
+/// With a mask, the steps that are not padding change places among themselves.
+Expr reverse_series(const Dl4jLayer& layer) {
+  const Expr mask = layer.mask_of_input("maskArrayInputName");
+  if (!mask) return layer.in().reversed(2);
+  const Expr x = layer.in().of_rank(3, "the input");
+  const Expr live = spread_over(x, mask).cast(DType::Int64);
+  const Expr live_steps_first = top_k(live, 2, x.dim(2))[1];
+  const Expr live_steps_after = live.sum({2}) - live.apply(ops::Accumulate{2});
+  return without_padding(take_along(x, take_along(live_steps_first, live_steps_after, 2), 2), mask);
+}
+
 }  // namespace
 
 void add_vertices(Layers& layers) {
@@ -76,12 +91,11 @@ void add_vertices(Layers& layers) {
       {"elementwisevertex", element_wise, Anything},
       {"l2normalizevertex", unit_length, Anything},
       {"l2vertex", distance, Anything},
-      {"lasttimestepvertex", [](const Dl4jLayer& layer) { return layer.in().pick(2, layer.in().dim(2) - 1); },
-       Series},
+      {"lasttimestepvertex", last_of_series, Series},
       {"mergevertex", merge, Anything},
       {"poolhelpervertex", pool_helper, Pictures},
       {"reshapevertex", reshape_to, Anything},
-      {"reversetimeseriesvertex", [](const Dl4jLayer& layer) { return layer.in().reversed(2); }, Series},
+      {"reversetimeseriesvertex", reverse_series, Series},
       {"scalevertex", [](const Dl4jLayer& layer) { return layer.in() * layer.config.real("scaleFactor"); },
        Anything},
       {"shiftvertex", [](const Dl4jLayer& layer) { return layer.in() + layer.config.real("shiftFactor"); },

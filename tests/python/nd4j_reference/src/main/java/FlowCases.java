@@ -1,6 +1,7 @@
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ops.impl.shape.tensorops.TensorArray;
+import org.nd4j.linalg.api.ops.impl.transforms.Assert;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** SameDiff's conditionals, loops and tensor arrays. */
@@ -9,7 +10,41 @@ final class FlowCases extends GraphCases {
     super(recorder);
   }
 
+  /** Holds if x has only positive elements. */
+  private SDVariable positive(SDVariable x) {
+    return new Assert(sd, x.min().gt(0)).outputVariable();
+  }
+
+  private static SDVariable after(SDVariable earlier, SDVariable result) {
+    result.addControlDependency(earlier);
+    return result;
+  }
+
+  private void assertions() {
+    asserting("assert", () -> after(positive(within(1, 2, 2, 3)), x(2, 3).mul(2)));
+    asserting("assert_with_message", () -> {
+      SDVariable x = within(1, 2, 2, 3);
+      SDVariable holds = x.min().gt(0);
+      Assert assertion = new Assert(sd, holds);
+      sd.addArgsFor(all(holds, sd.constant(Nd4j.scalar("x must be positive"))), assertion);
+      return after(assertion.outputVariable(), x.mul(2));
+    });
+    asserting("assert_through_others", () -> after(after(positive(within(1, 2, 2, 3)), x(2).neg()), x(2, 3).mul(2)).add(1));
+    asserting("assert_in_branch", () -> {
+      SDVariable x = within(1, 2, 2, 3);
+      return sd.ifCond(s -> x.sum().lt(100), s -> after(positive(x), x.mul(2)), s -> x.neg());
+    });
+    asserting("assert_in_loop", () -> sd.whileLoop(all(within(1, 2, 2, 3), sd.constant(0f)), (s, v) -> v[1].lt(2),
+        (s, v) -> all(after(positive(v[0]), v[0].mul(2)), v[1].add(1)))[0]);
+    asserting("assert_that_nothing_waits_for", () -> {
+      SDVariable x = within(1, 2, 2, 3);
+      positive(x);
+      return x.mul(2);
+    });
+  }
+
   void record() {
+    assertions();
     for (int sign : new int[] {-1, 1}) {
       String suffix = sign > 0 ? "_true" : "_false";
       one("if" + suffix, () -> {

@@ -1,3 +1,4 @@
+import java.nio.file.Files;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Random;
@@ -29,6 +30,23 @@ abstract class GraphCases {
       Map<String, INDArray> copies = new LinkedHashMap<>();
       inputs.forEach((input, array) -> copies.put(input, array.dup()));
       return sd.outputSingle(copies, result.name()).dup();
+    });
+  }
+
+  /** Also notes, in "negated", whether ND4J stops at an assertion when the first input is negated. */
+  void asserting(String name, Supplier<SDVariable> build) {
+    SDVariable[] result = new SDVariable[1];
+    one(name, () -> result[0] = build.get());
+    recorder.add("samediff/" + name, (folder, seeded) -> {
+      inputs.get("x0").negi();
+      String outcome = "passes";
+      try {
+        sd.outputSingle(inputs, result[0].name());
+      } catch (RuntimeException error) {
+        if (!String.valueOf(error).contains("Assertion failed")) throw error;
+        outcome = "fails";
+      }
+      Files.writeString(folder.resolve("negated"), outcome);
     });
   }
 

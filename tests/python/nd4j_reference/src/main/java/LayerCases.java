@@ -35,6 +35,7 @@ final class LayerCases extends ModelCases {
     for (DataFormat format : DataFormat.values()) volumes(format);
     for (RNNFormat format : RNNFormat.values()) recurrence(format);
     series();
+    attention();
     sequenceClassifiers();
   }
 
@@ -184,9 +185,24 @@ final class LayerCases extends ModelCases {
     }
     chain("lstm_of_another_function", SERIES, new LSTM.Builder().nOut(4).activation(Activation.SELU).build());
     chain("simple_rnn_of_another_function", SERIES, new SimpleRnn.Builder().nOut(4).activation(Activation.SWISH).build());
+    chain("locally_connected_1d", SERIES, new LocallyConnected1D.Builder().kernelSize(2).stride(2).nOut(2).build());
+  }
+
+  private void attention() {
     chain("self_attention", SERIES, new SelfAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).build());
     chain("self_attention_unprojected", SERIES, new SelfAttentionLayer.Builder().nIn(3).nOut(3).nHeads(1).projectInput(false).build());
-    chain("locally_connected_1d", SERIES, new LocallyConnected1D.Builder().kernelSize(2).stride(2).nOut(2).build());
+    chain("learned_attention", SERIES, new LearnedSelfAttentionLayer.Builder().nOut(4).nHeads(2).nQueries(3).projectInput(true).build());
+    chain("learned_attention_wide_heads", SERIES,
+        new LearnedSelfAttentionLayer.Builder().nOut(2).nHeads(3).headSize(4).nQueries(1).projectInput(true).build(), output(2));
+    chain("learned_attention_unprojected", SERIES,
+        new LearnedSelfAttentionLayer.Builder().nIn(3).nOut(3).nHeads(1).nQueries(2).projectInput(false).build());
+    for (Activation activation : List.of(Activation.TANH, Activation.LEAKYRELU, Activation.SOFTMAX, Activation.GELU)) {
+      chain("recurrent_attention_" + activation, SERIES,
+          new RecurrentAttentionLayer.Builder().nOut(4).nHeads(2).projectInput(true).activation(activation).build());
+    }
+    chain("recurrent_attention_wide_heads", SERIES,
+        new RecurrentAttentionLayer.Builder().nOut(2).nHeads(3).headSize(4).projectInput(true).hasBias(false).build());
+    chain("recurrent_attention_unprojected", SERIES, new RecurrentAttentionLayer.Builder().nIn(3).nOut(3).nHeads(1).projectInput(false).build());
   }
 
   /** DL4J takes the result of a global pooling for a series still, and so adds preprocessors that do nothing. */

@@ -1,4 +1,6 @@
 import java.io.File;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -10,11 +12,16 @@ import org.deeplearning4j.nn.conf.ComputationGraphConfiguration.GraphBuilder;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.Layer;
+import org.deeplearning4j.nn.conf.layers.LearnedSelfAttentionLayer;
 import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.layers.samediff.SameDiffLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.nn.workspace.LayerWorkspaceMgr;
 import org.deeplearning4j.util.ModelSerializer;
+import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** The means to state a DL4J case in a line. */
 abstract class ModelCases {
@@ -84,9 +91,26 @@ abstract class ModelCases {
   }
 
   static void run(Path folder, Model model, INDArray... inputs) throws Exception {
+    if (model instanceof MultiLayerNetwork network) mendLearnedAttention(network, inputs[0]);
     Recorder.save(folder, "in", unnamed(inputs));
     Recorder.save(folder, "out", unnamed(model instanceof ComputationGraph graph ? graph.output(inputs)
         : new INDArray[] {((MultiLayerNetwork) model).output(inputs[0])}));
+  }
+
+  /**
+   * M2.1 writes a LearnedSelfAttentionLayer but cannot run it: the operator that works out how often to repeat the
+   * queries fails. If that is the first layer, this puts the numbers in its place and leaves the rest to DL4J.
+   */
+  static void mendLearnedAttention(MultiLayerNetwork network, INDArray input) throws Exception {
+    if (!(network.getLayer(0).conf().getLayer() instanceof LearnedSelfAttentionLayer)) return;
+    network.getLayer(0).setInput(input, LayerWorkspaceMgr.noWorkspaces());
+    Method build = SameDiffLayer.class.getDeclaredMethod("doInit");
+    Field graph = SameDiffLayer.class.getDeclaredField("sameDiff");
+    build.setAccessible(true);
+    graph.setAccessible(true);
+    build.invoke(network.getLayer(0));
+    SameDiff sd = (SameDiff) graph.get(network.getLayer(0));
+    sd.replaceArgFor(1, sd.constant(Nd4j.createFromArray(input.size(0), 1, 1)), sd.getOpById("tile"));
   }
 
   /** Named by position. */

@@ -36,6 +36,8 @@ public final class Recorder {
     new FlowCases(recorder).record();
     new LayerCases(recorder).record();
     new VertexCases(recorder).record();
+    new SequenceCases(recorder).record();
+    new KerasCases(recorder).record();
     Exchange.record(recorder);
     new Corpus(recorder, Path.of(args[1])).record();
     recorder.failures.forEach(System.err::println);

@@ -6,7 +6,9 @@ import org.deeplearning4j.nn.conf.inputs.InputType;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.preprocessor.*;
 import org.deeplearning4j.nn.graph.ComputationGraph;
+import org.deeplearning4j.nn.modelimport.keras.preprocessors.TensorFlowCnnToFeedForwardPreProcessor;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
+import org.deeplearning4j.preprocessors.*;
 import org.deeplearning4j.util.ModelSerializer;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.api.ndarray.INDArray;
@@ -27,7 +29,9 @@ final class VertexCases extends ModelCases {
 
   void record() {
     vertices();
+    attention();
     preprocessors();
+    kerasPreprocessors();
     normalizers();
   }
 
@@ -61,6 +65,39 @@ final class VertexCases extends ModelCases {
     graph("merge_of_channels_last", List.of(InputType.convolutional(3, 4, 2, CNN2DFormat.NHWC)), g -> g
         .addLayer("conv", new ConvolutionLayer.Builder(1, 1).nOut(3).dataFormat(CNN2DFormat.NHWC).build(), "a")
         .addVertex("merge", new MergeVertex(), "a", "conv").setOutputs("merge"));
+  }
+
+  private void attention() {
+    List<InputType> unlike = List.of(InputType.recurrent(3, 2), InputType.recurrent(4, 5), InputType.recurrent(2, 5));
+    graph("attention_vertex", unlike, g -> g.addVertex("attention", new AttentionVertex.Builder().nInQueries(3).nInKeys(4)
+        .nInValues(2).nOut(6).nHeads(2).projectInput(true).build(), "a", "b", "c").setOutputs("attention"));
+    graph("attention_vertex_wide_heads", List.of(SERIES), g -> g.addVertex("attention", new AttentionVertex.Builder().nInQueries(3)
+        .nInKeys(3).nInValues(3).nOut(2).nHeads(3).headSize(4).projectInput(true).build(), "a", "a", "a").setOutputs("attention"));
+    graph("attention_vertex_unprojected", List.of(InputType.recurrent(3, 2), SERIES), g -> g.addVertex("attention",
+        new AttentionVertex.Builder().nInQueries(3).nInKeys(3).nInValues(3).nOut(3).nHeads(1).projectInput(false).build(),
+        "a", "b", "b").setOutputs("attention"));
+  }
+
+  private void alone(String name, InputType type, InputPreProcessor preprocessor) {
+    graph(name, List.of(type), g -> g.addVertex("result", new PreprocessorVertex(preprocessor), "a").setOutputs("result"));
+  }
+
+  private void kerasPreprocessors() {
+    InputType steps = InputType.recurrent(3, 4, RNNFormat.NWC);
+    InputType pixels = InputType.convolutional(3, 4, 2, CNN2DFormat.NHWC);
+    alone("keras_permute_series", SERIES, new PermutePreprocessor(2, 1));
+    alone("keras_permute_picture", pixels, new PermutePreprocessor(3, 1, 2));
+    alone("keras_reshape_vector", InputType.feedForward(12), new ReshapePreprocessor(shape(12), shape(2, 3, 2), false, CNN2DFormat.NHWC));
+    alone("keras_reshape_picture", pixels, new ReshapePreprocessor(shape(3, 4, 2), shape(12, 2), false, RNNFormat.NWC));
+    alone("keras_reshape_with_batch", steps, new ReshapePreprocessor(shape(7, 4, 3), shape(7, 12), true, null));
+    graph("keras_flatten_series", List.of(steps), g -> g
+        .addLayer("dense", LayerCases.dense(2), new KerasFlattenRnnPreprocessor(3, 4), "a").setOutputs("dense"));
+    graph("keras_flatten_picture", List.of(PICTURE), g -> g
+        .addLayer("dense", LayerCases.dense(2), new TensorFlowCnnToFeedForwardPreProcessor(3, 4, 2), "a").setOutputs("dense"));
+    graph("keras_permute_then_layer", List.of(SERIES), g -> g.addLayer("lstm",
+        new LSTM.Builder().nOut(2).build(), new PermutePreprocessor(2, 1), "a").setOutputs("lstm"));
+    // A run adds the batch axis to what the preprocessor saves.
+    alone("keras_permute_after_a_run", pixels, new PermutePreprocessor(0, 2, 1, 3));
   }
 
   private void preprocessors() {
