@@ -10,6 +10,18 @@
 namespace axil::cli {
 namespace {
 
+/// What DL4J takes beside the inputs that its file lists.
+void print_further_inputs(const Graph& graph, const ReadOptions& options) {
+  const bool masks = graph.takes_masks() && !options.masks;
+  const bool states = graph.has_states() && !options.states;
+  if (!masks && !states) return;
+  print_heading("Further inputs");
+  Table table({{Style::Accent}, {}});
+  if (masks) table.add({"--masks", "a mask for each series; without one, padding counts as data"});
+  if (states) table.add({"--states", "the recurrent state, to go on from run to run as rnnTimeStep does"});
+  table.print();
+}
+
 class Info : public Command {
  public:
   Info() : Command("info", "Show a model's inputs, outputs, constraints and cost") {}
@@ -36,6 +48,7 @@ class Info : public Command {
     }
     model_.print_title(graph);
     print_summary(graph, memory, all_);
+    print_further_inputs(graph, model_.read_options());
     return Status::Done;
   }
 

@@ -66,9 +66,7 @@ class Verify : public Command {
       model_.print_title(graph);
       print_heading("Optimised against plain");
     } else {
-      const ReadOptions& first = model_.read_options();
-      found =
-          verify(graph, read(other_, {.outputs = first.outputs, .normalizer = first.normalizer}), options);
+      found = verify(graph, read_other(), options);
       print_heading(str("{} against {}", escape(other_), escape(model_.path())));
     }
     print_comparisons(found.outputs);
@@ -80,6 +78,16 @@ class Verify : public Command {
   }
 
  private:
+  /// A converted model has its masks and states already.
+  Graph read_other() const {
+    const ReadOptions& first = model_.read_options();
+    ReadOptions options{.outputs = first.outputs, .normalizer = first.normalizer};
+    Graph other = read(other_, options);
+    options.masks = first.masks && other.takes_masks();
+    options.states = first.states && other.has_states();
+    return options.masks || options.states ? read(other_, options) : other;
+  }
+
   ModelOptions model_;
   InputOptions inputs_;
   CheckOptions check_;

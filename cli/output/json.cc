@@ -91,6 +91,8 @@ std::string info_json(const Graph& graph, std::optional<size_t> peak_memory, boo
                {"data_constraints", describe(graph.data_constraints())},
                {"data_sizes", data_sizes},
                {"metadata", graph.metadata()},
+               {"takes_masks", graph.takes_masks()},
+               {"has_states", graph.has_states()},
                {"unsupported", graph.unsupported()},
                {"parameters", graph.parameter_count()},
                {"flops", describe(graph.flops())},
