@@ -1,3 +1,4 @@
+#include "axil/portability.h"
 #include "axil/ui_log.h"
 #include "base/error.h"
 #include "commands/commands.h"
@@ -32,6 +33,7 @@ class Convert : public Command {
     arguments.option("--opset", "N", "From 13 on (default: 17, or newer if the model needs that)",
                      [this](const std::string& text) { save_.opset = parse_integer(text, 1); });
     arguments.flag("--no-simplify", "Make no rewrites", no_simplify_);
+    arguments.flag("--float32", "Write float32 wherever the model has float64", save_.float32);
     arguments.flag("--no-check", "Do not run the result, unless it replaces the model", no_check_);
     check_.declare(arguments);
     inputs_.declare(arguments);
@@ -41,6 +43,13 @@ class Convert : public Command {
     if (out_ == "-") out_ = "/dev/stdout";
     const Graph graph = model_.read();
     if (to_log_) return write_log(graph);
+    const Status status = write_onnx(graph);
+    if (caveat_) print_note(*caveat_ + ". Convert with --float32 for a file that it runs.");
+    return status;
+  }
+
+ private:
+  Status write_onnx(const Graph& graph) {
     graph.check_supported();
     check_spares(out_, inputs_.paths(graph));
 
@@ -52,6 +61,7 @@ class Convert : public Command {
       format = saved.format();
       nodes = saved.node_count();
       bytes = saved.file_size();
+      caveat_ = float64_caveat(saved);
     };
     save_.check = !no_check_;
     save_.verify = {inputs_.given(graph), check_.tolerance(), model_.threads()};
@@ -77,7 +87,6 @@ class Convert : public Command {
     return Status::Done;
   }
 
- private:
   Status write_log(const Graph& graph) const {
     model_.check_spared_by(out_);
     const UiLog log = to_ui_log(graph);
@@ -91,6 +100,7 @@ class Convert : public Command {
   CheckOptions check_;
   std::string out_;
   SaveOptions save_;
+  std::optional<std::string> caveat_;
   bool to_log_ = false;
   bool no_simplify_ = false;
   bool no_check_ = false;

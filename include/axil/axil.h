@@ -11,6 +11,7 @@
 #include "axil/model.h"
 #include "axil/ndarray.h"
 #include "axil/pixels.h"
+#include "axil/portability.h"
 #include "axil/samples.h"
 #include "axil/tensor.h"
 #include "axil/tensor_type.h"

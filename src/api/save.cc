@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/float32.h"
 #include "api/state.h"
 #include "base/error.h"
 #include "base/watch.h"
@@ -14,7 +15,7 @@ namespace {
 
 /// Whether `path` is the model's own file. Throws if it is another that was read, or if the result would
 /// not hold all that the file does.
-bool replaces_model(const Graph::State& state, const std::filesystem::path& path) {
+bool replaces_model(const Graph::State& state, const std::filesystem::path& path, bool narrows) {
   const auto replaced = std::ranges::find_if(state.files, [&](const std::filesystem::path& file) {
     std::error_code missing;
     return std::filesystem::equivalent(path, file, missing);
@@ -22,8 +23,9 @@ bool replaces_model(const Graph::State& state, const std::filesystem::path& path
   if (replaced == state.files.end()) return false;
   const std::optional<std::string> loss = replaced != state.files.begin()  ? "what it holds"
                                           : !state.options.outputs.empty() ? "the model's own outputs"
-                                          : state.has_chosen_shapes ? "the model's own shapes"
-                                                                    : onnx::lost_in_export(*state.importer);
+                                          : state.has_chosen_shapes        ? "the model's own shapes"
+                                          : narrows ? "its float64 weights"
+                                                    : onnx::lost_in_export(*state.importer);
   if (!loss) return true;
   throw InputError(
       str("writing to {} would replace a file that is being read, and lose {}; choose another name",
@@ -38,7 +40,7 @@ Graph read_back(const Source& saved) {
 }
 
 /// Throws unless they agree.
-Verification check_result(const Graph& original, const Graph& saved, const VerifyOptions& options) {
+Verification check_result(const Graph& original, const Graph& saved, const SaveOptions& options) {
   const auto unchecked = [](const std::string& cause) {
     return InputError(
         str("nothing was written, since the result could not be checked: {}\nGive inputs that the model "
@@ -47,7 +49,10 @@ Verification check_result(const Graph& original, const Graph& saved, const Verif
   };
   Verification found;
   try {
-    found = api::verify_outputs(original, saved, options);
+    saved.check_supported();
+    ir::Graph result = saved.state().graph;
+    if (options.float32) result = api::with_types_of(original.state().graph, std::move(result));
+    found = api::verify_outputs(original, result, options.verify);
   } catch (const InputError& error) {
     throw unchecked(error.what());
   }
@@ -64,13 +69,13 @@ Verification check_result(const Graph& original, const Graph& saved, const Verif
 std::optional<Verification> Graph::save(const std::filesystem::path& path, const SaveOptions& options,
                                         const Interrupt& interrupt) const {
   check_supported();
-  const bool must_check = replaces_model(*state_, path) || options.check;
+  const bool must_check = replaces_model(*state_, path, options.float32) || options.check;
   std::optional<Verification> verification;
   std::function<void(const SourcePtr&)> approve;
   if (must_check || options.approve) {
     approve = [&](const SourcePtr& file) {
       const Graph saved = read_back(*file);
-      if (must_check) verification = check_result(*this, saved, options.verify);
+      if (must_check) verification = check_result(*this, saved, options);
       if (options.approve) options.approve(saved);
     };
   }
@@ -78,6 +83,7 @@ std::optional<Verification> Graph::save(const std::filesystem::path& path, const
     try {
       ir::Graph graph = state_->named();
       if (options.simplify) simplify::run(graph);
+      if (options.float32) api::narrow_to_float32(graph);
       onnx::export_file(graph, path, {.opset = options.opset, .source = state_->importer.get()}, approve);
     } catch (const ir::NodeError& error) {
       rethrow_as(ErrorKind::Unsupported, error);

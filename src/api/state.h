@@ -66,7 +66,7 @@ namespace api {
 Graph read_unclassified(const std::filesystem::path& path, const ReadOptions& options);
 
 /// As verify(), but it spares the run that compares other tensors than the outputs.
-Verification verify_outputs(const Graph& graph, const Graph& other, const VerifyOptions& options);
+Verification verify_outputs(const Graph& graph, const ir::Graph& other, const VerifyOptions& options);
 
 }  // namespace api
 }  // namespace axil

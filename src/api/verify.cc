@@ -44,10 +44,9 @@ Verification verify(const Graph& graph, const Graph& other, const VerifyOptions&
   });
 }
 
-Verification api::verify_outputs(const Graph& graph, const Graph& other, const VerifyOptions& options) {
-  other.check_supported();
+Verification api::verify_outputs(const Graph& graph, const ir::Graph& other, const VerifyOptions& options) {
   return run_check(graph, options, {}, [&](const VerifyOptions& checked) {
-    return report::verify_pair(graph.state().graph, other.state().graph, graph.inputs(), checked);
+    return report::verify_pair(graph.state().graph, other, graph.inputs(), checked);
   });
 }
 
