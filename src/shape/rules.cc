@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "axil/error.h"
 #include "shape/algebra.h"
 
 namespace axil {

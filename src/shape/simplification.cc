@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "axil/error.h"
 #include "shape/algebra.h"
 #include "shape/assumptions.h"
 #include "shape/operation.h"
