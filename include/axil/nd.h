@@ -1,6 +1,6 @@
 // A function and a struct of parameters for each of MXNet's operators:
 //
-//   NDArray view = nd::swapaxes(x, {.dim1 = 0, .dim2 = 2});
+//   NDArray swapped = nd::swapaxes(x, {.dim1 = 0, .dim2 = 2});
 //   nd::Convolution({x, weight, bias}, {.kernel = {3, 3}, .num_filter = 8, .out = y});
 //
 // Both are made from the table in operators.inc.

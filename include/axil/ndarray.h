@@ -38,7 +38,7 @@ struct Operand {
 struct Operator {
   enum class Result : uint8_t {
     One,
-    View,  ///< One array, which shares the input's elements wherever strides allow.
+    View,  ///< One array, which only picks or rearranges the input's elements. See view().
     Many,  ///< As many arrays as the parameters call for.
   };
 
@@ -54,10 +54,15 @@ const std::vector<Operator>& operators();
 /// Values for parameters, as a symbol file would spell them: {{"kernel", "(3, 3)"}, {"no_bias", "true"}}.
 using Arguments = std::map<std::string, std::string, std::less<>>;
 
-/// Runs an operator at once. If `out` is not empty, the results are written to its arrays and those are
-/// returned. They must have the results' shapes and types, and may overlap the inputs.
+/// Runs an operator at once. As in MXNet, the results share no memory with the inputs. If `out` is not empty,
+/// they are written to its arrays and those are returned. They must have the results' shapes and types, and
+/// may overlap the inputs.
 std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& inputs,
                             const Arguments& arguments = {}, const std::vector<NDArray>& out = {});
+
+/// The result of an operator such as reshape or slice_axis, sharing the elements of `array` wherever strides
+/// allow. MXNet's methods `x.reshape` and `x.at` do that.
+NDArray view(std::string_view name, const NDArray& array, const Arguments& arguments = {});
 
 /// Reads a .params or .nd file of any version. Sparse arrays become dense.
 std::vector<NamedArray> load(const std::filesystem::path& path);

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._operators import Array, function, table, to_array
+from ._operators import Array, function, table, to_array, view
 
 
 @cache
@@ -45,7 +45,8 @@ def _comparison(name: str) -> Any:
 
 class NDArray:
     """An array that behaves as MXNet's does. It shares its elements with the NumPy array that it is made of,
-    and with `numpy.asarray` of it. Each operator is also a method: `x.swapaxes(0, 2)`."""
+    and with `numpy.asarray` of it. Each operator is also a method: `x.swapaxes(0, 2)`. Operators copy. Only
+    `reshape`, `inplace=True` and an index that picks one block of memory give an array that shares."""
 
     __slots__ = ("_array",)
     __array_priority__ = 100  # So that `numpy_array + x` comes here too.
@@ -71,7 +72,7 @@ class NDArray:
 
     @property
     def T(self) -> Any:
-        return self.transpose()
+        return self if self.ndim < 2 else self.transpose()
 
     def asnumpy(self) -> Array:
         """A copy."""
@@ -83,12 +84,31 @@ class NDArray:
     def copy(self) -> NDArray:
         return NDArray(self.asnumpy())
 
-    def astype(self, dtype: Any) -> Any:
-        return self.cast(dtype)
+    def astype(self, dtype: Any, copy: bool = True) -> Any:
+        return self.cast(dtype) if copy or self.dtype != dtype else self
 
-    def reshape(self, *shape: Any, **parameters: Any) -> Any:
-        """Takes a tuple or the sizes one by one, with MXNet's special sizes."""
-        return operator("reshape")(self, *(shape if len(shape) < 2 else [shape]), **parameters)
+    def detach(self) -> NDArray:
+        return NDArray(self._array)
+
+    def reshape(self, *sizes: Any, **parameters: Any) -> Any:
+        """Shares the elements. Takes a tuple or the sizes one by one, with MXNet's special sizes."""
+        if sizes:
+            parameters = dict(shape=sizes if len(sizes) > 1 else sizes[0], **parameters)
+        return self._rearranged("reshape", "out" not in parameters, parameters)
+
+    def flatten(self, inplace: bool = False, **parameters: Any) -> Any:
+        return self._rearranged("flatten", inplace, parameters)
+
+    def expand_dims(self, axis: int, inplace: bool = False, **parameters: Any) -> Any:
+        return self._rearranged("expand_dims", inplace, {"axis": axis, **parameters})
+
+    def squeeze(self, axis: Any = None, inplace: bool = False, **parameters: Any) -> Any:
+        return self._rearranged("squeeze", inplace, {"axis": axis, **parameters})
+
+    def _rearranged(self, name: str, shares: bool, parameters: dict[str, Any]) -> Any:
+        return (
+            NDArray(view(name, self._array, **parameters)) if shares else operator(name)(self, **parameters)
+        )
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
@@ -112,8 +132,11 @@ class NDArray:
         return np.asarray(key, np.int64) if isinstance(key, NDArray) else key
 
     def __getitem__(self, key: Any) -> NDArray:
-        """As in NumPy, except that one element is an array of shape (1,)."""
-        return NDArray(np.atleast_1d(self._array[self._index(key)]))
+        """As in NumPy, except that one element is an array of shape (1,), and scattered ones are copied."""
+        keys = self._index(key if isinstance(key, tuple) else (key,))
+        if not any(part is ... for part in keys):
+            keys += (...,)  # Or NumPy would copy a single element.
+        return NDArray(np.ascontiguousarray(self._array[keys]))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._array[self._index(key)] = value
@@ -141,7 +164,7 @@ class NDArray:
     __mul__, __rmul__, __imul__ = _arithmetic("mul", "mul", "mul")
     __truediv__, __rtruediv__, __itruediv__ = _arithmetic("div", "div", "rdiv")
     __mod__, __rmod__, __imod__ = _arithmetic("mod", "mod", "rmod")
-    __pow__, __rpow__, __ipow__ = _arithmetic("power", "power", "rpower")
+    __pow__, __rpow__, _ = _arithmetic("power", "power", "rpower")  # In MXNet, `**=` makes a new array.
     __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")
     __lt__, __le__ = _comparison("lesser"), _comparison("lesser_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")

@@ -16,7 +16,6 @@ _PLAIN = (int, float, str)
 
 class Operator(NamedTuple):
     names: list[str]
-    is_view: bool
     inputs: list[tuple[str, bool, bool]]  # The name, whether it is optional, and whether it is repeated.
     parameters: list[tuple[str, str | None]]  # The name, and the default as text unless it must be given.
 
@@ -68,6 +67,14 @@ def signature(op: Operator) -> inspect.Signature:
 def to_array(value: Any) -> Array:
     """Python's own numbers and lists have no element type, and become float32 as in MXNet."""
     return np.asarray(value, None if hasattr(value, "dtype") else np.float32)
+
+
+def view(name: str, array: Array, **parameters: Any) -> Array:
+    """The result of an operator that only rearranges `array`, sharing its elements."""
+    result = _axil.view_array(name, array, {key: _spell(value) for key, value in parameters.items()})
+    if not array.flags.writeable:
+        result.flags.writeable = False
+    return result
 
 
 def _target(out: Any) -> Array:
@@ -123,12 +130,10 @@ def function(op: Operator, name: str, wrap: type[Any]) -> Callable[..., Any]:
             )
             return out
         results = _axil.invoke(name, arrays, parameters, [])
-        if op.is_view and arrays[0] is not None and not arrays[0].flags.writeable:
-            results[0].flags.writeable = False
         return wrap(results[0]) if len(results) == 1 else [wrap(result) for result in results]
 
     call.__name__ = call.__qualname__ = name
     call.__module__ = "axil.nd"
-    call.__doc__ = f"MXNet's {name}." + " Without `out`, the result is a view of the input." * op.is_view
+    call.__doc__ = f"MXNet's {name}."
     call.__signature__ = form  # type: ignore[attr-defined]
     return call

@@ -51,7 +51,7 @@ def array(source: Any, ctx: object = None, dtype: Any = None) -> NDArray:
     """A copy. As in MXNet, its type is by default float32, unless `source` is an NDArray."""
     if dtype is None and not isinstance(source, NDArray):
         dtype = np.float32
-    return NDArray(np.array(source, dtype, ndmin=1))
+    return NDArray(np.array(source, dtype, order="C", ndmin=1))
 
 
 def full(

@@ -7,8 +7,7 @@
 namespace axil::python {
 namespace {
 
-/// (names, is a view, [(input, optional, repeated)], [(parameter, default as text or None)]) for each
-/// operator.
+/// (names, [(input, optional, repeated)], [(parameter, default as text or None)]) for each operator.
 nb::list describe_operators() {
   nb::list rows;
   for (const nd::Operator& op : nd::operators()) {
@@ -20,7 +19,7 @@ nb::list describe_operators() {
     for (const auto& [name, type, text] : op.parameters) {
       parameters.append(nb::make_tuple(to_str(name), text ? nb::object(to_str(*text)) : nb::none()));
     }
-    rows.append(nb::make_tuple(names, op.result == nd::Operator::Result::View, inputs, parameters));
+    rows.append(nb::make_tuple(names, inputs, parameters));
   }
   return rows;
 }
@@ -31,9 +30,18 @@ std::vector<NDArray> to_tensors(const nb::list& arrays) {
   return tensors;
 }
 
-nb::list invoke(nb::handle name, const nb::list& inputs, const nb::dict& parameters, const nb::list& out) {
+nd::Arguments to_arguments(const nb::dict& parameters) {
   nd::Arguments arguments;
   for (const auto [key, value] : parameters) arguments[to_text(key)] = to_text(value);
+  return arguments;
+}
+
+nb::object view_array(nb::handle name, nb::handle array, const nb::dict& parameters) {
+  return from_tensor(nd::view(to_text(name), to_tensor(array), to_arguments(parameters)));
+}
+
+nb::list invoke(nb::handle name, const nb::list& inputs, const nb::dict& parameters, const nb::list& out) {
+  const nd::Arguments arguments = to_arguments(parameters);
   const std::string op = to_text(name);
   const std::vector<NDArray> sources = to_tensors(inputs);
   const std::vector<NDArray> targets = to_tensors(out);
@@ -63,6 +71,7 @@ void save_arrays(const std::filesystem::path& path, const nb::list& pairs) {
 void bind_nd(nb::module_& module) {
   module.def("operators", describe_operators);
   module.def("invoke", invoke);
+  module.def("view_array", view_array);
   module.def("load_arrays", load_arrays);
   module.def("save_arrays", save_arrays);
 }

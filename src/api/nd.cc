@@ -157,16 +157,33 @@ std::shared_ptr<const Prepared> find_or_prepare(Signature signature) {
   return prepared;
 }
 
+const Operator& operator_named(std::string_view name) {
+  const Operator* op = mxnet::find_operator(name);
+  check(op != nullptr, "there is no operator {}", quote(name));
+  return *op;
+}
+
+std::vector<NDArray> apply(const Operator& op, const std::vector<NDArray>& inputs, const Arguments& arguments) {
+  return find_or_prepare(signature_of(op, inputs, arguments))->run(inputs);
+}
+
 }  // namespace
 
 const std::vector<Operator>& operators() { return mxnet::operator_table(); }
 
+NDArray view(std::string_view name, const NDArray& array, const Arguments& arguments) try {
+  const Operator& op = operator_named(name);
+  check(op.result == Operator::Result::View, "{} computes new elements, so it has no view", name);
+  return apply(op, {array}, arguments)[0];
+} catch (const Error& error) {
+  rethrow_as(ErrorKind::Input, error);
+}
+
 std::vector<NDArray> invoke(std::string_view name, const std::vector<NDArray>& inputs,
                             const Arguments& arguments, const std::vector<NDArray>& out) try {
-  const Operator* op = mxnet::find_operator(name);
-  check(op != nullptr, "there is no operator {}", quote(name));
-  std::vector<NDArray> results = find_or_prepare(signature_of(*op, inputs, arguments))->run(inputs);
-  if (out.empty()) return results;
+  const Operator& op = operator_named(name);
+  std::vector<NDArray> results = apply(op, inputs, arguments);
+  if (out.empty()) return op.result == Operator::Result::View ? std::vector{results[0].clone()} : results;
 
   check(out.size() == results.size(), "{}: out has {} arrays for {} results", name, out.size(),
         results.size());

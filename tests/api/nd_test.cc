@@ -12,13 +12,23 @@ using Floats = std::vector<float>;
 
 NDArray matrix() { return Tensor::of<float>({2, 3}, {1, 2, 3, 4, 5, 6}); }
 
-TEST(Nd, SwapaxesIsAView) {
+TEST(Nd, OperatorsCopyWhatTheyOnlyRearrange) {
   const NDArray x = matrix();
-  const NDArray y = nd::swapaxes(x, {.dim1 = 0, .dim2 = -1});
-  EXPECT_EQ(y.shape(), (Shape{3, 2}));
-  EXPECT_EQ(y.bytes(), x.bytes());
-  EXPECT_EQ(y.to_vector<float>(), (Floats{1, 4, 2, 5, 3, 6}));
-  EXPECT_EQ(nd::swapaxes(x).geometry(), x.geometry());
+  const NDArray swapped = nd::swapaxes(x, {.dim1 = 0, .dim2 = -1});
+  const std::vector others = {nd::swapaxes(x), nd::reshape(x, {.shape = {-1}}), nd::flatten(x),
+                              nd::slice(x, {.begin = {0}, .end = {2}})};
+  x.assign(Floats(6));
+  EXPECT_EQ(swapped.shape(), (Shape{3, 2}));
+  EXPECT_EQ(swapped.to_vector<float>(), (Floats{1, 4, 2, 5, 3, 6}));
+  for (const NDArray& other : others) EXPECT_EQ(other.to_vector<float>(), (Floats{1, 2, 3, 4, 5, 6}));
+}
+
+TEST(Nd, AViewSharesTheElements) {
+  const NDArray x = matrix();
+  const NDArray flat = nd::view("reshape", x, {{"shape", "(-3,)"}});
+  EXPECT_EQ(flat.shape(), Shape{6});
+  EXPECT_EQ(flat.bytes(), x.bytes());
+  EXPECT_THROW(nd::view("relu", x), InputError);
 }
 
 TEST(Nd, OutIsCheckedAndMayOverlap) {

@@ -1,4 +1,4 @@
-"""axil.nd: views and `out`, NDArray, and files of arrays."""
+"""axil.nd: shared memory and `out`, NDArray, and files of arrays."""
 
 import inspect
 import io
@@ -11,6 +11,7 @@ import pytest
 
 import axil
 from axil import nd
+from mxnet_reference import aliasing
 from mxnet_support import CORPUS, RECORDED
 from support import needs_corpus
 
@@ -27,18 +28,22 @@ def test_swapaxes_has_the_signature_of_mxnet():
     assert_same(nd.swapaxes(X, -1, 0), X.swapaxes(2, 0))
 
 
-def test_swapaxes_is_a_view():
-    x = nd.array(X)
-    y = nd.swapaxes(x, dim1=0, dim2=2)
-    y[3, 1, 0] = -7
-    assert x[0, 1, 3].asscalar() == -7
-    del x
-    assert y[3, 2, 1].asscalar() == X[1, 2, 3]
+@pytest.mark.parametrize("expression", aliasing.SHARING + aliasing.COPYING)
+def test_memory_is_shared_where_mxnet_shares_it(expression):
+    assert aliasing.shares(nd, expression) == (expression in aliasing.SHARING)
+
+
+def test_a_view_outlives_its_array():
+    y = nd.array(X).reshape(-3, 0)[5]
+    assert_same(y, X[1, 2])
 
 
 def test_a_view_of_a_read_only_array_is_read_only():
+    frozen = np.broadcast_to(X, X.shape)
     with pytest.raises(ValueError, match="read-only"):
-        nd.swapaxes(np.broadcast_to(X, X.shape), 0, 1)[0] = 1
+        nd.NDArray(frozen).reshape(-1)[0] = 1
+    nd.swapaxes(frozen, 0, 1)[0] = 1
+    assert X[0, 0, 0] == 0
 
 
 @pytest.mark.parametrize("op", ["identity", "BlockGrad", "Dropout", "add_n", "concat"])
@@ -111,8 +116,8 @@ def test_out_may_overlap_the_input():
     x = nd.array(square)
     nd.swapaxes(x, 0, 1, out=x)
     assert_same(x, square.T)
-    nd.split(x, 2, out=[x[:, 4:], x[:, :4]])
-    assert_same(x, np.roll(square.T, 4, 1))
+    nd.split(x, 2, axis=0, out=[x[4:], x[:4]])
+    assert_same(x, np.roll(square.T, 4, 0))
 
 
 @pytest.mark.parametrize(
