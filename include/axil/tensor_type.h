@@ -13,7 +13,7 @@
 #pragma GCC visibility push(default)
 namespace axil {
 
-/// An element type and, if the rank is known, a shape: what ONNX's TypeProto says of a tensor.
+/// An element type and a shape, either of which may be unknown: what ONNX's TypeProto says of a tensor.
 /// A call that throws leaves it as it was.
 class TensorType {
  public:
@@ -25,22 +25,23 @@ class TensorType {
     Delimited,  ///< After its length as a varint, so that several can follow each other.
   };
 
-  /// With no shape, the rank is unknown. A scalar has an empty one. Refuses DType::Undefined.
-  explicit TensorType(DType dtype, std::optional<Sizes> shape = std::nullopt);
+  /// With no shape, the rank is unknown. A scalar has an empty one.
+  explicit TensorType(DType dtype = DType::Undefined, std::optional<Sizes> shape = std::nullopt);
   /// That of a graph's tensor. A formula becomes a name.
   static TensorType of(const Value& value);
 
   DType dtype() const { return dtype_; }
   const std::optional<Sizes>& shape() const { return shape_; }
 
-  void set_dtype(DType dtype);
+  void set_dtype(DType dtype) { dtype_ = dtype; }
+  void clear_dtype() { dtype_ = DType::Undefined; }
   void set_shape(Sizes shape);
   /// A negative axis counts from the end.
   void set_size(int axis, Size size);
   void clear_shape() { shape_.reset(); }
 
   /// Adds what `other` knows: a number says more than a name, and a name more than nothing. Of two names,
-  /// this type's stays. Throws if the element types, the ranks or two numbers differ.
+  /// this type's stays. Throws if two element types, two ranks or two numbers differ.
   void merge(const TensorType& other);
 
   /// As a TypeProto.
@@ -59,7 +60,7 @@ class TensorType {
   std::optional<Sizes> shape_;
 };
 
-/// As in "float32[N,3,?]", or "float32" if there is no shape.
+/// As in "float32[N,3,?]", "float32" if there is no shape, or "?[2]" if there is no element type.
 std::string to_string(const TensorType& type);
 
 }  // namespace axil

@@ -53,7 +53,7 @@ void bind_tensor_type(nb::module_& module) {
   const auto delimited = nb::arg("delimited") = false;
   nb::class_<TensorType> type(
       module, "TensorType",
-      "An element type and an optional shape of numbers, names and None for the unknown.");
+      "An element type, and a shape of numbers and names. None stands for what is unknown.");
   type.def(
           "__init__",
           [](TensorType* self, nb::handle dtype, nb::handle shape) {
@@ -61,7 +61,7 @@ void bind_tensor_type(nb::module_& module) {
             set_shape(made, shape);
             new (self) TensorType(std::move(made));
           },
-          nb::arg("dtype").none(), nb::arg("shape") = nb::none())
+          nb::arg("dtype") = nb::none(), nb::arg("shape") = nb::none())
       .def_static("of", &TensorType::of, nb::arg("value"),
                   "That of a graph's tensor. A formula becomes a name.")
       .def_prop_rw(
@@ -73,6 +73,7 @@ void bind_tensor_type(nb::module_& module) {
       .def(
           "set_size", [](TensorType& self, int axis, nb::handle size) { self.set_size(axis, to_size(size)); },
           nb::arg("axis"), nb::arg("size").none())
+      .def("clear_dtype", &TensorType::clear_dtype)
       .def("clear_shape", &TensorType::clear_shape)
       .def("merge", &TensorType::merge, nb::arg("other"), "Adds what `other` knows. A conflict is an error.")
       .def(
@@ -113,8 +114,9 @@ void bind_tensor_type(nb::module_& module) {
            })
       .def("__str__", [](const TensorType& self) { return to_str(to_string(self)); })
       .def("__repr__", [](const TensorType& self) {
-        return nb::str("TensorType('{}', {!r})")
-            .format(to_str(to_string(self.dtype())), stated_shape_of(self));
+        const nb::object dtype =
+            self.dtype() == DType::Undefined ? nb::none() : nb::object(to_str(to_string(self.dtype())));
+        return nb::str("TensorType({!r}, {!r})").format(dtype, stated_shape_of(self));
       });
   type.attr("__hash__") = nb::none();
 }

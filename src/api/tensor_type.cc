@@ -68,8 +68,7 @@ std::string_view unframed(std::string_view bytes, Framing framing) {
 
 }  // namespace
 
-TensorType::TensorType(DType dtype, std::optional<Sizes> shape) {
-  set_dtype(dtype);
+TensorType::TensorType(DType dtype, std::optional<Sizes> shape) : dtype_(dtype) {
   if (shape) set_shape(std::move(*shape));
 }
 
@@ -86,11 +85,6 @@ TensorType TensorType::of(const Value& value) {
   return TensorType(value.dtype, std::move(sizes));
 }
 
-void TensorType::set_dtype(DType dtype) {
-  check(dtype != DType::Undefined, "a tensor's element type cannot be undefined");
-  dtype_ = dtype;
-}
-
 void TensorType::set_shape(Sizes shape) {
   for (const Size& size : shape) validate(size);
   shape_ = std::move(shape);
@@ -103,8 +97,10 @@ void TensorType::set_size(int axis, Size size) {
 }
 
 void TensorType::merge(const TensorType& other) {
-  check(dtype_ == other.dtype_, "cannot merge {} with {}: the element types differ", *this, other);
-  if (!other.shape_) return;
+  const DType dtype = dtype_ == DType::Undefined ? other.dtype_ : dtype_;
+  check(other.dtype_ == dtype || other.dtype_ == DType::Undefined,
+        "cannot merge {} with {}: the element types differ", *this, other);
+  if (!other.shape_) return set_dtype(dtype);
   Sizes merged = shape_.value_or(*other.shape_);
   check(merged.size() == other.shape_->size(), "cannot merge {} with {}: the ranks differ", *this, other);
   for (size_t axis = 0; axis < merged.size(); ++axis) {
@@ -114,6 +110,7 @@ void TensorType::merge(const TensorType& other) {
           "cannot merge {} with {}: axis {} differs", *this, other, axis);
     if (is_number || merged[axis] == Size()) merged[axis] = theirs;
   }
+  dtype_ = dtype;
   shape_ = std::move(merged);
 }
 
@@ -129,7 +126,8 @@ TensorType TensorType::from_proto(std::string_view bytes, Framing framing) {
   check(!type.sequence && !type.optional,
         "the TypeProto is that of a sequence or an optional, not of a tensor");
   check(type.key == DType::Undefined, "the TypeProto is that of a map, not of a tensor");
-  check(type.unsupported.empty(), "a TensorType cannot hold the TypeProto's {}", type.unsupported);
+  const bool only_lacks_dtype = type.unsupported == onnx::describe_missing_type(0);
+  check(type.unsupported.empty() || only_lacks_dtype, "a TensorType cannot hold the TypeProto's {}", type.unsupported);
   return type.shape ? TensorType(type.dtype, from_proto_shape(*type.shape)) : TensorType(type.dtype);
 }
 
@@ -150,12 +148,13 @@ void TensorType::set_shape_from_proto(std::string_view bytes, Framing framing) {
 }
 
 std::string to_string(const TensorType& type) {
-  if (!type.shape()) return to_string(type.dtype());
+  std::string dtype = type.dtype() == DType::Undefined ? "?" : to_string(type.dtype());
+  if (!type.shape()) return dtype;
   std::vector<std::string> sizes;
   for (const auto& [value, name] : to_proto_shape(*type.shape())) {
     sizes.push_back(value >= 0 ? std::to_string(value) : name.empty() ? "?" : escape(name));
   }
-  return str("{}{}", type.dtype(), sizes);
+  return str("{}{}", dtype, sizes);
 }
 
 }  // namespace axil

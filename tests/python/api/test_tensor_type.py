@@ -71,6 +71,24 @@ def test_changing():
     assert changed.shape is None
 
 
+def test_the_element_type_may_be_unknown():
+    proto = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [2])
+    ours = TensorType.from_proto(proto.SerializeToString())
+    proto.tensor_type.ClearField("elem_type")
+    ours.clear_dtype()
+    assert (ours.dtype, str(ours), repr(ours)) == (None, "?[2]", "TensorType(None, (2,))")
+    assert ours.to_proto() == proto.SerializeToString()
+    assert TensorType.from_proto(proto.SerializeToString()) == ours == copy.copy(ours)
+    assert TensorType.from_proto(b"") == TensorType()
+
+    with pytest.raises(axil.Error, match="axis 0"):
+        ours.merge(TensorType("int8", (3,)))
+    assert ours.dtype is None
+    ours.merge(TensorType("int8"))
+    ours.merge(TensorType(None, ("N",)))
+    assert ours == TensorType("int8", (2,))
+
+
 def test_of_a_value_of_a_graph():
     graph = axil.read(stem(("N", 3, "H", 9)))
     assert TensorType.of(graph.outputs[0]) == TensorType(
@@ -106,8 +124,6 @@ def test_a_conflict_changes_nothing(dtype, shape, message):
 @pytest.mark.parametrize(
     ("dtype", "shape", "message"),
     [
-        (None, None, "undefined"),
-        ("undefined", None, "undefined"),
         ("complex64", None, "complex64"),
         ("float32", (-1,), "-1"),
         ("float32", ("",), "empty"),
@@ -124,8 +140,7 @@ def test_bad_bytes():
     tensor = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [2, "N"])
     good = tensor.SerializeToString()
     for data, delimited, message in [
-        (helper.make_tensor_type_proto(0, [2]).SerializeToString(), False, "element type"),
-        (b"", False, "element type"),
+        (helper.make_tensor_type_proto(onnx.TensorProto.COMPLEX64, [2]).SerializeToString(), False, "omplex"),
         (helper.make_sequence_type_proto(tensor).SerializeToString(), False, "sequence"),
         (helper.make_map_type_proto(onnx.TensorProto.INT64, tensor).SerializeToString(), False, "map"),
         (good[:-1], False, "truncated"),

@@ -111,6 +111,35 @@ def test_a_log_is_saved_as_it_was_read(read_log, tmp_path, case):
     assert (described(copy), histograms(copy)) == (described(log), histograms(log))
 
 
+def built_log():
+    return axil.UiLog(
+        inputs=["x"],
+        outputs=["y"],
+        variables=[
+            axil.UiVariable("x", "placeholder", "float32", (-1, 2), inputs_for_op=["scale"]),
+            axil.UiVariable("k", "constant", "float32", (2,), constant_value=[2, 3]),
+            axil.UiVariable("y", output_of_op="scale"),
+        ],
+        ops=[axil.UiOp("scale", "multiply", ["x", "k"], ["y"], ["warm_up"], "größer")],
+        scalars=[axil.UiScalar("loss", 0.25, iteration=3)],
+        histograms=[axil.UiHistogram("spread", [4, 7], labels=["a", "b"], timestamp=1000, epoch=2)],
+    )
+
+
+def test_a_log_can_be_built(tmp_path):
+    built_log().save(tmp_path / "built")
+    log = axil.read_ui_log(tmp_path / "built")
+    assert described(log)[3:] == ["op\tscale\tmultiply\tx,k\ty\twarm_up\tgrößer", "scalar\tloss\t3\t0.25"]
+    assert histograms(log) == [("spread", 1000, 0, 2, [4, 7], [], [], ["a", "b"])]
+    x, k, y = log.variables
+    assert (x.kind, x.dtype, x.shape, x.inputs_for_op) == ("placeholder", np.float32, (-1, 2), ["scale"])
+    assert (k.constant_value.tolist(), y.output_of_op, y.shape) == ([2, 3], "scale", None)
+    with pytest.raises(axil.Error, match="a list of names, but got str"):
+        axil.UiOp("scale", "multiply", "xk")
+    with pytest.raises(axil.Error, match='not "weight"'):
+        axil.UiVariable("w", "weight")
+
+
 def test_convert_writes_a_log_with_the_shape_formulas(cli):
     cli("convert", cli.write("model.onnx", stem()), "model.log", "--to", "uilog")
     log = axil.read_ui_log(cli.folder / "model.log")
@@ -228,6 +257,7 @@ def test_a_type_that_nd4j_lacks_is_refused():
 )
 def test_real_nd4j_reads_what_axil_writes(read_log, tmp_path):
     logs = {"model.log": axil.read(stem()).to_ui_log(), "training.log": read_log(recorded("training/log"))}
+    logs["built.log"] = built_log()
     for name, log in logs.items():
         log.save(tmp_path / name)
     messages = {f"{name}.tensor": axil.to_tensor_proto(array, nd4j=True) for name, array in TENSORS.items()}
