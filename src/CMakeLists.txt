@@ -24,7 +24,7 @@ target_link_libraries(axil_for_front_ends INTERFACE axil_base $<LINK_ONLY:axil_a
 # Its loops pass over every pixel, so they are worth vectorising.
 set_source_files_properties(api/pixels/resample.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                               SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(api/c_api.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(api/c_api/version.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(axil_formats_onnx SYSTEM PUBLIC "${PROTOZERO_INCLUDE_DIR}")

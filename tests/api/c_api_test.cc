@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 
 #include "support/models.h"
 #include "support/scratch_folder.h"
@@ -32,6 +33,10 @@ using OwnedTensor = Owned<axil_tensor, axil_tensor_free>;
 using OwnedList = Owned<axil_list, axil_list_free>;
 using OwnedOptions = Owned<axil_options, axil_options_free>;
 using OwnedModel = Owned<axil_model, axil_model_free>;
+using OwnedGraph = Owned<axil_graph, axil_graph_free>;
+using OwnedDim = Owned<axil_dim, axil_dim_free>;
+using OwnedType = Owned<axil_type, axil_type_free>;
+using OwnedVerification = Owned<axil_verification, axil_verification_free>;
 
 std::vector<double> elements(const axil_tensor* tensor) {
   std::vector<double> values(axil_tensor_size(tensor));
@@ -128,6 +133,97 @@ TEST(CApi, InvokesOperatorsAndSavesArrays) {
   ASSERT_EQ(message(axil_nd_load(path.c_str(), &arrays.handle)), "");
   ASSERT_EQ(message(axil_list_find(arrays.handle, name, &loaded.handle)), "");
   EXPECT_THAT(elements(loaded.handle), ElementsAre(1, 4, 2, 5, 3, 6));
+}
+
+TEST(CApi, OnlyAViewSharesElements) {
+  const char *key = "shape", *value = "(-1,)";
+  OwnedTensor x, view, copy;
+  OwnedList results;
+  ASSERT_EQ(message(axil_tensor_create(AXIL_FLOAT32, kShape.data(), 2, &x.handle)), "");
+  ASSERT_EQ(message(axil_nd_view("reshape", x.handle, &key, &value, 1, &view.handle)), "");
+  ASSERT_EQ(message(axil_nd_invoke("reshape", &x.handle, 1, &key, &value, 1, nullptr, &results.handle)), "");
+  ASSERT_EQ(message(axil_list_get(results.handle, 0, &copy.handle)), "");
+  static_cast<float*>(axil_tensor_data(x.handle))[4] = 7;
+  EXPECT_THAT(elements(view.handle), ElementsAre(0, 0, 0, 0, 7, 0));
+  EXPECT_THAT(elements(copy.handle), ElementsAre(0, 0, 0, 0, 0, 0));
+}
+
+TEST(CApi, AGraphHasFormulasAndOutlivesItsBytes) {
+  OwnedGraph graph;
+  {
+    const std::string bytes = looping_model();
+    ASSERT_EQ(message(axil_graph_read_bytes(bytes.data(), bytes.size(), nullptr, &graph.handle)), "");
+  }
+  EXPECT_THAT(axil_graph_format(graph.handle), HasSubstr("ONNX"));
+  EXPECT_EQ(axil_graph_unsupported(graph.handle, 0), nullptr);
+  OwnedDim side, fixed;
+  EXPECT_THAT(message(axil_value_dim(axil_graph_input(graph.handle, 0), 2, &side.handle)), HasSubstr("no axis 2"));
+  ASSERT_EQ(message(axil_value_dim(axil_graph_input(graph.handle, 0), 1, &side.handle)), "");
+  const char* symbol = axil_dim_symbol(side.handle, 0);
+  EXPECT_STREQ(symbol, "N");
+  const int64_t five = 5;
+  int64_t size = 0;
+  EXPECT_THAT(message(axil_dim_evaluate(side.handle, nullptr, nullptr, 0, &size)), HasSubstr("N"));
+  ASSERT_EQ(message(axil_dim_evaluate(side.handle, &symbol, &five, 1, &size)), "");
+  EXPECT_EQ(size, 5);
+  ASSERT_EQ(message(axil_dim_substitute(side.handle, &symbol, &five, 1, &fixed.handle)), "");
+  EXPECT_STREQ(axil_dim_formula(fixed.handle), "5");
+}
+
+TEST(CApi, ConvertsAndVerifies) {
+  const ScratchFolder folder;
+  const std::string path = folder.path() / "relu.onnx";
+  const std::array sizes = {axil_size{"rows"}, axil_size{nullptr, 3}};
+  const axil_shape shape{sizes.data(), sizes.size()};
+  const axil_type type{&shape, AXIL_UNDEFINED};
+  OwnedOptions options;
+  OwnedGraph original, saved;
+  OwnedVerification unchecked, found;
+  OwnedModel model;
+  ASSERT_EQ(message(axil_options_create(&options.handle)), "");
+  ASSERT_EQ(message(axil_options_set_input_type(options.handle, "x", &type)), "");
+  ASSERT_EQ(message(axil_graph_read_bytes(kRelu.data(), kRelu.size(), options.handle, &original.handle)), "");
+  ASSERT_EQ(message(axil_graph_save(original.handle, path.c_str(), nullptr, &unchecked.handle)), "");
+  EXPECT_EQ(unchecked.handle, nullptr);
+
+  ASSERT_EQ(message(axil_graph_read(path.c_str(), nullptr, &saved.handle)), "");
+  ASSERT_EQ(message(axil_graph_verify(original.handle, saved.handle, nullptr, &found.handle)), "");
+  EXPECT_TRUE(found.handle->agree);
+  ASSERT_EQ(found.handle->output_count, 1);
+  EXPECT_STREQ(found.handle->outputs[0].name, "y_output");
+  ASSERT_EQ(message(axil_graph_compile(saved.handle, nullptr, &model.handle)), "");
+  EXPECT_EQ(axil_value_size(axil_model_output(model.handle, 0), 1), 3);
+}
+
+TEST(CApi, TypesMergeAndHaveTheBytesOfOnnx) {
+  const axil_size batch{"N"};
+  const axil_shape shape{&batch, 1};
+  const axil_type shaped{&shape, AXIL_UNDEFINED}, typed{nullptr, AXIL_FLOAT32};
+  OwnedType merged, parsed;
+  Owned<axil_bytes, axil_bytes_free> bytes;
+  ASSERT_EQ(message(axil_type_merge(&shaped, &typed, &merged.handle)), "");
+  ASSERT_EQ(message(axil_type_to_proto(merged.handle, 1, &bytes.handle)), "");
+  EXPECT_EQ(std::string_view(static_cast<const char*>(bytes.handle->data), bytes.handle->size),
+            "\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01N");
+  ASSERT_EQ(message(axil_type_from_proto(bytes.handle->data, bytes.handle->size, 1, &parsed.handle)), "");
+  EXPECT_EQ(parsed.handle->dtype, AXIL_FLOAT32);
+  EXPECT_STREQ(parsed.handle->shape->sizes[0].name, "N");
+}
+
+TEST(CApi, WritesAndReadsAUiLog) {
+  const ScratchFolder folder;
+  const std::string path = folder.path() / "built.log";
+  const std::array inputs = {"x", "k"};
+  const axil_ui_op op{.name = "scale", .op_name = "multiply", .inputs = {inputs.data(), inputs.size()}};
+  const axil_ui_scalar loss{{.name = "loss", .iteration = 3}, 0.25};
+  const axil_ui_log built{.ops = &op, .op_count = 1, .scalars = &loss, .scalar_count = 1};
+  Owned<axil_ui_log, axil_ui_log_free> log;
+  ASSERT_EQ(message(axil_ui_log_write(&built, path.c_str())), "");
+  ASSERT_EQ(message(axil_ui_log_read(path.c_str(), &log.handle)), "");
+  ASSERT_EQ(std::pair(log.handle->op_count, log.handle->scalar_count), (std::pair<size_t, size_t>(1, 1)));
+  EXPECT_STREQ(log.handle->ops[0].inputs.items[1], "k");
+  EXPECT_STREQ(log.handle->ops[0].ui_label_extra, "");
+  EXPECT_EQ(log.handle->scalars[0].value, 0.25);
 }
 
 TEST(CApi, KeepsZerosInStrings) {

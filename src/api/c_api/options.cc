@@ -1,0 +1,130 @@
+#include "api/c_api/handles.h"
+#include "api/c_api/structs.h"
+
+namespace axil::c_api {
+namespace {
+
+/// For an axis that may have any size.
+Dim free_size(const char* input, size_t axis) { return Dim::symbol(str("{}_{}", input, axis)); }
+
+Dims to_symbolic_shape(const char* input, const TensorType::Sizes& sizes) {
+  Dims shape;
+  for (const TensorType::Size& size : sizes) {
+    const auto* number = std::get_if<int64_t>(&size);
+    const auto* name = std::get_if<std::string>(&size);
+    shape.push_back(number ? Dim(*number) : name ? Dim::symbol(*name) : free_size(input, shape.size()));
+  }
+  return shape;
+}
+
+}  // namespace
+
+const axil_options& or_defaults(const axil_options* options) {
+  static const auto* const defaults = new axil_options();
+  return options != nullptr ? *options : *defaults;
+}
+
+}  // namespace axil::c_api
+
+using namespace axil;
+using namespace axil::c_api;
+
+axil_error* axil_options_create(axil_options** options) {
+  return create(options, [] { return axil_options(); });
+}
+
+void axil_options_free(axil_options* options) { delete options; }
+
+axil_error* axil_options_set_interrupt(axil_options* options, double seconds, int (*cancelled)(void*), void* context) {
+  return guarded([&] { given(options, "options")->interrupt = to_interrupt(seconds, cancelled, context); });
+}
+
+axil_error* axil_options_set_load_timeout(axil_options* options, double seconds) {
+  return guarded([&] { given(options, "options")->interrupt.timeout.emplace(seconds); });
+}
+
+axil_error* axil_options_set_weights(axil_options* options, const char* path) {
+  return guarded([&] { given(options, "options")->read.weights = given(path, "path"); });
+}
+
+axil_error* axil_options_set_normalizer(axil_options* options, int is_applied) {
+  return guarded([&] { given(options, "options")->read.normalizer = is_applied != 0; });
+}
+
+axil_error* axil_options_set_masks(axil_options* options, int has_masks) {
+  return guarded([&] { given(options, "options")->read.masks = has_masks != 0; });
+}
+
+axil_error* axil_options_set_states(axil_options* options, int has_states) {
+  return guarded([&] { given(options, "options")->read.states = has_states != 0; });
+}
+
+axil_error* axil_options_describe_input(axil_options* options, const char* name, axil_dtype dtype,
+                                        const int64_t* shape, int rank, const char* layout) {
+  return guarded([&] {
+    given(name, "name");
+    Dims sizes;
+    for (const int64_t size : c_api::to_shape(shape, rank)) {
+      sizes.push_back(size == AXIL_ANY ? free_size(name, sizes.size()) : Dim(size));
+    }
+    const bool typed = dtype != AXIL_UNDEFINED;
+    const DataDesc input(name, sizes, typed ? to_dtype(dtype) : DType::Float32, Layout(layout ? layout : ""));
+    given(options, "options")->read.describe(input);
+    if (!typed) options->read.dtypes.erase(name);
+  });
+}
+
+axil_error* axil_options_set_input_type(axil_options* options, const char* name, const axil_type* type) {
+  return guarded([&] {
+    ReadOptions& read = given(options, "options")->read;
+    given(name, "name");
+    const TensorType stated = from_struct(*given(type, "type"));
+    if (stated.shape()) read.shapes[name] = to_symbolic_shape(name, *stated.shape());
+    if (stated.dtype() != DType::Undefined) read.dtypes[name] = stated.dtype();
+  });
+}
+
+axil_error* axil_options_set_layout(axil_options* options, const char* name, const char* layout) {
+  return guarded([&] { given(options, "options")->read.layouts[given(name, "name")] = Layout(given(layout, "layout")); });
+}
+
+axil_error* axil_options_set_size(axil_options* options, const char* symbol, int64_t size) {
+  return guarded([&] { given(options, "options")->read.sizes.set(given(symbol, "symbol"), size); });
+}
+
+axil_error* axil_options_add_output(axil_options* options, const char* name) {
+  return guarded([&] { given(options, "options")->read.outputs.emplace_back(given(name, "name")); });
+}
+
+axil_error* axil_options_set_threads(axil_options* options, int threads) {
+  return guarded([&] { given(options, "options")->compile.threads = threads; });
+}
+
+axil_error* axil_options_set_memory_limit(axil_options* options, size_t bytes) {
+  return guarded([&] { given(options, "options")->compile.memory_limit = bytes; });
+}
+
+axil_error* axil_options_set_optimize(axil_options* options, int is_optimized) {
+  return guarded([&] { given(options, "options")->compile.optimize = is_optimized != 0; });
+}
+
+axil_error* axil_options_set_opset(axil_options* options, int opset) {
+  return guarded([&] { given(options, "options")->save.opset = opset; });
+}
+
+axil_error* axil_options_set_simplify(axil_options* options, int is_simplified) {
+  return guarded([&] { given(options, "options")->save.simplify = is_simplified != 0; });
+}
+
+axil_error* axil_options_set_check(axil_options* options, int is_checked) {
+  return guarded([&] { given(options, "options")->save.check = is_checked != 0; });
+}
+
+axil_error* axil_options_add_input(axil_options* options, const char* name, const axil_tensor* tensor) {
+  return guarded([&] { given(options, "options")->inputs.push_back({given(name, "name"), tensor ? tensor->tensor : Tensor()}); });
+}
+
+axil_error* axil_options_set_tolerance(axil_options* options, double tolerance) {
+  return guarded([&] { given(options, "options")->save.verify.tolerance = tolerance; });
+}
+
