@@ -31,6 +31,13 @@
       <version>5.11.4</version>
       <scope>test</scope>
     </dependency>
+    <!-- ND4J's and ONNX's own classes read what the tests write, and write what they read. -->
+    <dependency>
+      <groupId>org.nd4j</groupId>
+      <artifactId>nd4j-api</artifactId>
+      <version>1.0.0-M2.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -13,12 +13,18 @@ import java.util.TreeMap;
 import java.util.function.Function;
 
 /**
- * Writes NDArray's operator methods and their Param classes from the table of operators.
+ * Writes NDArray's operator methods, their Param classes and NDArray$ from the table of operators.
  *
  * <p>usage: java GenerateOperators.java OPERATORS_INC FOLDER
  */
 public final class GenerateOperators {
   private static final String HEAD = "// Generated from operators.inc.\npackage axil;\n\n";
+
+  private static final String MODULE =
+      "/** How Java sees MXNet's Scala object NDArray. It has the static methods of {@link NDArray}. */\n"
+          + "public final class NDArray$ extends NDArrayFunctions {\n"
+          + "  public static final NDArray$ MODULE$ = new NDArray$();\n\n"
+          + "  private NDArray$() {}\n";
 
   /** For each type of the table: Java's where a value must be given, and where it may be null. */
   private static final Map<String, List<String>> TYPES =
@@ -67,6 +73,10 @@ public final class GenerateOperators {
       return new Argument(TYPES.get(words[0]).get(byDefault == null ? 0 : 1), name, byDefault, passing);
     }
 
+    boolean isOptionalInput() {
+      return passing != null && passing.startsWith("optionalInput");
+    }
+
     String declaration() {
       return type + " " + name;
     }
@@ -99,13 +109,22 @@ public final class GenerateOperators {
       return arguments.stream().filter(a -> (a.byDefault != null) == areOptional).collect(toList());
     }
 
+    /** The arguments of each constructor. Later releases of MXNet added optional inputs, such as softmax's length. */
+    List<List<Argument>> constructors() {
+      List<Argument> all = that(false);
+      List<Argument> fewest = all.stream().filter(a -> !a.isOptionalInput()).collect(toList());
+      return fewest.equals(all) ? List.of(all) : List.of(all, fewest);
+    }
+
     String paramClass() {
       StringBuilder code = new StringBuilder(HEAD);
-      code.append(format("/** The arguments of {@link NDArrayOperators#$(#)}. */\npublic final class # {\n"));
+      code.append(format("/** The arguments of {@link NDArrayOperators#$(#)}. */\npublic class # {\n"));
       code.append(each(arguments, a -> "  private " + a.declaration() + ";\n", ""));
-      code.append(format("  private NDArray out;\n\n  public #("));
-      code.append(each(that(false), Argument::declaration, ", ")).append(") {\n");
-      code.append(each(that(false), a -> String.format("    this.%s = %1$s;\n", a.name), "")).append("  }\n");
+      code.append("  private NDArray out;\n");
+      for (List<Argument> given : constructors()) {
+        code.append(format("\n  public #(" + each(given, Argument::declaration, ", ") + ") {\n"));
+        code.append(each(given, a -> String.format("    this.%s = %1$s;\n", a.name), "")).append("  }\n");
+      }
 
       List<Argument> properties = new ArrayList<>(arguments);
       properties.add(new Argument("NDArray", "out", "a new array", null));
@@ -116,8 +135,22 @@ public final class GenerateOperators {
           code.append(format("  public # set" + a.property() + "(" + a.declaration() + ") {\n"));
           code.append(String.format("    this.%s = %1$s;\n    return this;\n  }\n", a.name));
         }
+        if (a.type.equals("Float") && a.byDefault != null) { // MXNet asks for a Double in some of these.
+          code.append(format("\n  public # set" + a.property() + "(double " + a.name + ") {\n"));
+          code.append(String.format("    this.%s = (float) %1$s;\n    return this;\n  }\n", a.name));
+        }
       }
       return code.append("\n  NDArray[] invoke() {\n").append(invocation()).append("  }\n}\n").toString();
+    }
+
+    /** MXNet 1.4 has its Param classes inside NDArray$, to be made with `NDArray.new softmaxParam(x)`. */
+    String innerParamClass() {
+      StringBuilder code = new StringBuilder(format("\n  public final class # extends axil.# {\n"));
+      for (List<Argument> given : constructors()) {
+        code.append(format("    public #(" + each(given, Argument::declaration, ", ") + ") {\n"));
+        code.append("      super(" + each(given, a -> a.name, ", ") + ");\n    }\n");
+      }
+      return code.append("  }\n").toString();
     }
 
     /** As in MXNet, an operator with fewer than two optional arguments takes them plainly. */
@@ -162,6 +195,8 @@ public final class GenerateOperators {
       methods.append(operator.methods());
     }
     Files.writeString(folder.resolve("NDArrayOperators.java"), methods.append("}\n"));
+    String innerClasses = operators.values().stream().map(Operator::innerParamClass).collect(joining());
+    Files.writeString(folder.resolve("NDArray$.java"), HEAD + MODULE + innerClasses + "}\n");
   }
 
   /** Each row is a name, the other names, the inputs, and then the parameters. */

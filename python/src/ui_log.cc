@@ -84,7 +84,8 @@ void bind_variable(nb::module_& module) {
       "__init__",
       [](UiVariable* self, nb::handle name, nb::handle kind, nb::handle dtype, std::optional<Shape> shape,
          nb::handle output_of_op, nb::handle inputs_for_op, nb::handle control_deps,
-         nb::handle control_deps_for_op, nb::handle control_deps_for_var, nb::handle label, nb::handle value) {
+         nb::handle control_deps_for_op, nb::handle control_deps_for_var, nb::handle label,
+         nb::handle value) {
         new (self) UiVariable{
             .name = to_text(name),
             .kind = to_variable_kind(kind),
@@ -98,10 +99,10 @@ void bind_variable(nb::module_& module) {
             .ui_label_extra = to_text(label),
             .constant_value = value.is_none() ? Tensor() : to_tensor(value, to_dtype(dtype)).clone()};
       },
-      nb::arg("name"), nb::arg("kind") = "array", nb::arg("dtype") = nb::none(), nb::arg("shape") = nb::none(),
-      nb::kw_only(), nb::arg("output_of_op") = "", empty_list("inputs_for_op"), empty_list("control_deps"),
-      empty_list("control_deps_for_op"), empty_list("control_deps_for_var"), nb::arg("ui_label_extra") = "",
-      nb::arg("constant_value") = nb::none());
+      nb::arg("name"), nb::arg("kind") = "array", nb::arg("dtype") = nb::none(),
+      nb::arg("shape") = nb::none(), nb::kw_only(), nb::arg("output_of_op") = "", empty_list("inputs_for_op"),
+      empty_list("control_deps"), empty_list("control_deps_for_op"), empty_list("control_deps_for_var"),
+      nb::arg("ui_label_extra") = "", nb::arg("constant_value") = nb::none());
   def_text(variable, "name", &UiVariable::name);
   def_text(variable, "output_of_op", &UiVariable::output_of_op);
   def_texts(variable, "inputs_for_op", &UiVariable::inputs_for_op);
@@ -110,7 +111,8 @@ void bind_variable(nb::module_& module) {
   def_texts(variable, "control_deps_for_var", &UiVariable::control_deps_for_var);
   def_text(variable, "ui_label_extra", &UiVariable::ui_label_extra);
   variable
-      .def_prop_ro("kind", [](const UiVariable& self) { return kVariableKinds.at(static_cast<size_t>(self.kind)); })
+      .def_prop_ro("kind",
+                   [](const UiVariable& self) { return kVariableKinds.at(static_cast<size_t>(self.kind)); })
       .def_prop_ro("dtype", [](const UiVariable& self) { return from_dtype(self.dtype); })
       .def_prop_ro(
           "shape",
@@ -127,11 +129,10 @@ void bind_scalar(nb::module_& module) {
   bind_event<UiScalar>(module, "UiScalar", "One point of a curve, such as the loss.")
       .def(
           "__init__",
-          [](UiScalar* self, nb::handle name, double value, int64_t timestamp, int32_t iteration, int32_t epoch) {
-            new (self) UiScalar{{to_text(name), timestamp, iteration, epoch}, value};
-          },
-          nb::arg("name"), nb::arg("value"), nb::kw_only(), nb::arg("timestamp") = 0, nb::arg("iteration") = 0,
-          nb::arg("epoch") = 0)
+          [](UiScalar* self, nb::handle name, double value, int64_t timestamp, int32_t iteration,
+             int32_t epoch) { new (self) UiScalar{{to_text(name), timestamp, iteration, epoch}, value}; },
+          nb::arg("name"), nb::arg("value"), nb::kw_only(), nb::arg("timestamp") = 0,
+          nb::arg("iteration") = 0, nb::arg("epoch") = 0)
       .def_ro("value", &UiScalar::value);
 }
 
@@ -143,7 +144,8 @@ void bind_histogram(nb::module_& module) {
       "__init__",
       [](UiHistogram* self, nb::handle name, const Reals& counts, const Reals& lower, const Reals& upper,
          nb::handle labels, int64_t timestamp, int32_t iteration, int32_t epoch) {
-        new (self) UiHistogram{{to_text(name), timestamp, iteration, epoch}, counts, lower, upper, to_names(labels)};
+        new (self)
+            UiHistogram{{to_text(name), timestamp, iteration, epoch}, counts, lower, upper, to_names(labels)};
       },
       nb::arg("name"), nb::arg("counts"), empty_list("lower"), empty_list("upper"), empty_list("labels"),
       nb::kw_only(), nb::arg("timestamp") = 0, nb::arg("iteration") = 0, nb::arg("epoch") = 0);

@@ -163,7 +163,8 @@ const Operator& operator_named(std::string_view name) {
   return *op;
 }
 
-std::vector<NDArray> apply(const Operator& op, const std::vector<NDArray>& inputs, const Arguments& arguments) {
+std::vector<NDArray> apply(const Operator& op, const std::vector<NDArray>& inputs,
+                           const Arguments& arguments) {
   return find_or_prepare(signature_of(op, inputs, arguments))->run(inputs);
 }
 

@@ -127,7 +127,8 @@ TensorType TensorType::from_proto(std::string_view bytes, Framing framing) {
         "the TypeProto is that of a sequence or an optional, not of a tensor");
   check(type.key == DType::Undefined, "the TypeProto is that of a map, not of a tensor");
   const bool only_lacks_dtype = type.unsupported == onnx::describe_missing_type(0);
-  check(type.unsupported.empty() || only_lacks_dtype, "a TensorType cannot hold the TypeProto's {}", type.unsupported);
+  check(type.unsupported.empty() || only_lacks_dtype, "a TensorType cannot hold the TypeProto's {}",
+        type.unsupported);
   return type.shape ? TensorType(type.dtype, from_proto_shape(*type.shape)) : TensorType(type.dtype);
 }
 

@@ -116,6 +116,18 @@ TEST(CApi, KeepsToItsLimitsOfTimeAndMemory) {
   int questions = 0;
   const auto at_the_second = [](void* count) { return (*static_cast<int*>(count))++; };
   EXPECT_THAT(run_for_ever(1, INFINITY, at_the_second, &questions), Pair(true, HasSubstr("cancelled")));
+
+  const auto always = [](void* /*context*/) { return 1; };
+  int64_t count = INT64_MAX;
+  OwnedTensor x, trips;
+  OwnedList outputs;
+  ASSERT_EQ(message(axil_options_set_interrupt(options.handle, INFINITY, always, nullptr)), "");
+  ASSERT_EQ(message(axil_tensor_create(AXIL_FLOAT32, std::array<int64_t, 2>{1, 1}.data(), 2, &x.handle)), "");
+  ASSERT_EQ(message(axil_tensor_wrap(AXIL_INT64, nullptr, nullptr, 0, &count, &trips.handle)), "");
+  EXPECT_THAT(message(axil_model_run_with(model.handle, std::array{"x", "count"}.data(),
+                                          std::array{x.handle, trips.handle}.data(), 2, options.handle,
+                                          &outputs.handle)),
+              HasSubstr("cancelled"));
 }
 
 TEST(CApi, InvokesOperatorsAndSavesArrays) {
@@ -157,7 +169,8 @@ TEST(CApi, AGraphHasFormulasAndOutlivesItsBytes) {
   EXPECT_THAT(axil_graph_format(graph.handle), HasSubstr("ONNX"));
   EXPECT_EQ(axil_graph_unsupported(graph.handle, 0), nullptr);
   OwnedDim side, fixed;
-  EXPECT_THAT(message(axil_value_dim(axil_graph_input(graph.handle, 0), 2, &side.handle)), HasSubstr("no axis 2"));
+  EXPECT_THAT(message(axil_value_dim(axil_graph_input(graph.handle, 0), 2, &side.handle)),
+              HasSubstr("no axis 2"));
   ASSERT_EQ(message(axil_value_dim(axil_graph_input(graph.handle, 0), 1, &side.handle)), "");
   const char* symbol = axil_dim_symbol(side.handle, 0);
   EXPECT_STREQ(symbol, "N");

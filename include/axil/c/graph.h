@@ -12,8 +12,8 @@ typedef struct axil_graph axil_graph;
 typedef struct axil_constraint {
   const char* formula;  ///< "H % 32 == 0"
   const char* cause;    ///< `Conv "stem" needs 3 channels`
-  const char* text;  ///< "H is a multiple of 32", or the formula where that reads as well.
-  const char* branch;  ///< "if use_cache", for one that holds only there. Empty for most.
+  const char* text;     ///< "H is a multiple of 32", or the formula where that reads as well.
+  const char* branch;   ///< "if use_cache", for one that holds only there. Empty for most.
 } axil_constraint;
 
 /// Reads no weights yet. The format is told from the content. `options` may be null, here and below.

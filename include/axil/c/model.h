@@ -41,6 +41,9 @@ axil_error* axil_model_run(const axil_model* model, const char* const* names, ax
 axil_error* axil_model_run_until(const axil_model* model, const char* const* names,
                                  axil_tensor* const* inputs, size_t count, double seconds,
                                  int (*cancelled)(void*), void* context, axil_list** outputs);
+/// The same with the interrupt of `options`, which may be null.
+axil_error* axil_model_run_with(const axil_model* model, const char* const* names, axil_tensor* const* inputs,
+                                size_t count, const axil_options* options, axil_list** outputs);
 
 AXIL_END_C
 // NOLINTEND(modernize-*)

@@ -1,4 +1,5 @@
-// Options for reading, compiling, saving and verifying. Each call takes those that concern it.
+// Options for reading, compiling, running, saving and verifying. Each call takes those that concern it, and
+// calls on many threads may share them.
 #pragma once
 
 #include "axil/c/tensor.h"
@@ -13,7 +14,7 @@ axil_error* axil_options_create(axil_options** options);
 void axil_options_free(axil_options* options);
 
 /// The call gives up after `seconds`, which may be INFINITY, or once `cancelled(context)` is not zero. Unless
-/// that is null, it is asked on the calling thread, at the start and then every 50 ms.
+/// that is null, it is asked on the calling thread after every 50 ms, so a short call never pays for it.
 axil_error* axil_options_set_interrupt(axil_options* options, double seconds, int (*cancelled)(void*),
                                        void* context);
 /// Sets only the seconds.

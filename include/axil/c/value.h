@@ -20,8 +20,8 @@ const char* axil_value_layout(const axil_value* value);
 /// Whether it is a sequence of such tensors, and whether it may be absent.
 int axil_value_is_sequence(const axil_value* value);
 int axil_value_is_optional(const axil_value* value);
-/// Null, unless the file has a map here, as a classifier has from class to score. The last axis then holds the
-/// values of these keys.
+/// Null, unless the file has a map here, as a classifier has from class to score. The last axis then holds
+/// the values of these keys.
 const axil_tensor* axil_value_keys(const axil_value* value);
 /// The formula for one size.
 axil_error* axil_value_dim(const axil_value* value, int axis, axil_dim** dim);

@@ -80,4 +80,3 @@ int axil_error_is_cancelled(const axil_error* error) {
 void axil_error_free(axil_error* error) {
   if (error != &out_of_memory) delete error;
 }
-

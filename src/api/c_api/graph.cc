@@ -10,14 +10,15 @@ axil_graph::axil_graph(Graph read)
       unsupported(graph.unsupported()),
       constraints(graph.constraints()) {
   for (const Constraint& each : constraints) {
- constraint_texts.push_back({each.formula.c_str(), each.cause.c_str(), each.text.c_str(), each.branch.c_str()});
-}
+    constraint_texts.push_back(
+        {each.formula.c_str(), each.cause.c_str(), each.text.c_str(), each.branch.c_str()});
+  }
 }
 
 axil_error* axil_graph_read(const char* path, const axil_options* options, axil_graph** graph) {
   return create(graph, [&] {
     const axil_options& chosen = or_defaults(options);
-    return read(std::filesystem::path(given(path, "path")), chosen.read, chosen.interrupt);
+    return read(std::filesystem::path(given(path, "path")), chosen.read, chosen.interrupt());
   });
 }
 
@@ -25,7 +26,7 @@ axil_error* axil_graph_read_bytes(const void* bytes, size_t size, const axil_opt
                                   axil_graph** graph) {
   return create(graph, [&] {
     const axil_options& chosen = or_defaults(options);
-    return read(to_bytes(bytes, size), chosen.read, chosen.interrupt);
+    return read(to_bytes(bytes, size), chosen.read, chosen.interrupt());
   });
 }
 
@@ -93,6 +94,6 @@ axil_error* axil_graph_compile(const axil_graph* graph, const axil_options* opti
   return answer(model, [&] {
     const Graph& source = given(graph, "graph")->graph;
     const axil_options& chosen = or_defaults(options);
-    return new axil_model(source.compile(chosen.compile, chosen.interrupt), source);
+    return new axil_model(source.compile(chosen.compile, chosen.interrupt()), source);
   });
 }

@@ -32,7 +32,10 @@ struct axil_options {
   axil::CompileOptions compile;
   axil::SaveOptions save;
   std::vector<axil::NamedArray> inputs;
-  axil::Interrupt interrupt;
+  axil::Interrupt limits;
+
+  /// For one call.
+  axil::Interrupt interrupt() const;
 };
 
 namespace axil::c_api {
@@ -64,7 +67,8 @@ Inputs to_inputs(const std::vector<Value>& declared, const char* const* names, a
 }  // namespace axil::c_api
 
 struct axil_model {
-  axil_model(axil::Model compiled, const axil::Graph& graph) : model(std::move(compiled)), description(graph) {}
+  axil_model(axil::Model compiled, const axil::Graph& graph)
+      : model(std::move(compiled)), description(graph) {}
 
   axil::Model model;
   axil::c_api::Description description;

@@ -10,7 +10,7 @@ namespace {
 /// One timeout covers both steps.
 template <class Source>
 axil_model* load_model(const Source& source, const axil_options& options) {
-  std::unique_ptr<axil_model> model = watched(options.interrupt, [&] {
+  std::unique_ptr<axil_model> model = watched(options.interrupt(), [&] {
     const Graph graph = read(source, options.read);
     return std::make_unique<axil_model>(graph.compile(options.compile), graph);
   });
@@ -44,10 +44,11 @@ void add_input(Inputs& inputs, const std::vector<Value>& declared, const char* n
 
 Inputs to_inputs(const std::vector<Value>& declared, const char* const* names, axil_tensor* const* tensors,
                  size_t count) {
+  const Tensor none;
   Inputs inputs;
   for (size_t i = 0; i < count; ++i) {
     const axil_tensor* tensor = given(tensors, "inputs")[i];
-    add_input(inputs, declared, given(given(names, "names")[i], "names[i]"), tensor ? tensor->tensor : Tensor());
+    add_input(inputs, declared, given(given(names, "names")[i], "names[i]"), tensor ? tensor->tensor : none);
   }
   return inputs;
 }
@@ -58,7 +59,8 @@ using namespace axil;
 using namespace axil::c_api;
 
 axil_error* axil_model_load(const char* path, const axil_options* options, axil_model** model) {
-  return answer(model, [&] { return load_model(std::filesystem::path(given(path, "path")), or_defaults(options)); });
+  return answer(model,
+                [&] { return load_model(std::filesystem::path(given(path, "path")), or_defaults(options)); });
 }
 
 axil_error* axil_model_load_bytes(const void* bytes, size_t size, const axil_options* options,
@@ -100,5 +102,14 @@ axil_error* axil_model_run_until(const axil_model* model, const char* const* nam
     const Model& loaded = given(model, "model")->model;
     const Interrupt interrupt = to_interrupt(seconds, cancelled, context);
     return to_arrays(loaded.run(to_inputs(loaded.inputs(), names, inputs, count), interrupt));
+  });
+}
+
+axil_error* axil_model_run_with(const axil_model* model, const char* const* names, axil_tensor* const* inputs,
+                                size_t count, const axil_options* options, axil_list** outputs) {
+  return create(outputs, [&] {
+    const Model& loaded = given(model, "model")->model;
+    return to_arrays(
+        loaded.run(to_inputs(loaded.inputs(), names, inputs, count), or_defaults(options).interrupt()));
   });
 }

@@ -39,7 +39,8 @@ axil_error* axil_nd_invoke(const char* name, axil_tensor* const* inputs, size_t 
 axil_error* axil_nd_view(const char* name, const axil_tensor* input, const char* const* keys,
                          const char* const* values, size_t parameter_count, axil_tensor** view) {
   return create(view, [&] {
-    return nd::view(given(name, "name"), given(input, "input")->tensor, to_arguments(keys, values, parameter_count));
+    return nd::view(given(name, "name"), given(input, "input")->tensor,
+                    to_arguments(keys, values, parameter_count));
   });
 }
 

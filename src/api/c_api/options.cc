@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "api/c_api/handles.h"
 #include "api/c_api/structs.h"
 
@@ -29,18 +31,28 @@ const axil_options& or_defaults(const axil_options* options) {
 using namespace axil;
 using namespace axil::c_api;
 
+Interrupt axil_options::interrupt() const {
+  if (!limits.cancelled) return limits;
+  // The question at the start is skipped: a callback into a virtual machine takes as long as a small run.
+  const auto later_questions = [this, is_first = true]() mutable {
+    return !std::exchange(is_first, false) && limits.cancelled();
+  };
+  return {limits.timeout, later_questions};
+}
+
 axil_error* axil_options_create(axil_options** options) {
   return create(options, [] { return axil_options(); });
 }
 
 void axil_options_free(axil_options* options) { delete options; }
 
-axil_error* axil_options_set_interrupt(axil_options* options, double seconds, int (*cancelled)(void*), void* context) {
-  return guarded([&] { given(options, "options")->interrupt = to_interrupt(seconds, cancelled, context); });
+axil_error* axil_options_set_interrupt(axil_options* options, double seconds, int (*cancelled)(void*),
+                                       void* context) {
+  return guarded([&] { given(options, "options")->limits = to_interrupt(seconds, cancelled, context); });
 }
 
 axil_error* axil_options_set_load_timeout(axil_options* options, double seconds) {
-  return guarded([&] { given(options, "options")->interrupt.timeout.emplace(seconds); });
+  return guarded([&] { given(options, "options")->limits.timeout.emplace(seconds); });
 }
 
 axil_error* axil_options_set_weights(axil_options* options, const char* path) {
@@ -85,7 +97,9 @@ axil_error* axil_options_set_input_type(axil_options* options, const char* name,
 }
 
 axil_error* axil_options_set_layout(axil_options* options, const char* name, const char* layout) {
-  return guarded([&] { given(options, "options")->read.layouts[given(name, "name")] = Layout(given(layout, "layout")); });
+  return guarded([&] {
+    given(options, "options")->read.layouts[given(name, "name")] = Layout(given(layout, "layout"));
+  });
 }
 
 axil_error* axil_options_set_size(axil_options* options, const char* symbol, int64_t size) {
@@ -121,10 +135,11 @@ axil_error* axil_options_set_check(axil_options* options, int is_checked) {
 }
 
 axil_error* axil_options_add_input(axil_options* options, const char* name, const axil_tensor* tensor) {
-  return guarded([&] { given(options, "options")->inputs.push_back({given(name, "name"), tensor ? tensor->tensor : Tensor()}); });
+  return guarded([&] {
+    given(options, "options")->inputs.push_back({given(name, "name"), tensor ? tensor->tensor : Tensor()});
+  });
 }
 
 axil_error* axil_options_set_tolerance(axil_options* options, double tolerance) {
   return guarded([&] { given(options, "options")->save.verify.tolerance = tolerance; });
 }
-

@@ -127,4 +127,3 @@ axil_error* axil_list_find(const axil_list* list, const char* name, axil_tensor*
 }
 
 void axil_list_free(axil_list* list) { delete list; }
-

@@ -55,17 +55,19 @@ axil_ui_histogram histogram_struct(const UiHistogram& from, Pool& pool) {
 }
 
 axil_ui_log log_struct(const UiLog& from, Pool& pool) {
-  return {.inputs = pool.texts(from.inputs),
-          .outputs = pool.texts(from.outputs),
-          .variables = pool.array(from.variables, [&](const auto& each) { return variable_struct(each, pool); }),
-          .variable_count = from.variables.size(),
-          .ops = pool.array(from.ops, [&](const auto& each) { return op_struct(each, pool); }),
-          .op_count = from.ops.size(),
-          .scalars = pool.array(from.scalars, scalar_struct),
-          .scalar_count = from.scalars.size(),
-          .histograms = pool.array(from.histograms, [&](const auto& each) { return histogram_struct(each, pool); }),
-          .histogram_count = from.histograms.size(),
-          .unfinished = from.unfinished};
+  return {
+      .inputs = pool.texts(from.inputs),
+      .outputs = pool.texts(from.outputs),
+      .variables = pool.array(from.variables, [&](const auto& each) { return variable_struct(each, pool); }),
+      .variable_count = from.variables.size(),
+      .ops = pool.array(from.ops, [&](const auto& each) { return op_struct(each, pool); }),
+      .op_count = from.ops.size(),
+      .scalars = pool.array(from.scalars, scalar_struct),
+      .scalar_count = from.scalars.size(),
+      .histograms =
+          pool.array(from.histograms, [&](const auto& each) { return histogram_struct(each, pool); }),
+      .histogram_count = from.histograms.size(),
+      .unfinished = from.unfinished};
 }
 
 // From C.
@@ -94,7 +96,8 @@ std::optional<Shape> numbers_of(const TensorType& type) {
 }
 
 UiVariable variable_of(const axil_ui_variable& from) {
-  check(from.kind >= AXIL_UI_VARIABLE && from.kind <= AXIL_UI_TENSOR_LIST, "{} is not a kind of variable", from.kind);
+  check(from.kind >= AXIL_UI_VARIABLE && from.kind <= AXIL_UI_TENSOR_LIST, "{} is not a kind of variable",
+        from.kind);
   const TensorType type = from_struct(from.type);
   return {.name = text_of(from.name),
           .kind = static_cast<UiVariable::Kind>(from.kind),
@@ -109,7 +112,9 @@ UiVariable variable_of(const axil_ui_variable& from) {
           .constant_value = from.constant_value ? from.constant_value->tensor : Tensor()};
 }
 
-UiEvent event_of(const axil_ui_event& from) { return {text_of(from.name), from.timestamp, from.iteration, from.epoch}; }
+UiEvent event_of(const axil_ui_event& from) {
+  return {text_of(from.name), from.timestamp, from.iteration, from.epoch};
+}
 
 UiLog log_of(const axil_ui_log& from) {
   UiLog log{.inputs = texts_of(from.inputs), .outputs = texts_of(from.outputs)};
@@ -124,8 +129,9 @@ UiLog log_of(const axil_ui_log& from) {
     log.scalars.push_back({event_of(scalar.event), scalar.value});
   }
   for (const axil_ui_histogram& histogram : given(from.histograms, from.histogram_count, "histograms")) {
-    log.histograms.push_back({event_of(histogram.event), reals_of(histogram.counts), reals_of(histogram.lower),
-                              reals_of(histogram.upper), texts_of(histogram.labels)});
+    log.histograms.push_back({event_of(histogram.event), reals_of(histogram.counts),
+                              reals_of(histogram.lower), reals_of(histogram.upper),
+                              texts_of(histogram.labels)});
   }
   return log;
 }
@@ -133,7 +139,8 @@ UiLog log_of(const axil_ui_log& from) {
 }  // namespace
 
 axil_error* axil_ui_log_read(const char* path, axil_ui_log** log) {
-  return create_struct(log, [&](Pool& pool) { return log_struct(pool.keep(read_ui_log(given(path, "path"))), pool); });
+  return create_struct(
+      log, [&](Pool& pool) { return log_struct(pool.keep(read_ui_log(given(path, "path"))), pool); });
 }
 
 axil_error* axil_graph_to_ui_log(const axil_graph* graph, axil_ui_log** log) {

@@ -5,7 +5,8 @@ namespace axil::c_api {
 std::vector<axil_value> to_handles(const std::vector<Value>& values) {
   std::vector<axil_value> handles;
   handles.reserve(values.size());
-  for (const Value& value : values) handles.push_back({value, {value.keys.defined() ? value.keys.dense() : Tensor()}});
+  for (const Value& value : values)
+    handles.push_back({value, {value.keys.defined() ? value.keys.dense() : Tensor()}});
   return handles;
 }
 
@@ -55,7 +56,9 @@ axil_error* axil_value_dim(const axil_value* value, int axis, axil_dim** dim) {
 }
 
 axil_dim::axil_dim(Dim size)
-    : dim(std::move(size)), formula(dim.as_symbol() ? *dim.as_symbol() : to_string(dim)), symbols(dim.symbols()) {}
+    : dim(std::move(size)),
+      formula(dim.as_symbol() ? *dim.as_symbol() : to_string(dim)),
+      symbols(dim.symbols()) {}
 
 const char* axil_dim_formula(const axil_dim* dim) { return dim->formula.c_str(); }
 
@@ -68,7 +71,8 @@ axil_error* axil_dim_evaluate(const axil_dim* dim, const char* const* symbols, c
 
 axil_error* axil_dim_substitute(const axil_dim* dim, const char* const* symbols, const int64_t* sizes,
                                 size_t count, axil_dim** result) {
-  return create(result, [&] { return given(dim, "dim")->dim.substitute(to_bindings(symbols, sizes, count)); });
+  return create(result,
+                [&] { return given(dim, "dim")->dim.substitute(to_bindings(symbols, sizes, count)); });
 }
 
 void axil_dim_free(axil_dim* dim) { delete dim; }

@@ -13,7 +13,8 @@ namespace {
 VerifyOptions verify_options(const Graph& graph, const axil_options& options) {
   VerifyOptions chosen = options.save.verify;
   chosen.threads = options.compile.threads;
-  for (const auto& [name, tensor] : options.inputs) add_input(chosen.inputs, graph.inputs(), name.c_str(), tensor);
+  for (const auto& [name, tensor] : options.inputs)
+    add_input(chosen.inputs, graph.inputs(), name.c_str(), tensor);
   return chosen;
 }
 
@@ -51,7 +52,7 @@ axil_error* axil_graph_verify(const axil_graph* graph, const axil_graph* other, 
   return answer(verification, [&] {
     const Graph& original = given(graph, "graph")->graph;
     const VerifyOptions chosen = verify_options(original, or_defaults(options));
-    const Interrupt& interrupt = or_defaults(options).interrupt;
+    const Interrupt interrupt = or_defaults(options).interrupt();
     return new_verification(other ? verify(original, other->graph, chosen, interrupt)
                                   : verify(original, chosen, interrupt));
   });
@@ -63,7 +64,7 @@ axil_error* axil_graph_save(const axil_graph* graph, const char* path, const axi
     const Graph& original = given(graph, "graph")->graph;
     SaveOptions chosen = or_defaults(options).save;
     chosen.verify = verify_options(original, or_defaults(options));
-    const auto found = original.save(given(path, "path"), chosen, or_defaults(options).interrupt);
+    const auto found = original.save(given(path, "path"), chosen, or_defaults(options).interrupt());
     if (verification) *verification = found ? new_verification(*found) : nullptr;
   });
 }

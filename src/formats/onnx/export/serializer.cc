@@ -212,7 +212,8 @@ Bytes serialize(const ModelProto& model, ExternalData* external) {
 
 std::string serialize(const TypeProto& type) {
   std::string message;
-  if (type.dtype != DType::Undefined) pbf_writer(message).add_int32(element_field::kType, code_of(type.dtype));
+  if (type.dtype != DType::Undefined)
+    pbf_writer(message).add_int32(element_field::kType, code_of(type.dtype));
   if (type.shape) message += wrapped(element_field::kShape, serialize(*type.shape));
   message = wrapped(type_field::kTensor, message);
   if (type.key != DType::Undefined) {

@@ -1,8 +1,7 @@
-import axil.Context;
-import axil.NDArray;
-import axil.Predictor;
-import axil.Shape;
-import java.util.List;
+import axil.Model;
+import axil.Tensor;
+import axil.Tensors;
+import java.nio.file.Path;
 
 /**
  * Draws a ring, and asks the example model what it sees.
@@ -16,10 +15,10 @@ public class Classify {
       pixels[i] = Math.abs(Math.hypot(i % 32 - 15.5, i / 32 % 32 - 15.5) - 9) < 2.5 ? 1 : 0;
     }
 
-    try (Predictor predictor = new Predictor(args[0]);
-        NDArray picture = new NDArray(pixels, new Shape(1, 3, 32, 32), Context.cpu());
-        NDArray scores = predictor.predictWithNDArray(List.of(picture)).get(0)) {
-      for (float probability : scores.toArray()) {
+    try (Model model = Model.load(Path.of(args[0]));
+        Tensor picture = Tensor.of(pixels, 1, 3, 32, 32);
+        Tensors outputs = model.run(picture)) {
+      for (float probability : outputs.get("probabilities").toFloatArray()) {
         System.out.println(probability);
       }
     }

@@ -19,7 +19,7 @@ public final class AxilException extends RuntimeException {
     /** The work needs more memory than its limit allows, or than there is. */
     MEMORY_LIMIT(4);
 
-    private final int code; // As in axil/c_api.h.
+    private final int code; // As in axil/c/base.h.
 
     Kind(int code) {
       this.code = code;

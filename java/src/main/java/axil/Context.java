@@ -11,6 +11,16 @@ public final class Context {
 
   final boolean normalizer;
 
+  /** As in MXNet, every number means the same CPU. Any other device is refused. */
+  public Context(String deviceType, int deviceId) {
+    this(0, true);
+    if (!deviceType.equals("cpu") && !deviceType.equals("cpu_pinned")) {
+      throw new AxilException(
+          AxilException.Kind.UNSUPPORTED,
+          "there is no device " + deviceType + "(" + deviceId + "): Axil runs only on the CPU, so use Context.cpu()");
+    }
+  }
+
   private Context(int threads, boolean normalizer) {
     this.threads = threads;
     this.normalizer = normalizer;
@@ -23,6 +33,16 @@ public final class Context {
   /** As in MXNet, every number means the same CPU. */
   public static Context cpu(int deviceId) {
     return CPU;
+  }
+
+  /** Throws an AxilException, as there is only the CPU. */
+  public static Context gpu() {
+    return gpu(0);
+  }
+
+  /** Throws an AxilException, as there is only the CPU. */
+  public static Context gpu(int deviceId) {
+    return new Context("gpu", deviceId);
   }
 
   public static Context defaultCtx() {
@@ -44,6 +64,11 @@ public final class Context {
 
   public String deviceType() {
     return "cpu";
+  }
+
+  /** MXNet's number for the CPU. */
+  public int deviceTypeid() {
+    return 1;
   }
 
   @Override

@@ -2,9 +2,9 @@ package axil;
 
 import java.util.Locale;
 
-/** The type of an array's elements. The methods are how MXNet's Java interface spells the constants. */
+/** The type of a tensor's elements. The methods are how MXNet's Java interface spells the constants. */
 public enum DType {
-  // In the order of axil/c_api.h.
+  // In the order of axil/c/base.h.
   Unknown,
   Bool,
   Int2,
@@ -30,6 +30,8 @@ public enum DType {
   Float32,
   Float64,
   String;
+
+  private static final DType[] BY_CODE = values();
 
   public static DType Unknown() {
     return Unknown;
@@ -61,6 +63,34 @@ public enum DType {
 
   public static DType Float64() {
     return Float64;
+  }
+
+  static DType withCode(int code) {
+    return BY_CODE[code];
+  }
+
+  /** What one element takes in a tensor. A type narrower than a byte fills the low bits of one. */
+  public int bytes() {
+    switch (this) {
+      case Unknown:
+      case String:
+        throw new AxilException("elements of type " + this + " have no size in bytes");
+      case Int64:
+      case UInt64:
+      case Float64:
+        return 8;
+      case Int32:
+      case UInt32:
+      case Float32:
+        return 4;
+      case Int16:
+      case UInt16:
+      case Float16:
+      case BFloat16:
+        return 2;
+      default:
+        return 1;
+    }
   }
 
   boolean isFloat() {

@@ -1,7 +1,5 @@
 package axil;
 
-import java.util.stream.IntStream;
-
 /** Gives plain Java arrays the shape and the type that a model wants, and refuses to guess or to lose a value. */
 final class Fitting {
   /** From here on, a double does not hold every integer. */
@@ -12,15 +10,17 @@ final class Fitting {
   /** The count decides one free size. Beside another, the batch is as it was described, which may be Shape.ANY. */
   static Shape shape(DataDesc input, int count, int describedBatch) {
     Shape shape = input.getShape();
-    if (shape != null && freeAxes(shape).length > 1 && input.batchAxis() >= 0 && describedBatch != Shape.ANY) {
+    if (shape != null && countFree(shape) > 1 && input.batchAxis() >= 0 && describedBatch != Shape.ANY) {
       shape = shape.with(input.batchAxis(), describedBatch);
     }
-    if (shape == null || freeAxes(shape).length > 1) {
+    if (shape == null || countFree(shape) > 1) {
       throw new AxilException(
           "a flat array does not tell the shape of " + input + "; describe all its sizes but one, or use NDArrays");
     }
-    for (int axis : freeAxes(shape)) {
-      shape = shape.with(axis, count / Math.max(shape.with(axis, 1).product(), 1));
+    for (int axis = 0; axis < shape.length(); axis++) {
+      if (shape.get(axis) == Shape.ANY) {
+        shape = shape.with(axis, count / Math.max(shape.with(axis, 1).product(), 1));
+      }
     }
     if (shape.product() != count) {
       throw new AxilException(count + " elements do not fit " + input);
@@ -29,12 +29,12 @@ final class Fitting {
   }
 
   /** A float may be rounded to a narrower float. Any other element must keep its value. */
-  static NDArray convert(NDArray array, DType type, DataDesc tensor, Arena arena) {
+  static NDArray convert(NDArray array, DType type, DataDesc tensor) {
     if (array.dtype() == type) {
       return array;
     }
     double[] given = array.toFloat64Array();
-    NDArray converted = arena.own(NDArray.zeros(array.shape(), Context.cpu(), type)).set(given);
+    NDArray converted = NDArray.zeros(array.shape(), Context.cpu(), type).set(given);
     double[] kept = converted.toFloat64Array();
     boolean mayRound = array.dtype().isFloat() && type.isFloat();
     for (int i = 0; i < given.length; i++) {
@@ -49,7 +49,11 @@ final class Fitting {
     return converted;
   }
 
-  private static int[] freeAxes(Shape shape) {
-    return IntStream.range(0, shape.length()).filter(axis -> shape.get(axis) == Shape.ANY).toArray();
+  private static int countFree(Shape shape) {
+    int count = 0;
+    for (int axis = 0; axis < shape.length(); axis++) {
+      count += shape.get(axis) == Shape.ANY ? 1 : 0;
+    }
+    return count;
   }
 }

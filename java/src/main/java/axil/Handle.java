@@ -1,9 +1,8 @@
 package axil;
 
-import com.sun.jna.Pointer;
 import java.lang.ref.Cleaner;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 
 /** Native memory. It is freed when it has been closed or forgotten, and the last call that uses it has ended. */
 final class Handle {
@@ -11,18 +10,18 @@ final class Handle {
 
   /** Holds no reference to the handle, which could otherwise never be collected. */
   static final class Share {
-    final Pointer pointer;
-    private final Consumer<Pointer> free;
+    final long address;
+    private final LongConsumer free;
     private final AtomicInteger holders = new AtomicInteger(1);
 
-    private Share(Pointer pointer, Consumer<Pointer> free) {
-      this.pointer = pointer;
+    private Share(long address, LongConsumer free) {
+      this.address = address;
       this.free = free;
     }
 
     void release() {
       if (holders.decrementAndGet() == 0) {
-        free.accept(pointer);
+        free.accept(address);
       }
     }
   }
@@ -32,9 +31,9 @@ final class Handle {
   private final Cleaner.Cleanable cleanable;
   private boolean closed;
 
-  Handle(String kind, Pointer pointer, Consumer<Pointer> free) {
+  Handle(String kind, long address, LongConsumer free) {
     this.kind = kind;
-    share = new Share(pointer, free);
+    share = new Share(address, free);
     cleanable = CLEANER.register(this, share::release);
   }
 
@@ -43,6 +42,11 @@ final class Handle {
     checkOpen();
     share.holders.incrementAndGet();
     return share;
+  }
+
+  /** The memory stays until `user` has been collected. */
+  void keepFor(Object user) {
+    CLEANER.register(user, acquire()::release);
   }
 
   synchronized void checkOpen() {

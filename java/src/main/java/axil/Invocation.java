@@ -1,6 +1,6 @@
 package axil;
 
-import static axil.CApi.C;
+import static axil.CApi.*;
 
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -11,7 +11,7 @@ import java.util.Map;
 /** The arguments of one run of an operator. */
 final class Invocation {
   private final String operator;
-  private final List<NDArray> inputs = new ArrayList<>();
+  private final List<Tensor> inputs = new ArrayList<>();
   private final Map<String, String> parameters = new LinkedHashMap<>();
 
   Invocation(String operator) {
@@ -23,13 +23,13 @@ final class Invocation {
       if (array == null) {
         throw new NullPointerException("input " + inputs.size() + " of " + operator + " is null");
       }
-      inputs.add(array);
+      inputs.add(array.tensor);
     }
     return this;
   }
 
   Invocation optionalInput(NDArray array) {
-    inputs.add(array);
+    inputs.add(array == null ? null : array.tensor);
     return this;
   }
 
@@ -47,22 +47,32 @@ final class Invocation {
 
   /** The results, or just `out` unless that is null. */
   NDArray[] run(NDArray out) {
-    String[] keys = parameters.keySet().toArray(String[]::new);
-    String[] values = parameters.values().toArray(String[]::new);
     try (Call call = new Call()) {
-      NDArray[] results =
-          Call.arrays(
-                  list ->
-                      C.axil_nd_invoke(
-                          operator, call.use(inputs), inputs.size(), keys, values, keys.length, call.use(out), list))
-              .stream()
-              .map(Map.Entry::getValue)
-              .toArray(NDArray[]::new);
+      long name = call.text(operator);
+      long[] sources = call.use(inputs);
+      long[] keys = call.texts(parameters.keySet());
+      long[] values = call.texts(parameters.values());
+      long target = out == null ? 0 : call.use(out.tensor);
+      Tensors results =
+          Tensors.resultOf(list -> axil_nd_invoke(name, sources, sources.length, keys, values, keys.length, target, list));
       if (out != null) {
-        results[0].close();
-        results[0] = out;
+        results.close();
+        return new NDArray[] {out};
       }
-      return results;
+      NDArray[] arrays = new NDArray[results.size()];
+      Arrays.setAll(arrays, i -> new NDArray(results.get(i)));
+      return arrays;
+    }
+  }
+
+  /** The result for one array, sharing its elements. They must stay in row-major order. */
+  NDArray view(NDArray array) {
+    try (Call call = new Call()) {
+      long name = call.text(operator);
+      long source = call.use(array.tensor);
+      long[] keys = call.texts(parameters.keySet());
+      long[] values = call.texts(parameters.values());
+      return new NDArray(Tensor.adopt(Call.result(view -> axil_nd_view(name, source, keys, values, keys.length, view))));
     }
   }
 }

@@ -1,46 +1,27 @@
 package axil;
 
-import static axil.CApi.C;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.sun.jna.Pointer;
-import com.sun.jna.ptr.LongByReference;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Consumer;
 
 /**
- * An array in native memory. Closing frees it, and any use after that throws an IllegalStateException. A view
- * shares its elements with the array that it was made from, and either may be closed first.
+ * An array in native memory that behaves as MXNet's does. Only {@link #reshape}, {@link #slice} and {@link #at} give
+ * views, which share its elements; either may be closed first. Any use after closing throws an IllegalStateException.
  */
-public final class NDArray extends NDArrayOperators implements AutoCloseable {
-  final Handle handle;
+public final class NDArray extends NDArrayFunctions implements AutoCloseable {
+  final Tensor tensor;
   private final Shape shape;
-  private final DType dtype;
+  private volatile ResourceScope scope;
 
-  NDArray(Pointer tensor) {
-    handle = new Handle("NDArray", tensor, C::axil_tensor_free);
-    int rank = C.axil_tensor_rank(tensor);
-    shape = rank == 0 ? new Shape() : Shape.of(C.axil_tensor_shape(tensor).getLongArray(0, rank));
-    dtype = DType.values()[C.axil_tensor_dtype(tensor)];
-  }
-
-  /** Zeros, which `fill` then replaces. */
-  private NDArray(Shape shape, DType dtype, Consumer<NDArray> fill) {
-    this(Call.result(tensor -> C.axil_tensor_create(dtype.ordinal(), shape.toLongs(), shape.length(), tensor)));
-    try {
-      fill.accept(this);
-    } catch (RuntimeException e) {
-      close();
-      throw e;
-    }
+  /** Takes over the tensor. */
+  NDArray(Tensor tensor) {
+    this.tensor = tensor;
+    shape = Shape.of(tensor.shape());
+    enter(ResourceScope.current());
   }
 
   /** A copy of the elements, which are in row-major order. */
   public NDArray(float[] elements, Shape shape, Context context) {
-    this(shape, DType.Float32, array -> array.set(elements));
+    this(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray(List<Float> elements, Shape shape, Context context) {
@@ -48,99 +29,32 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
   }
 
   public NDArray(double[] elements, Shape shape, Context context) {
-    this(shape, DType.Float64, array -> array.set(elements));
+    this(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray(int[] elements, Shape shape, Context context) {
-    this(shape, DType.Int32, array -> array.write(DType.Int32, elements.length, elements));
+    this(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray(long[] elements, Shape shape, Context context) {
-    this(shape, DType.Int64, array -> array.write(DType.Int64, elements.length, elements));
+    this(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray(String[] elements, Shape shape, Context context) {
-    this(shape, DType.String, array -> array.write(elements));
+    this(Tensor.of(elements, shape.toLongs()));
   }
-
-  public static NDArray array(List<Float> elements, Shape shape, Context context) {
-    return new NDArray(elements, shape, context);
-  }
-
-  public static NDArray zeros(Shape shape, Context context, DType dtype) {
-    return new NDArray(shape, dtype, array -> {});
-  }
-
-  public static NDArray zeros(Context context, int[] shape) {
-    return zeros(new Shape(shape), context, DType.Float32);
-  }
-
-  public static NDArray empty(Shape shape, Context context, DType dtype) {
-    return zeros(shape, context, dtype);
-  }
-
-  public static NDArray empty(Context context, int[] shape) {
-    return zeros(context, shape);
-  }
-
-  public static NDArray ones(Shape shape, Context context, DType dtype) {
-    return new NDArray(shape, dtype, array -> array.set(1));
-  }
-
-  public static NDArray ones(Context context, int[] shape) {
-    return ones(new Shape(shape), context, DType.Float32);
-  }
-
-  public static NDArray full(Shape shape, float value, Context context) {
-    return new NDArray(shape, DType.Float32, array -> array.set(value));
-  }
-
-  public static NDArray arange(float start, float stop, float step, int repeat, Context context, DType dtype) {
-    Map<String, ?> parameters = Map.of("start", start, "stop", stop, "step", step, "repeat", repeat, "dtype", dtype);
-    return invoke("_arange", parameters)[0];
-  }
-
-  /** Runs any operator by its MXNet name. Parameters are spelled by their toString(). */
-  public static NDArray[] invoke(String operator, Map<String, ?> parameters, NDArray... inputs) {
-    Invocation invocation = new Invocation(operator);
-    for (NDArray input : inputs) {
-      invocation.optionalInput(input);
-    }
-    parameters.forEach(invocation::needed);
-    return invocation.run(null);
-  }
-
-  /** Reads a file of MXNet's, NumPy's or ONNX's. An array that has no name there gets its position. */
-  public static Map<String, NDArray> load(String path) {
-    Map<String, NDArray> arrays = new LinkedHashMap<>();
-    for (Map.Entry<String, NDArray> entry : Call.arrays(list -> C.axil_nd_load(path, list))) {
-      arrays.put(entry.getKey().isEmpty() ? Integer.toString(arrays.size()) : entry.getKey(), entry.getValue());
-    }
-    return arrays;
-  }
-
-  /** Writes a file that MXNet opens. */
-  public static void save(String path, Map<String, NDArray> arrays) {
-    try (Call call = new Call()) {
-      String[] names = arrays.keySet().toArray(String[]::new);
-      Call.check(C.axil_nd_save(path, names, call.use(arrays.values()), names.length));
-    }
-  }
-
-  /** Does nothing, as every operator has finished when it returns. */
-  public static void waitall() {}
 
   /** Does nothing, as every operator has finished when it returns. */
   public void waitToRead() {}
 
   public Shape shape() {
-    handle.checkOpen();
+    tensor.handle.checkOpen();
     return shape;
   }
 
   public DType dtype() {
-    handle.checkOpen();
-    return dtype;
+    tensor.handle.checkOpen();
+    return tensor.dtype();
   }
 
   /** The number of elements. */
@@ -152,34 +66,37 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
     return Context.cpu();
   }
 
+  /** This array itself, as there is only the CPU. */
+  public NDArray asInContext(Context context) {
+    return this;
+  }
+
+  /** For the plain interface. It shares the elements, and either may be closed first. */
+  public Tensor asTensor() {
+    try (Call call = new Call()) {
+      return Tensor.sharing(call.use(tensor));
+    }
+  }
+
   /** A copy of the elements in row-major order, converted if they are of another type. */
   public float[] toArray() {
-    return read(DType.Float32, new float[size()]);
+    return tensor.toFloatArray();
   }
 
   public double[] toFloat64Array() {
-    return read(DType.Float64, new double[size()]);
+    return tensor.toDoubleArray();
   }
 
   public int[] toInt32Array() {
-    return read(DType.Int32, new int[size()]);
+    return tensor.toIntArray();
   }
 
   public long[] toInt64Array() {
-    return read(DType.Int64, new long[size()]);
+    return tensor.toLongArray();
   }
 
   public String[] toStringArray() {
-    String[] texts = new String[size()];
-    LongByReference length = new LongByReference();
-    try (Call call = new Call()) {
-      Pointer tensor = call.use(this);
-      Arrays.setAll(texts, i -> {
-        Pointer text = Call.result(result -> C.axil_tensor_get_string(tensor, i, result, length));
-        return new String(text.getByteArray(0, Math.toIntExact(length.getValue())), UTF_8);
-      });
-    }
-    return texts;
+    return tensor.toStringArray();
   }
 
   public float toScalar() {
@@ -191,27 +108,31 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
 
   /** Overwrites the elements, converting to their type. */
   public NDArray set(float[] elements) {
-    return write(DType.Float32, elements.length, elements);
+    return fillFrom(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray set(double[] elements) {
-    return write(DType.Float64, elements.length, elements);
+    return fillFrom(Tensor.of(elements, shape.toLongs()));
   }
 
   public NDArray set(double value) {
-    return new Invocation("_full").needed("shape", shape).needed("dtype", dtype).needed("value", value).run(this)[0];
+    return new Invocation("_full").needed("shape", shape).needed("dtype", dtype()).needed("value", value).run(this)[0];
   }
 
   public NDArray set(NDArray other) {
-    return cast(other, dtype.toString(), this)[0];
+    return cast(other, dtype().toString(), this)[0];
   }
 
   public NDArray copyTo(NDArray other) {
     return other.set(this);
   }
 
+  public NDArray copyTo(Context context) {
+    return copy();
+  }
+
   public NDArray copy() {
-    return asType(dtype);
+    return new NDArray(tensor.cast(dtype()));
   }
 
   /** A copy. */
@@ -221,7 +142,7 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
 
   /** A view of part of the first axis. */
   public NDArray slice(int start, int stop) {
-    return slice_axis(this, 0, start, stop, null)[0];
+    return new Invocation("slice_axis").needed("axis", 0).needed("begin", start).needed("end", stop).view(this);
   }
 
   public NDArray slice(int index) {
@@ -231,18 +152,18 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
   /** The same without the first axis, unless that is the only one. */
   public NDArray at(int index) {
     try (NDArray row = slice(index)) {
-      return shape.length() == 1 ? row.slice(0) : squeeze(row, new Shape(0), null)[0];
+      return shape.length() == 1 ? row.slice(0) : new Invocation("squeeze").needed("axis", new Shape(0)).view(row);
     }
   }
 
-  /** A view with the axes reversed. */
+  /** A copy with the axes reversed. */
   public NDArray T() {
     return transpose(this, null, null)[0];
   }
 
-  /** A view wherever strides allow. It takes MXNet's special sizes, such as -1. */
+  /** A view. It takes MXNet's special sizes, such as -1. */
   public NDArray reshape(int... sizes) {
-    return reshape(new reshapeParam(this).setShape(new Shape(sizes)))[0];
+    return new Invocation("reshape").needed("shape", new Shape(sizes)).view(this);
   }
 
   public NDArray add(NDArray other) {
@@ -342,39 +263,39 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
   }
 
   public NDArray greater(NDArray other) {
-    return broadcast("greater", other, null);
+    return greater(this, other);
   }
 
   public NDArray greater(double other) {
-    return scalar("greater", other, null);
+    return greater(this, other);
   }
 
   public NDArray greaterEqual(NDArray other) {
-    return broadcast("greater_equal", other, null);
+    return greaterEqual(this, other);
   }
 
   public NDArray greaterEqual(double other) {
-    return scalar("greater_equal", other, null);
+    return greaterEqual(this, other);
   }
 
   public NDArray lesser(NDArray other) {
-    return broadcast("lesser", other, null);
+    return lesser(this, other);
   }
 
   public NDArray lesser(double other) {
-    return scalar("lesser", other, null);
+    return lesser(this, other);
   }
 
   public NDArray lesserEqual(NDArray other) {
-    return broadcast("lesser_equal", other, null);
+    return lesserEqual(this, other);
   }
 
   public NDArray lesserEqual(double other) {
-    return scalar("lesser_equal", other, null);
+    return lesserEqual(this, other);
   }
 
   public boolean isDisposed() {
-    return handle.isClosed();
+    return tensor.handle.isClosed();
   }
 
   /** The same as {@link #close}. */
@@ -382,14 +303,49 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
     close();
   }
 
-  @Override
-  public void close() {
-    handle.close();
+  /** Does nothing, as an array does not hold on to those that it was computed from. */
+  public NDArray disposeDeps() {
+    return this;
   }
 
   @Override
+  public void close() {
+    tensor.close();
+    ResourceScope owner = scope;
+    if (owner != null) {
+      owner.remove(this);
+    }
+  }
+
+  /** Whether shape and values are the same, in any element types. NaN equals NaN. A closed array equals only itself. */
+  @Override
+  public boolean equals(Object other) {
+    if (other == this || !(other instanceof NDArray)) {
+      return other == this;
+    }
+    NDArray that = (NDArray) other;
+    return !isDisposed() && !that.isDisposed() && shape.equals(that.shape) && Arrays.deepEquals(values(), that.values());
+  }
+
+  /** It follows the values, so do not write to an array that is a key of a map. */
+  @Override
+  public int hashCode() {
+    return isDisposed() ? shape.hashCode() : 31 * shape.hashCode() + Arrays.deepHashCode(values());
+  }
+
+  /** The values, and then a line such as "&lt;NDArray (2,3) cpu(0) float32&gt;". */
+  @Override
   public String toString() {
-    return "<NDArray " + shape + " " + dtype + (isDisposed() ? ", closed>" : ">");
+    String summary = "<NDArray " + shape + " " + context() + " " + tensor.dtype();
+    return isDisposed() ? summary + ", closed>" : Printing.of(this) + "\n" + summary + ">";
+  }
+
+  /** Null is no scope. */
+  void enter(ResourceScope owner) {
+    scope = owner;
+    if (owner != null) {
+      owner.add(this);
+    }
   }
 
   static float[] unbox(List<Float> elements) {
@@ -401,38 +357,33 @@ public final class NDArray extends NDArrayOperators implements AutoCloseable {
     return plain;
   }
 
-  private NDArray broadcast(String operation, NDArray other, NDArray out) {
+  NDArray broadcast(String operation, NDArray other, NDArray out) {
     return new Invocation("broadcast_" + operation).input(this, other).run(out)[0];
   }
 
-  private NDArray scalar(String operation, double other, NDArray out) {
+  NDArray scalar(String operation, double other, NDArray out) {
     return new Invocation("_" + operation + "_scalar").input(this).needed("scalar", other).run(out)[0];
   }
 
-  private <T> T read(DType type, T buffer) {
-    try (Call call = new Call()) {
-      Call.check(C.axil_tensor_read(call.use(this), type.ordinal(), shape.product(), buffer));
-    }
-    return buffer;
-  }
-
-  private NDArray write(DType type, int count, Object buffer) {
-    try (Call call = new Call()) {
-      Call.check(C.axil_tensor_write(call.use(this), type.ordinal(), count, buffer));
+  /** Closes `source`. */
+  private NDArray fillFrom(Tensor source) {
+    try (source) {
+      source.copyTo(tensor);
     }
     return this;
   }
 
-  private void write(String[] texts) {
-    if (texts.length != size()) {
-      throw new AxilException("the array " + shape + " has " + size() + " elements, not " + texts.length);
+  /** Numbers as doubles and as longs, since neither type holds all of the other. */
+  private Object[] values() {
+    if (dtype() == DType.String) {
+      return toStringArray();
     }
-    try (Call call = new Call()) {
-      Pointer tensor = call.use(this);
-      for (int i = 0; i < texts.length; i++) {
-        byte[] text = texts[i].getBytes(UTF_8);
-        Call.check(C.axil_tensor_set_string(tensor, i, text, text.length));
-      }
+    double[] reals = toFloat64Array();
+    long[] integers = toInt64Array();
+    for (int i = 0; i < reals.length; i++) {
+      reals[i] += 0.0; // Turns -0.0 into 0.0.
+      integers[i] = Double.isFinite(reals[i]) ? integers[i] : 0;
     }
+    return new Object[] {reals, integers};
   }
 }

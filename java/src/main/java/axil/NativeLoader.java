@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.jna.Library;
 import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -20,21 +21,22 @@ final class NativeLoader {
 
   private NativeLoader() {}
 
-  static CApi load() {
+  /** Gives the native methods of a class the functions of their names. */
+  static void bind(Class<?> functions) {
     String chosen = System.getProperty("axil.library");
     try {
-      return chosen == null ? unpackAndOpen() : open(chosen);
+      Native.register(functions, chosen == null ? unpackAndOpen() : open(chosen));
     } catch (IOException e) {
       throw new UncheckedIOException("cannot unpack Axil's native library", e);
     }
   }
 
-  private static CApi open(String path) {
-    return Native.load(
-        path, CApi.class, Map.of(Library.OPTION_STRING_ENCODING, "UTF-8", Library.OPTION_OPEN_FLAGS, RTLD_NOW));
+  private static NativeLibrary open(String path) {
+    return NativeLibrary.getInstance(
+        path, Map.of(Library.OPTION_STRING_ENCODING, "UTF-8", Library.OPTION_OPEN_FLAGS, RTLD_NOW));
   }
 
-  private static CApi unpackAndOpen() throws IOException {
+  private static NativeLibrary unpackAndOpen() throws IOException {
     String[] names;
     try (InputStream list = resource("libraries.txt")) {
       names = new String(list.readAllBytes(), UTF_8).split("\n");

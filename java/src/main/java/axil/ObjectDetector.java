@@ -18,6 +18,7 @@ import javax.imageio.ImageIO;
  * MultiBoxDetection does, or in three, as GluonCV's models do. Class names come from its synset.txt, and without
  * one they are numbers.
  */
+@SuppressWarnings("try") // A ResourceScope does its work unmentioned.
 public final class ObjectDetector implements AutoCloseable {
   private static final int FIELDS = 6;
 
@@ -50,15 +51,15 @@ public final class ObjectDetector implements AutoCloseable {
     boolean channelsLast = input.getLayout().equals("NHWC");
     int height = sizeOr(shape.get(channelsLast ? 1 : 2), images.get(0).getHeight());
     int width = sizeOr(shape.get(channelsLast ? 2 : 3), images.get(0).getWidth());
-    try (Arena arena = new Arena()) {
-      NDArray batch = arena.own(NDArray.zeros(new Shape(images.size(), 3, height, width), null, DType.Float32));
+    try (ResourceScope scope = new ResourceScope()) {
+      NDArray batch = NDArray.zeros(new Shape(images.size(), 3, height, width), null, DType.Float32);
       for (int i = 0; i < images.size(); i++) {
-        arena.own(batch.slice(i)).set(planesOf(reshapeImage(images.get(i), width, height)));
+        batch.slice(i).set(planesOf(reshapeImage(images.get(i), width, height)));
       }
       if (channelsLast) {
-        batch = arena.own(NDArray.transpose(batch, new Shape(0, 2, 3, 1), null)[0]);
+        batch = NDArray.transpose(batch, new Shape(0, 2, 3, 1), null)[0];
       }
-      return objectDetectWithNDArray(List.of(Fitting.convert(batch, input.getDType(), input, arena)), topK);
+      return objectDetectWithNDArray(List.of(Fitting.convert(batch, input.getDType(), input)), topK);
     }
   }
 
@@ -67,11 +68,11 @@ public final class ObjectDetector implements AutoCloseable {
     if (topK < 0) {
       throw new AxilException("topK must not be negative, but is " + topK);
     }
-    try (Arena arena = new Arena()) {
-      NDArray rows = rowsOf(arena.own(predictor.predictWithNDArray(input)), arena);
+    try (ResourceScope scope = new ResourceScope()) {
+      NDArray rows = rowsOf(predictor.predictWithNDArray(input));
       List<List<ObjectDetectorOutput>> found = new ArrayList<>();
       for (int i = 0; i < rows.shape().head(); i++) {
-        found.add(best(arena.own(rows.at(i)).toArray(), topK));
+        found.add(best(rows.at(i).toArray(), topK));
       }
       return found;
     }
@@ -133,15 +134,16 @@ public final class ObjectDetector implements AutoCloseable {
   }
 
   /** As (pictures, objects, FIELDS). */
-  private static NDArray rowsOf(List<NDArray> outputs, Arena arena) {
+  private static NDArray rowsOf(List<NDArray> outputs) {
     List<Integer> widths =
         outputs.stream().map(NDArray::shape).map(shape -> shape.length() == 3 ? shape.get(2) : 0).collect(toList());
     if (widths.equals(List.of(1, 1, 4))) {
-      return arena.own(NDArray.concat(outputs.toArray(NDArray[]::new), 3, 2, null)[0]);
+      return NDArray.concat(outputs.toArray(NDArray[]::new), 3, 2, null)[0];
     }
     if (!widths.contains(FIELDS)) {
+      List<Shape> shapes = outputs.stream().map(NDArray::shape).collect(toList());
       throw new AxilException(
-          AxilException.Kind.MODEL, "no output holds rows of class, score and four corners: they are " + outputs);
+          AxilException.Kind.MODEL, "no output holds rows of class, score and four corners: they are " + shapes);
     }
     return outputs.get(widths.indexOf(FIELDS));
   }

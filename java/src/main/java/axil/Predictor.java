@@ -1,10 +1,10 @@
 package axil;
 
-import static axil.CApi.C;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toUnmodifiableList;
 
-import com.sun.jna.Pointer;
 import java.io.File;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -14,22 +14,18 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
-import java.util.function.LongFunction;
 import java.util.function.ToIntFunction;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
- * A model of any format that is ready to run. Any number of threads may share it. To interrupt a thread, as
- * Future.cancel(true) does, stops its run with a CancellationException.
+ * A {@link Model} of any format in the shape of MXNet's Predictor. Any number of threads may share it. To interrupt a
+ * thread, as Future.cancel(true) does, stops its run with a CancellationException.
  */
+@SuppressWarnings("try") // A ResourceScope does its work unmentioned.
 public final class Predictor implements AutoCloseable {
-  private static final CApi.Question IS_INTERRUPTED = context -> Thread.currentThread().isInterrupted() ? 1 : 0;
-
-  private final Handle handle;
+  private final Model model;
   private final List<DataDesc> inputs;
   private final List<DataDesc> outputs;
-  private final List<String> labels;
   private final Map<String, Integer> describedBatches = new HashMap<>();
 
   /** Takes the inputs as the model states them. For MXNet's files, takes the highest epoch. */
@@ -49,21 +45,16 @@ public final class Predictor implements AutoCloseable {
 
   private Predictor(String path, String weights, List<DataDesc> inputDescriptors, List<Context> contexts) {
     List<DataDesc> described = inputDescriptors.stream().map(Predictor::withFreeBatch).collect(toList());
-    Pointer model = load(path, weights, described, contexts.isEmpty() ? Context.cpu() : contexts.get(0));
-    handle = new Handle("Predictor", model, C::axil_model_free);
+    model = load(path, weights, described, contexts.isEmpty() ? Context.cpu() : contexts.get(0));
 
     for (DataDesc input : inputDescriptors) {
       describedBatches.put(input.getName(), input.batchAxis() < 0 ? 1 : input.getShape().get(input.batchAxis()));
     }
     Map<String, DataDesc> ordered = new LinkedHashMap<>();
     described.forEach(input -> ordered.put(input.getName(), input));
-    for (Pointer input : untilNull(i -> C.axil_model_input(model, i))) {
-      ordered.put(C.axil_value_name(input), describe(input));
-    }
+    model.inputs().forEach(input -> ordered.put(input.name(), describe(input)));
     inputs = List.copyOf(ordered.values());
-    outputs =
-        List.copyOf(untilNull(i -> C.axil_model_output(model, i)).stream().map(Predictor::describe).collect(toList()));
-    labels = List.copyOf(untilNull(i -> C.axil_model_label(model, i)));
+    outputs = model.outputs().stream().map(Predictor::describe).collect(toUnmodifiableList());
   }
 
   /** In the order that the predict methods take them: those that were described come first. */
@@ -77,7 +68,7 @@ public final class Predictor implements AutoCloseable {
 
   /** The names of the classes, if they come with the model. */
   public List<String> getLabels() {
-    return labels;
+    return model.labels();
   }
 
   /**
@@ -85,20 +76,22 @@ public final class Predictor implements AutoCloseable {
    * shape open, and an element that the type on the other side cannot hold.
    */
   public float[][] predict(float[][] input) {
-    try (Arena arena = new Arena()) {
+    try (ResourceScope scope = new ResourceScope()) {
       BiFunction<float[], Shape, NDArray> toArray = (flat, shape) -> new NDArray(flat, shape, Context.cpu());
-      return predictFlat(input, flat -> flat.length, toArray, DType.Float32, arena).stream()
-          .map(NDArray::toArray)
-          .toArray(float[][]::new);
+      List<NDArray> results = predictFlat(input, flat -> flat.length, toArray, DType.Float32);
+      float[][] flats = new float[results.size()][];
+      Arrays.setAll(flats, i -> results.get(i).toArray());
+      return flats;
     }
   }
 
   public double[][] predict(double[][] input) {
-    try (Arena arena = new Arena()) {
+    try (ResourceScope scope = new ResourceScope()) {
       BiFunction<double[], Shape, NDArray> toArray = (flat, shape) -> new NDArray(flat, shape, Context.cpu());
-      return predictFlat(input, flat -> flat.length, toArray, DType.Float64, arena).stream()
-          .map(NDArray::toFloat64Array)
-          .toArray(double[][]::new);
+      List<NDArray> results = predictFlat(input, flat -> flat.length, toArray, DType.Float64);
+      double[][] flats = new double[results.size()][];
+      Arrays.setAll(flats, i -> results.get(i).toFloat64Array());
+      return flats;
     }
   }
 
@@ -111,50 +104,49 @@ public final class Predictor implements AutoCloseable {
   /** Takes a batch for each input, and returns one for each output. The caller closes those. */
   public List<NDArray> predictWithNDArray(List<NDArray> input) {
     checkCount(input.size());
-    String[] names = inputs.stream().map(DataDesc::getName).toArray(String[]::new);
-    return run(names, input).stream().map(Map.Entry::getValue).collect(toList());
+    Map<String, Tensor> named = new HashMap<>();
+    for (int i = 0; i < inputs.size(); i++) {
+      named.put(inputs.get(i).getName(), input.get(i).tensor);
+    }
+    Tensors results = model.run(named);
+    List<NDArray> arrays = new ArrayList<>();
+    for (int i = 0; i < results.size(); i++) {
+      arrays.add(new NDArray(results.get(i)));
+    }
+    return arrays;
   }
 
   /** The same by name, in the order of the outputs. */
   public Map<String, NDArray> predict(Map<String, NDArray> input) {
+    Map<String, Tensor> named = new HashMap<>();
+    input.forEach((name, array) -> named.put(name, array.tensor));
     Map<String, NDArray> results = new LinkedHashMap<>();
-    run(input.keySet().toArray(String[]::new), new ArrayList<>(input.values()))
-        .forEach(output -> results.put(output.getKey(), output.getValue()));
+    model.run(named).asMap().forEach((name, tensor) -> results.put(name, new NDArray(tensor)));
     return results;
   }
 
   /** Runs that have begun still finish. */
   @Override
   public void close() {
-    handle.close();
-  }
-
-  private List<Map.Entry<String, NDArray>> run(String[] names, List<NDArray> arrays) {
-    try (Call call = new Call()) {
-      return Call.arrays(
-          list ->
-              C.axil_model_run_until(
-                  call.use(handle), names, call.use(arrays), names.length, Double.POSITIVE_INFINITY,
-                  IS_INTERRUPTED, null, list));
-    }
+    model.close();
   }
 
   /** The results have the type in which the elements were given. */
   private <T> List<NDArray> predictFlat(
-      T[] flats, ToIntFunction<T> length, BiFunction<T, Shape, NDArray> toArray, DType type, Arena arena) {
+      T[] flats, ToIntFunction<T> length, BiFunction<T, Shape, NDArray> toArray, DType type) {
     checkCount(flats.length);
     List<NDArray> arrays = new ArrayList<>();
     for (int i = 0; i < flats.length; i++) {
       DataDesc input = inputs.get(i);
       int batch = describedBatches.getOrDefault(input.getName(), Shape.ANY);
       Shape shape = Fitting.shape(input, length.applyAsInt(flats[i]), batch);
-      NDArray given = arena.own(toArray.apply(flats[i], shape));
-      arrays.add(Fitting.convert(given, input.getDType(), input, arena));
+      arrays.add(Fitting.convert(toArray.apply(flats[i], shape), input.getDType(), input));
     }
-    List<NDArray> results = arena.own(predictWithNDArray(arrays));
-    return IntStream.range(0, results.size())
-        .mapToObj(i -> Fitting.convert(results.get(i), type, outputs.get(i), arena))
-        .collect(toList());
+    List<NDArray> results = predictWithNDArray(arrays);
+    for (int i = 0; i < results.size(); i++) {
+      results.set(i, Fitting.convert(results.get(i), type, outputs.get(i)));
+    }
+    return results;
   }
 
   private void checkCount(int count) {
@@ -182,40 +174,32 @@ public final class Predictor implements AutoCloseable {
     return new DataDesc(input.getName(), new Shape(sizes), input.getDType(), "N" + input.getLayout());
   }
 
-  private static Pointer load(String path, String weights, List<DataDesc> described, Context context) {
-    Pointer options = Call.result(C::axil_options_create);
-    try {
-      if (weights != null) {
-        Call.check(C.axil_options_set_weights(options, weights));
-      }
-      Call.check(C.axil_options_set_normalizer(options, context.normalizer ? 1 : 0));
-      if (context.threads > 0) {
-        Call.check(C.axil_options_set_threads(options, context.threads));
-      }
-      for (DataDesc input : described) {
-        long[] shape = input.getShape().toLongs();
-        Call.check(
-            C.axil_options_describe_input(
-                options, input.getName(), input.getDType().ordinal(), shape, shape.length, input.getLayout()));
-      }
-      return Call.result(model -> C.axil_model_load(path, options, model));
-    } finally {
-      C.axil_options_free(options);
+  private static Model load(String path, String weights, List<DataDesc> described, Context context) {
+    ReadOptions reading = new ReadOptions().normalizer(context.normalizer);
+    if (weights != null) {
+      reading.weights(Path.of(weights));
     }
+    for (DataDesc input : described) {
+      Object[] sizes = input.getShape().toVector().stream().map(size -> size == Shape.ANY ? null : size).toArray();
+      reading.type(input.getName(), TensorType.of(input.getDType(), sizes));
+      if (!input.getLayout().equals(Layout.UNDEFINED)) {
+        reading.layout(input.getName(), input.getLayout());
+      }
+    }
+    CompileOptions compiling = new CompileOptions();
+    if (context.threads > 0) {
+      compiling.threads(context.threads);
+    }
+    return Model.load(Path.of(path), reading, compiling);
   }
 
-  private static DataDesc describe(Pointer value) {
-    int rank = C.axil_value_rank(value);
-    long[] sizes = IntStream.range(0, rank).mapToLong(axis -> C.axil_value_size(value, axis)).toArray();
-    String layout = C.axil_value_layout(value);
-    return new DataDesc(
-        C.axil_value_name(value),
-        rank < 0 ? null : Shape.of(sizes),
-        DType.values()[C.axil_value_dtype(value)],
-        layout.length() == rank ? layout : Layout.UNDEFINED);
+  private static DataDesc describe(Value value) {
+    Shape shape = value.shape().map(Predictor::numbersOf).orElse(null);
+    boolean hasLayout = shape != null && value.layout().length() == shape.length();
+    return new DataDesc(value.name(), shape, value.dtype(), hasLayout ? value.layout() : Layout.UNDEFINED);
   }
 
-  private static <T> List<T> untilNull(LongFunction<T> item) {
-    return LongStream.iterate(0, i -> i + 1).mapToObj(item).takeWhile(Objects::nonNull).collect(toList());
+  private static Shape numbersOf(List<Dim> sizes) {
+    return Shape.of(sizes.stream().mapToLong(size -> size.isConstant() ? size.value() : Shape.ANY).toArray());
   }
 }

@@ -22,10 +22,17 @@ public final class Shape {
   }
 
   static Shape of(long[] sizes) {
-    return new Shape(Arrays.stream(sizes).mapToInt(Math::toIntExact).toArray());
+    int[] narrowed = new int[sizes.length];
+    Arrays.setAll(narrowed, axis -> Math.toIntExact(sizes[axis]));
+    return new Shape(narrowed);
   }
 
   public int get(int axis) {
+    return sizes[axis];
+  }
+
+  /** The same as {@link #get}. */
+  public int apply(int axis) {
     return sizes[axis];
   }
 
@@ -53,7 +60,11 @@ public final class Shape {
 
   /** The number of elements. Throws if an int cannot hold it. */
   public int product() {
-    return Arrays.stream(sizes).reduce(1, Math::multiplyExact);
+    int product = 1;
+    for (int size : sizes) {
+      product = Math.multiplyExact(product, size);
+    }
+    return product;
   }
 
   public int[] toArray() {
@@ -65,7 +76,9 @@ public final class Shape {
   }
 
   long[] toLongs() {
-    return Arrays.stream(sizes).asLongStream().toArray();
+    long[] widened = new long[sizes.length];
+    Arrays.setAll(widened, axis -> sizes[axis]);
+    return widened;
   }
 
   Shape with(int axis, int size) {

@@ -3,6 +3,7 @@ package axil;
 import static org.junit.jupiter.api.Assertions.*;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -56,13 +57,52 @@ class NDArrayTest {
     NDArray row = x.at(1);
     NDArray copy = x.copy();
     row.multiplyInplace(10).addInplace(x.at(0));
-    x.T().at(0).set(7);
+    x.reshape(-1).slice(0).set(7);
+    x.slice(1, 2).reshape(3).at(0).asTensor().asByteBuffer().putFloat(7);
     assertHolds(x, 7, 1, 2, 7, 41, 52);
     assertHolds(copy.greater(3), 0, 0, 0, 0, 1, 1);
     x.close();
     assertHolds(row, 7, 41, 52);
     assertEquals(41, row.at(1).toScalar());
     assertThrows(AxilException.class, () -> copy.at(2));
+  }
+
+  @Test
+  void operatorsAndTheTransposeCopy() {
+    NDArray x = counting(1, 3);
+    List<NDArray> copies =
+        List.of(
+            x.T(), x.copy(), x.asType(DType.Float32), x.copyTo(CPU), NDArray.copyOf(x.asTensor()),
+            NDArray.swapaxes(new swapaxesParam(x))[0], NDArray.transpose(x, null, null)[0], NDArray.flatten(x, null)[0],
+            NDArray.reshape(new reshapeParam(x).setShape(new Shape(3)))[0], NDArray.expand_dims(x, 0, null)[0],
+            NDArray.squeeze(x, null, null)[0], NDArray.slice_axis(x, 0, 0, 1, null)[0]);
+    x.set(new float[] {9, 9, 9});
+    copies.forEach(copy -> assertHolds(copy, 0, 1, 2));
+  }
+
+  @Test
+  void equalArraysHaveTheSameShapeAndValues() {
+    NDArray x = new NDArray(new float[] {-0f, 1}, new Shape(2), CPU);
+    for (NDArray same : List.of(counting(2), counting(2).asType(DType.Int8))) {
+      assertEquals(x, same);
+      assertEquals(x.hashCode(), same.hashCode());
+    }
+    assertNotEquals(x, counting(1, 2));
+    assertNotEquals(x, x.add(1e-6));
+    assertEquals(x.div(0), x.div(0));
+    assertNotEquals(new NDArray(new long[] {1L << 60}, new Shape(1), CPU), new NDArray(new long[] {(1L << 60) + 1}, new Shape(1), CPU));
+    assertNotEquals(x, new NDArray(new String[] {"0", "1"}, new Shape(2), CPU));
+  }
+
+  @Test
+  void toStringShowsTheValues() {
+    assertEquals("[[0.0, 1.0],\n [2.0, 3.0]]\n<NDArray (2,2) cpu(0) float32>", counting(2, 2).toString());
+    assertEquals(
+        "[[0, 1, 2, ..., 997, 998, 999],\n [1000, 1001, 1002, ..., 1997, 1998, 1999]]\n<NDArray (2,1000) cpu(0) int32>",
+        counting(2, 1000).asType(DType.Int32).toString());
+    NDArray closed = counting(2);
+    closed.close();
+    assertEquals("<NDArray (2) cpu(0) float32, closed>", closed.toString());
   }
 
   @Test

@@ -1,5 +1,6 @@
 package axil;
 
+import static axil.Fixtures.assertRefused;
 import static axil.NDArrayTest.CPU;
 import static axil.NDArrayTest.assertHolds;
 import static org.junit.jupiter.api.Assertions.*;
@@ -22,7 +23,6 @@ import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
 class PredictorTest {
@@ -98,11 +98,6 @@ class PredictorTest {
     return new Predictor(file.toString(), List.of(new DataDesc("data", shape, from, Layout.NT)), List.of(CPU));
   }
 
-  static void assertRefused(String cause, Executable call) {
-    String message = assertThrows(AxilException.class, call).getMessage();
-    assertTrue(message.contains(cause), message);
-  }
-
   @Test
   void aFlatArrayDecidesOnlyOneFreeSize() throws IOException {
     float[][] four = {{1, 2, 3, 4}};
@@ -128,7 +123,7 @@ class PredictorTest {
     Predictor counts = casting(one, DType.Int32, DType.Int64);
     assertArrayEquals(new double[][] {{16777217}}, counts.predict(new double[][] {{16777217}}));
     NDArray odd = new NDArray(new long[] {16777217}, one, CPU);
-    assertRefused("does not fit float32", () -> Fitting.convert(odd, DType.Float32, counts.getOutputs().get(0), new Arena()));
+    assertRefused("does not fit float32", () -> Fitting.convert(odd, DType.Float32, counts.getOutputs().get(0)));
   }
 
   @Test

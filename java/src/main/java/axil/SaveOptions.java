@@ -1,0 +1,29 @@
+package axil;
+
+import static axil.CApi.*;
+
+/** For {@link Graph#save}. */
+public final class SaveOptions extends Options<SaveOptions> {
+  /** The defaults: simplified, and checked only if the result replaces its original. */
+  public SaveOptions() {}
+
+  /** From 13 on. By default 17, or the oldest after it that can hold the graph. */
+  public SaveOptions opset(int version) {
+    return with((options, call) -> axil_options_set_opset(options, version));
+  }
+
+  /** False means no rewrites, so that every tensor that the outputs need keeps its name. */
+  public SaveOptions simplify(boolean isSimplified) {
+    return with((options, call) -> axil_options_set_simplify(options, Call.flag(isSimplified)));
+  }
+
+  /** True compares the result with the original, and writes it only if they agree. */
+  public SaveOptions check(boolean isChecked) {
+    return with((options, call) -> axil_options_set_check(options, Call.flag(isChecked)));
+  }
+
+  /** The same check, with chosen inputs or a tolerance. */
+  public SaveOptions check(VerifyOptions how) {
+    return check(true).withAll(how);
+  }
+}
