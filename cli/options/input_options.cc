@@ -272,7 +272,16 @@ Gathered InputOptions::gather_with_rows(const Graph& graph, bool random) const {
 }
 
 Inputs InputOptions::given(const Graph& graph) const {
-  return for_one_run(graph, read_files(graph, files_, picture_, Missing::Leave));
+  std::vector<std::string> files = files_;
+  for (std::string& text : files) {
+    const Request request = parse_request(graph, text);
+    if (!is_folder(request.path)) continue;
+    const auto [samples, strays] = expand_folders({request.path}, false);
+    check(!samples.empty(), "the folder {} holds no inputs", quote(request.path));
+    text = text.substr(0, text.size() - request.path.size()) + samples.front();
+    print_note(str("Of the folder, {} is used.", quote(samples.front())));
+  }
+  return for_one_run(graph, read_files(graph, files, picture_, Missing::Leave));
 }
 
 bool InputOptions::has_folder(const Graph& graph) const {

@@ -33,7 +33,7 @@ class InputOptions {
   Inputs gather(const Graph& graph, bool random) const;
   /// The same, with the rows of tables apart.
   Gathered gather_with_rows(const Graph& graph, bool random) const;
-  /// As `gather`, but inputs that have no file are left out.
+  /// As `gather`, but inputs that have no file are left out, and a folder stands for its first file.
   Inputs given(const Graph& graph) const;
   /// The paths of the files that `gather` reads.
   std::vector<std::string> paths(const Graph& graph) const;

@@ -23,24 +23,28 @@
 #define AXIL_CUDNN AXIL_PARAM(Text, cudnn_tune, "None") AXIL_PARAM(Bool, cudnn_off, false)
 #define AXIL_KERNEL \
   AXIL_NEEDS(Ints, kernel) AXIL_PARAM(Ints, stride, {}) AXIL_PARAM(Ints, dilate, {}) AXIL_PARAM(Ints, pad, {})
-AXIL_OPERATOR(Convolution, "Convolution_v1", One, "data weight bias?",
-  AXIL_KERNEL AXIL_NEEDS(Int, num_filter) AXIL_PARAM(Int, num_group, 1) AXIL_PARAM(Int, workspace, 1024)
-  AXIL_PARAM(Bool, no_bias, false) AXIL_CUDNN AXIL_PARAM(Text, layout, "None"))
+#define AXIL_CONVOLUTION \
+  AXIL_KERNEL AXIL_NEEDS(Int, num_filter) AXIL_PARAM(Int, num_group, 1) AXIL_PARAM(Int, workspace, 1024) \
+  AXIL_PARAM(Bool, no_bias, false) AXIL_CUDNN AXIL_PARAM(Text, layout, "None")
+AXIL_OPERATOR(Convolution, "Convolution_v1", One, "data weight bias?", AXIL_CONVOLUTION)
 AXIL_OPERATOR(Deconvolution, "", One, "data weight bias?",
   AXIL_KERNEL AXIL_PARAM(Ints, adj, {}) AXIL_PARAM(Ints, target_shape, {}) AXIL_NEEDS(Int, num_filter)
   AXIL_PARAM(Int, num_group, 1) AXIL_PARAM(Int, workspace, 512) AXIL_PARAM(Bool, no_bias, true) AXIL_CUDNN
   AXIL_PARAM(Text, layout, "None"))
-AXIL_OPERATOR(FullyConnected, "", One, "data weight bias?",
-  AXIL_NEEDS(Int, num_hidden) AXIL_PARAM(Bool, no_bias, false) AXIL_PARAM(Bool, flatten, true))
-AXIL_OPERATOR(Embedding, "_contrib_SparseEmbedding", One, "data weight",
-  AXIL_NEEDS(Int, input_dim) AXIL_NEEDS(Int, output_dim) AXIL_PARAM(Text, dtype, "float32")
-  AXIL_PARAM(Bool, sparse_grad, false))
-AXIL_OPERATOR(RNN, "", Many, "data parameters state state_cell? sequence_length?",
-  AXIL_NEEDS(Int, state_size) AXIL_NEEDS(Int, num_layers) AXIL_PARAM(Bool, bidirectional, false)
-  AXIL_NEEDS(Text, mode) AXIL_PARAM(Float, p, 0) AXIL_PARAM(Bool, state_outputs, false)
-  AXIL_PARAM(MaybeInt, projection_size, None) AXIL_PARAM(MaybeFloat, lstm_state_clip_min, None)
-  AXIL_PARAM(MaybeFloat, lstm_state_clip_max, None) AXIL_PARAM(Bool, lstm_state_clip_nan, false)
-  AXIL_PARAM(Bool, use_sequence_length, false))
+#define AXIL_DENSE \
+  AXIL_NEEDS(Int, num_hidden) AXIL_PARAM(Bool, no_bias, false) AXIL_PARAM(Bool, flatten, true)
+AXIL_OPERATOR(FullyConnected, "", One, "data weight bias?", AXIL_DENSE)
+#define AXIL_TABLE \
+  AXIL_NEEDS(Int, input_dim) AXIL_NEEDS(Int, output_dim) AXIL_PARAM(Text, dtype, "float32") \
+  AXIL_PARAM(Bool, sparse_grad, false)
+AXIL_OPERATOR(Embedding, "_contrib_SparseEmbedding", One, "data weight", AXIL_TABLE)
+#define AXIL_RECURRENCE \
+  AXIL_NEEDS(Int, state_size) AXIL_NEEDS(Int, num_layers) AXIL_PARAM(Bool, bidirectional, false) \
+  AXIL_NEEDS(Text, mode) AXIL_PARAM(Float, p, 0) AXIL_PARAM(Bool, state_outputs, false) \
+  AXIL_PARAM(MaybeInt, projection_size, None) AXIL_PARAM(MaybeFloat, lstm_state_clip_min, None) \
+  AXIL_PARAM(MaybeFloat, lstm_state_clip_max, None) AXIL_PARAM(Bool, lstm_state_clip_nan, false) \
+  AXIL_PARAM(Bool, use_sequence_length, false)
+AXIL_OPERATOR(RNN, "", Many, "data parameters state state_cell? sequence_length?", AXIL_RECURRENCE)
 AXIL_OPERATOR(Dropout, "", One, "data",
   AXIL_PARAM(Float, p, 0.5) AXIL_PARAM(Text, mode, "training") AXIL_PARAM(Ints, axes, {})
   AXIL_PARAM(MaybeBool, cudnn_off, false))
@@ -50,9 +54,10 @@ AXIL_OPERATOR(Dropout, "", One, "data",
 #define AXIL_POOL AXIL_PARAM(Ints, kernel, {}) AXIL_PARAM(Text, pool_type, "max") AXIL_PARAM(Bool, global_pool, false)
 #define AXIL_POOL_STEPS \
   AXIL_PARAM(Text, pooling_convention, "valid") AXIL_PARAM(Ints, stride, {}) AXIL_PARAM(Ints, pad, {})
-AXIL_OPERATOR(Pooling, "", One, "data",
-  AXIL_POOL AXIL_PARAM(Bool, cudnn_off, false) AXIL_POOL_STEPS AXIL_PARAM(MaybeInt, p_value, None)
-  AXIL_PARAM(MaybeBool, count_include_pad, None) AXIL_PARAM(Text, layout, "None"))
+#define AXIL_POOLING \
+  AXIL_POOL AXIL_PARAM(Bool, cudnn_off, false) AXIL_POOL_STEPS AXIL_PARAM(MaybeInt, p_value, None) \
+  AXIL_PARAM(MaybeBool, count_include_pad, None) AXIL_PARAM(Text, layout, "None")
+AXIL_OPERATOR(Pooling, "", One, "data", AXIL_POOLING)
 AXIL_OPERATOR(Pooling_v1, "", One, "data", AXIL_POOL AXIL_POOL_STEPS)
 AXIL_OPERATOR(_contrib_AdaptiveAvgPooling2D, "", One, "data", AXIL_PARAM(Ints, output_size, {}))
 AXIL_OPERATOR(UpSampling, "", One, "data...",
@@ -64,13 +69,13 @@ AXIL_OPERATOR(_contrib_BilinearResize2D, "", One, "data like?",
 
 // Normalisation
 
+#define AXIL_CALIBRATION AXIL_PARAM(MaybeFloat, min_calib_range, None) AXIL_PARAM(MaybeFloat, max_calib_range, None)
 #define AXIL_STATISTICS \
   AXIL_PARAM(Float, eps, 0.001) AXIL_PARAM(Float, momentum, 0.9) AXIL_PARAM(Bool, fix_gamma, true) \
   AXIL_PARAM(Bool, use_global_stats, false) AXIL_PARAM(Bool, output_mean_var, false)
 #define AXIL_BATCH_NORM(name, others) \
   AXIL_OPERATOR(name, others, One, "data gamma beta moving_mean moving_var", \
-    AXIL_STATISTICS AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, cudnn_off, false) \
-    AXIL_PARAM(MaybeFloat, min_calib_range, None) AXIL_PARAM(MaybeFloat, max_calib_range, None))
+    AXIL_STATISTICS AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, cudnn_off, false) AXIL_CALIBRATION)
 AXIL_BATCH_NORM(BatchNorm, "BatchNorm_v1 CuDNNBatchNorm")
 AXIL_BATCH_NORM(_contrib_BatchNormWithReLU, "")
 AXIL_OPERATOR(_contrib_SyncBatchNorm, "", One, "data gamma beta moving_mean moving_var",
@@ -116,50 +121,50 @@ AXIL_OPERATOR(MakeLoss, "make_loss", One, "data",
 
 // Functions of each element
 
-AXIL_UNARY(identity, "_copy _CrossDeviceCopy")
+AXIL_UNARY(identity, "_copy _CrossDeviceCopy _np_copy")
 AXIL_UNARY(stop_gradient, "BlockGrad")
-AXIL_UNARY(abs, "")
-AXIL_UNARY(negative, "")
-AXIL_UNARY(sign, "")
-AXIL_UNARY(relu, "")
-AXIL_UNARY(sigmoid, "")
+AXIL_UNARY(abs, "_npi_absolute")
+AXIL_UNARY(negative, "_npi_negative")
+AXIL_UNARY(sign, "_npi_sign")
+AXIL_UNARY(relu, "_npx_relu")
+AXIL_UNARY(sigmoid, "_npx_sigmoid")
 AXIL_UNARY(softsign, "")
-AXIL_UNARY(floor, "")
-AXIL_UNARY(ceil, "")
-AXIL_UNARY(trunc, "")
-AXIL_UNARY(fix, "")
+AXIL_UNARY(floor, "_npi_floor")
+AXIL_UNARY(ceil, "_npi_ceil")
+AXIL_UNARY(trunc, "_npi_trunc")
+AXIL_UNARY(fix, "_npi_fix")
 AXIL_UNARY(round, "")
-AXIL_UNARY(rint, "")
-AXIL_UNARY(reciprocal, "")
-AXIL_UNARY(square, "")
-AXIL_UNARY(sqrt, "")
+AXIL_UNARY(rint, "_npi_rint")
+AXIL_UNARY(reciprocal, "_npi_reciprocal")
+AXIL_UNARY(square, "_npi_square")
+AXIL_UNARY(sqrt, "_npi_sqrt")
 AXIL_UNARY(rsqrt, "")
-AXIL_UNARY(cbrt, "")
+AXIL_UNARY(cbrt, "_npi_cbrt")
 AXIL_UNARY(rcbrt, "")
-AXIL_UNARY(exp, "")
-AXIL_UNARY(expm1, "")
-AXIL_UNARY(log, "")
-AXIL_UNARY(log2, "")
-AXIL_UNARY(log10, "")
-AXIL_UNARY(log1p, "")
+AXIL_UNARY(exp, "_npi_exp")
+AXIL_UNARY(expm1, "_npi_expm1")
+AXIL_UNARY(log, "_npi_log")
+AXIL_UNARY(log2, "_npi_log2")
+AXIL_UNARY(log10, "_npi_log10")
+AXIL_UNARY(log1p, "_npi_log1p")
 AXIL_UNARY(erf, "")
 AXIL_UNARY(erfinv, "")
 AXIL_UNARY(gamma, "")
 AXIL_UNARY(gammaln, "")
-AXIL_UNARY(sin, "")
-AXIL_UNARY(cos, "")
-AXIL_UNARY(tan, "")
-AXIL_UNARY(arcsin, "")
-AXIL_UNARY(arccos, "")
-AXIL_UNARY(arctan, "")
-AXIL_UNARY(sinh, "")
-AXIL_UNARY(cosh, "")
-AXIL_UNARY(tanh, "")
-AXIL_UNARY(arcsinh, "")
-AXIL_UNARY(arccosh, "")
-AXIL_UNARY(arctanh, "")
-AXIL_UNARY(degrees, "")
-AXIL_UNARY(radians, "")
+AXIL_UNARY(sin, "_npi_sin")
+AXIL_UNARY(cos, "_npi_cos")
+AXIL_UNARY(tan, "_npi_tan")
+AXIL_UNARY(arcsin, "_npi_arcsin")
+AXIL_UNARY(arccos, "_npi_arccos")
+AXIL_UNARY(arctan, "_npi_arctan")
+AXIL_UNARY(sinh, "_npi_sinh")
+AXIL_UNARY(cosh, "_npi_cosh")
+AXIL_UNARY(tanh, "_npi_tanh")
+AXIL_UNARY(arcsinh, "_npi_arcsinh")
+AXIL_UNARY(arccosh, "_npi_arccosh")
+AXIL_UNARY(arctanh, "_npi_arctanh")
+AXIL_UNARY(degrees, "_npi_degrees")
+AXIL_UNARY(radians, "_npi_radians")
 AXIL_UNARY(logical_not, "")
 AXIL_UNARY(_contrib_div_sqrt_dim, "")
 AXIL_OPERATOR(clip, "", One, "data", AXIL_NEEDS(Float, a_min) AXIL_NEEDS(Float, a_max))
@@ -239,6 +244,7 @@ AXIL_REDUCTION(mean, "")
 AXIL_REDUCTION(prod, "")
 AXIL_REDUCTION(max, "max_axis")
 AXIL_REDUCTION(min, "min_axis")
+AXIL_REDUCTION(_square_sum, "")
 AXIL_REDUCTION(nansum, "")
 AXIL_REDUCTION(nanprod, "")
 AXIL_OPERATOR(norm, "", One, "data",
@@ -264,6 +270,9 @@ AXIL_OPERATOR(linalg_gemm, "_linalg_gemm", One, "A B C",
   AXIL_TRANSPOSES AXIL_PARAM(Float, alpha, 1) AXIL_PARAM(Float, beta, 1) AXIL_PARAM(Int, axis, -2))
 AXIL_OPERATOR(linalg_gemm2, "_linalg_gemm2", One, "A B",
   AXIL_TRANSPOSES AXIL_PARAM(Float, alpha, 1) AXIL_PARAM(Int, axis, -2))
+AXIL_OPERATOR(linalg_trmm, "_linalg_trmm", One, "A B",
+  AXIL_PARAM(Bool, transpose, false) AXIL_PARAM(Bool, rightside, false) AXIL_PARAM(Bool, lower, true)
+  AXIL_PARAM(Float, alpha, 1))
 AXIL_OPERATOR(_contrib_interleaved_matmul_selfatt_qk, "", One, "queries_keys_values", AXIL_NEEDS(Int, heads))
 AXIL_OPERATOR(_contrib_interleaved_matmul_selfatt_valatt, "", One, "queries_keys_values attention",
   AXIL_NEEDS(Int, heads))
@@ -283,7 +292,7 @@ AXIL_OPERATOR(reshape_like, "", One, "lhs rhs",
 AXIL_OPERATOR(flatten, "Flatten", View, "data", )
 AXIL_OPERATOR(expand_dims, "", View, "data", AXIL_NEEDS(Int, axis))
 AXIL_OPERATOR(squeeze, "", View, "data", AXIL_PARAM(Ints, axis, {}))
-AXIL_OPERATOR(transpose, "", View, "data", AXIL_PARAM(Ints, axes, {}))
+AXIL_OPERATOR(transpose, "_np_transpose", View, "data", AXIL_PARAM(Ints, axes, {}))
 AXIL_OPERATOR(swapaxes, "SwapAxis", View, "data", AXIL_PARAM(Int, dim1, 0) AXIL_PARAM(Int, dim2, 0))
 AXIL_OPERATOR(depth_to_space, "", One, "data", AXIL_NEEDS(Int, block_size))
 AXIL_OPERATOR(space_to_depth, "", One, "data", AXIL_NEEDS(Int, block_size))
@@ -306,11 +315,12 @@ AXIL_OPERATOR(Crop, "", One, "data...",
 AXIL_OPERATOR(reverse, "flip", One, "data", AXIL_NEEDS(Ints, axis))
 AXIL_OPERATOR(split, "SliceChannel", Many, "data",
   AXIL_NEEDS(Int, num_outputs) AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, squeeze_axis, false))
-AXIL_OPERATOR(_split_v2, "", Many, "data",
-  AXIL_NEEDS(Ints, indices) AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, squeeze_axis, false) AXIL_PARAM(Int, sections, 0))
+#define AXIL_SECTIONS \
+  AXIL_NEEDS(Ints, indices) AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, squeeze_axis, false) AXIL_PARAM(Int, sections, 0)
+AXIL_OPERATOR(_split_v2, "", Many, "data", AXIL_SECTIONS)
 AXIL_OPERATOR(concat, "Concat _rnn_param_concat", One, "data...",
   AXIL_PARAM(MaybeInt, num_args, None) AXIL_PARAM(Int, dim, 1))
-AXIL_OPERATOR(stack, "", One, "data...", AXIL_PARAM(Int, axis, 0) AXIL_PARAM(MaybeInt, num_args, None))
+AXIL_OPERATOR(stack, "_npi_stack", One, "data...", AXIL_PARAM(Int, axis, 0) AXIL_PARAM(MaybeInt, num_args, None))
 AXIL_OPERATOR(pad, "Pad", One, "data",
   AXIL_NEEDS(Text, mode) AXIL_NEEDS(Ints, pad_width) AXIL_PARAM(Float, constant_value, 0))
 
@@ -326,6 +336,7 @@ AXIL_OPERATOR(one_hot, "", One, "indices",
   AXIL_NEEDS(Int, depth) AXIL_PARAM(Float, on_value, 1) AXIL_PARAM(Float, off_value, 0)
   AXIL_PARAM(Text, dtype, "float32"))
 AXIL_OPERATOR(_contrib_boolean_mask, "", One, "data index", AXIL_PARAM(Int, axis, 0))
+AXIL_OPERATOR(_sparse_retain, "", One, "data indices", )
 AXIL_OPERATOR(SequenceMask, "", One, "data sequence_length?",
   AXIL_PARAM(Bool, use_sequence_length, false) AXIL_PARAM(Float, value, 0) AXIL_PARAM(Int, axis, 0))
 AXIL_OPERATOR(SequenceLast, "", One, "data sequence_length?",
@@ -340,7 +351,7 @@ AXIL_OPERATOR(_zeros, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS)
 AXIL_OPERATOR(_ones, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS)
 AXIL_OPERATOR(_full, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS AXIL_NEEDS(Float, value))
 AXIL_OPERATOR(_eye, "", One, "", AXIL_NEEDS(Int, N) AXIL_PARAM(Int, M, 0) AXIL_PARAM(Int, k, 0) AXIL_ELEMENTS)
-AXIL_OPERATOR(_arange, "", One, "",
+AXIL_OPERATOR(_arange, "_npi_arange", One, "",
   AXIL_NEEDS(Float, start) AXIL_PARAM(MaybeFloat, stop, None) AXIL_PARAM(Float, step, 1) AXIL_PARAM(Int, repeat, 1)
   AXIL_PARAM(Bool, infer_range, false) AXIL_ELEMENTS)
 AXIL_OPERATOR(_contrib_arange_like, "", One, "data",
@@ -436,6 +447,183 @@ AXIL_OPERATOR(_npi_multinomial, "", One, "a?",
 AXIL_OPERATOR(_npi_choice, "", One, "input1? input2?",
   AXIL_NEEDS(MaybeInt, a) AXIL_SIZE AXIL_PARAM(Bool, replace, true) AXIL_PARAM(Bool, weighted, false))
 
+// Sampling pictures at positions that data gives
+
+AXIL_OPERATOR(GridGenerator, "", One, "data", AXIL_NEEDS(Text, transform_type) AXIL_PARAM(Ints, target_shape, {0, 0}))
+AXIL_OPERATOR(BilinearSampler, "", One, "data grid", AXIL_PARAM(MaybeBool, cudnn_off, None))
+AXIL_OPERATOR(SpatialTransformer, "", One, "data loc",
+  AXIL_PARAM(Ints, target_shape, {0, 0}) AXIL_NEEDS(Text, transform_type) AXIL_NEEDS(Text, sampler_type)
+  AXIL_PARAM(MaybeBool, cudnn_off, None))
+#define AXIL_DEFORMATION \
+  AXIL_KERNEL AXIL_NEEDS(Int, num_filter) AXIL_PARAM(Int, num_group, 1) AXIL_PARAM(Int, num_deformable_group, 1) \
+  AXIL_PARAM(Int, workspace, 1024) AXIL_PARAM(Bool, no_bias, false)
+AXIL_OPERATOR(_contrib_DeformableConvolution, "", One, "data offset weight bias?",
+  AXIL_DEFORMATION AXIL_PARAM(Text, layout, "None"))
+AXIL_OPERATOR(_contrib_ModulatedDeformableConvolution, "", One, "data offset mask weight bias?",
+  AXIL_DEFORMATION AXIL_PARAM(Int, im2col_step, 64) AXIL_PARAM(Text, layout, "None"))
+
+// Gluon's transforms of pictures
+
+AXIL_UNARY(_image_to_tensor, "")
+AXIL_OPERATOR(_image_normalize, "", One, "data", AXIL_PARAM(Floats, mean, {0, 0, 0, 0}) AXIL_PARAM(Floats, std, {1, 1, 1, 1}))
+AXIL_OPERATOR(_image_crop, "", One, "data",
+  AXIL_NEEDS(Int, x) AXIL_NEEDS(Int, y) AXIL_NEEDS(Int, width) AXIL_NEEDS(Int, height))
+AXIL_OPERATOR(_image_resize, "", One, "data",
+  AXIL_PARAM(Ints, size, {}) AXIL_PARAM(Bool, keep_ratio, false) AXIL_PARAM(Int, interp, 1))
+AXIL_UNARY(_image_flip_left_right, "")
+AXIL_UNARY(_image_flip_top_bottom, "")
+AXIL_UNARY(_image_random_flip_left_right, "")
+AXIL_UNARY(_image_random_flip_top_bottom, "")
+#define AXIL_JITTER(name) AXIL_OPERATOR(name, "", One, "data", AXIL_NEEDS(Float, min_factor) AXIL_NEEDS(Float, max_factor))
+AXIL_JITTER(_image_random_brightness)
+AXIL_JITTER(_image_random_contrast)
+AXIL_OPERATOR(_image_adjust_lighting, "", One, "data", AXIL_NEEDS(Floats, alpha))
+AXIL_OPERATOR(_image_random_lighting, "", One, "data", AXIL_PARAM(Float, alpha_std, 0.05))
+
+// NumPy mode. What works as a classic operator does is another name of that one.
+
+#define AXIL_BOTH_FORMS(name) AXIL_BINARY(_npi_##name, "") AXIL_SCALAR(_npi_##name##_scalar, "")
+#define AXIL_ALL_FORMS(name) AXIL_BOTH_FORMS(name) AXIL_SCALAR(_npi_r##name##_scalar, "")
+AXIL_BOTH_FORMS(add)
+AXIL_BOTH_FORMS(multiply)
+AXIL_BOTH_FORMS(equal)
+AXIL_BOTH_FORMS(not_equal)
+AXIL_BOTH_FORMS(less)
+AXIL_BOTH_FORMS(less_equal)
+AXIL_BOTH_FORMS(greater)
+AXIL_BOTH_FORMS(greater_equal)
+AXIL_BOTH_FORMS(bitwise_and)
+AXIL_BOTH_FORMS(bitwise_or)
+AXIL_BOTH_FORMS(bitwise_xor)
+AXIL_ALL_FORMS(subtract)
+AXIL_ALL_FORMS(true_divide)
+AXIL_ALL_FORMS(mod)
+AXIL_ALL_FORMS(power)
+AXIL_ALL_FORMS(arctan2)
+AXIL_ALL_FORMS(copysign)
+AXIL_ALL_FORMS(ldexp)
+AXIL_BINARY(_npi_hypot, "")
+AXIL_UNARY(_npi_logical_not, "")
+AXIL_UNARY(_npi_bitwise_not, "")
+AXIL_UNARY(_npi_isnan, "")
+AXIL_UNARY(_npi_isinf, "")
+AXIL_UNARY(_npi_isposinf, "")
+AXIL_UNARY(_npi_isneginf, "")
+AXIL_UNARY(_npi_isfinite, "")
+AXIL_OPERATOR(_npi_around, "", One, "x", AXIL_PARAM(Int, decimals, 0))
+AXIL_OPERATOR(_npi_nan_to_num, "", One, "data",
+  AXIL_PARAM(Bool, copy, true) AXIL_PARAM(Float, nan, 0) AXIL_PARAM(MaybeFloat, posinf, None)
+  AXIL_PARAM(MaybeFloat, neginf, None))
+AXIL_OPERATOR(_npi_where, "", One, "condition x y", )
+AXIL_OPERATOR(_npi_where_lscalar, "", One, "condition x", AXIL_PARAM(Float, scalar, 0))
+AXIL_OPERATOR(_npi_where_rscalar, "", One, "condition y", AXIL_PARAM(Float, scalar, 0))
+AXIL_OPERATOR(_npi_where_scalar2, "", One, "condition", AXIL_PARAM(Float, x, 0) AXIL_PARAM(Float, y, 0))
+
+// A tuple that may be None, which differs from an empty one, is text.
+#define AXIL_AXES AXIL_PARAM(Text, axis, "None")
+#define AXIL_TYPED_AXES AXIL_AXES AXIL_PARAM(Text, dtype, "None")
+#define AXIL_KEEPDIMS AXIL_PARAM(Bool, keepdims, false)
+#define AXIL_INITIAL AXIL_KEEPDIMS AXIL_PARAM(MaybeFloat, initial, None)
+AXIL_OPERATOR(_np_sum, "", One, "a", AXIL_TYPED_AXES AXIL_INITIAL)
+AXIL_OPERATOR(_np_prod, "", One, "a", AXIL_TYPED_AXES AXIL_INITIAL)
+AXIL_OPERATOR(_npi_mean, "", One, "a", AXIL_TYPED_AXES AXIL_INITIAL)
+AXIL_OPERATOR(_np_max, "", One, "a", AXIL_AXES AXIL_INITIAL)
+AXIL_OPERATOR(_np_min, "", One, "a", AXIL_AXES AXIL_INITIAL)
+AXIL_OPERATOR(_np_all, "", One, "data", AXIL_AXES AXIL_KEEPDIMS)
+AXIL_OPERATOR(_np_any, "", One, "data", AXIL_AXES AXIL_KEEPDIMS)
+AXIL_OPERATOR(_npi_var, "", One, "a", AXIL_TYPED_AXES AXIL_PARAM(Int, ddof, 0) AXIL_KEEPDIMS)
+AXIL_OPERATOR(_npi_std, "", One, "a", AXIL_TYPED_AXES AXIL_PARAM(Int, ddof, 0) AXIL_KEEPDIMS)
+AXIL_OPERATOR(_npi_average, "", Many, "a weights?",
+  AXIL_AXES AXIL_PARAM(Bool, returned, false) AXIL_PARAM(Bool, weighted, true))
+AXIL_OPERATOR(_npi_norm, "", One, "data", AXIL_PARAM(Float, ord, 2) AXIL_AXES AXIL_KEEPDIMS AXIL_PARAM(Int, flag, -1))
+AXIL_OPERATOR(_npi_argmax, "", One, "data", AXIL_PARAM(MaybeInt, axis, None) AXIL_KEEPDIMS)
+AXIL_OPERATOR(_npi_argmin, "", One, "data", AXIL_PARAM(MaybeInt, axis, None) AXIL_KEEPDIMS)
+AXIL_OPERATOR(_npi_diff, "", One, "a", AXIL_PARAM(Int, n, 1) AXIL_PARAM(Int, axis, -1))
+AXIL_OPERATOR(_np_dot, "", One, "a b", )
+AXIL_OPERATOR(_npi_matmul, "", One, "a b", )
+AXIL_OPERATOR(_npi_tensordot, "", One, "a b", AXIL_NEEDS(Ints, a_axes_summed) AXIL_NEEDS(Ints, b_axes_summed))
+AXIL_OPERATOR(_npi_tensordot_int_axes, "", One, "a b", AXIL_NEEDS(Int, axes))
+#define AXIL_LIST(name, result, ...) AXIL_OPERATOR(name, "", result, "data...", AXIL_PARAM(MaybeInt, num_args, None) __VA_ARGS__)
+AXIL_LIST(_npi_einsum, One, AXIL_PARAM(Text, subscripts, "") AXIL_PARAM(Int, optimize, 0))
+
+AXIL_OPERATOR(_np_reshape, "", One, "a", AXIL_NEEDS(Ints, newshape) AXIL_PARAM(Text, order, "C"))
+AXIL_OPERATOR(_np_squeeze, "", One, "a", AXIL_AXES)
+AXIL_OPERATOR(_np_moveaxis, "", One, "a", AXIL_NEEDS(Ints, source) AXIL_NEEDS(Ints, destination))
+AXIL_OPERATOR(_npi_broadcast_to, "", One, "array", AXIL_PARAM(Ints, shape, {}))
+AXIL_OPERATOR(_npi_flip, "", One, "data", AXIL_AXES)
+AXIL_OPERATOR(_npi_rot90, "", One, "data", AXIL_PARAM(Int, k, 1) AXIL_PARAM(Text, axes, "None"))
+AXIL_OPERATOR(_np_roll, "", One, "data", AXIL_PARAM(Ints, shift, {}) AXIL_AXES)
+AXIL_LIST(_np_atleast_1d, Many, )
+AXIL_LIST(_np_atleast_2d, Many, )
+AXIL_LIST(_np_atleast_3d, Many, )
+AXIL_LIST(_npi_concatenate, One, AXIL_PARAM(MaybeInt, axis, 0))
+AXIL_LIST(_npi_vstack, One, )
+AXIL_LIST(_npi_hstack, One, AXIL_PARAM(Int, dim, 1))
+AXIL_LIST(_npi_dstack, One, AXIL_PARAM(Int, dim, 1))
+AXIL_LIST(_npi_column_stack, One, )
+AXIL_OPERATOR(_npi_hsplit, "", Many, "data", AXIL_SECTIONS)
+AXIL_OPERATOR(_npi_dsplit, "", Many, "data", AXIL_SECTIONS)
+AXIL_OPERATOR(_npi_pad, "", One, "data",
+  AXIL_NEEDS(Text, pad_width) AXIL_PARAM(Text, mode, "constant") AXIL_PARAM(Float, constant_value, 0)
+  AXIL_PARAM(Text, reflect_type, "even"))
+#define AXIL_DIAGONAL AXIL_PARAM(Int, offset, 0) AXIL_PARAM(Int, axis1, 0) AXIL_PARAM(Int, axis2, 1)
+AXIL_OPERATOR(_np_diagonal, "", One, "data", AXIL_DIAGONAL)
+AXIL_OPERATOR(_np_trace, "", One, "data", AXIL_DIAGONAL)
+AXIL_OPERATOR(_np_diag, "", One, "data", AXIL_PARAM(Int, k, 0))
+AXIL_OPERATOR(_np_diagflat, "", One, "data", AXIL_PARAM(Int, k, 0))
+AXIL_OPERATOR(_npi_tril, "", One, "data", AXIL_PARAM(Int, k, 0))
+AXIL_UNARY(_npx_nonzero, "")
+
+AXIL_OPERATOR(_npi_zeros, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS)
+AXIL_OPERATOR(_npi_ones, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS)
+AXIL_OPERATOR(_npi_identity, "", One, "", AXIL_PARAM(Ints, shape, {}) AXIL_ELEMENTS)
+AXIL_OPERATOR(_npi_full_like, "", One, "a",
+  AXIL_NEEDS(Float, fill_value) AXIL_PARAM(Text, ctx, "") AXIL_PARAM(Text, dtype, "None"))
+AXIL_OPERATOR(_npi_eye, "", One, "", AXIL_NEEDS(Int, N) AXIL_PARAM(MaybeInt, M, None) AXIL_PARAM(Int, k, 0) AXIL_ELEMENTS)
+#define AXIL_SPACING AXIL_NEEDS(Float, start) AXIL_NEEDS(Float, stop) AXIL_NEEDS(Int, num) AXIL_PARAM(Bool, endpoint, true)
+AXIL_OPERATOR(_linspace, "", One, "", AXIL_SPACING AXIL_ELEMENTS)
+AXIL_OPERATOR(_npi_logspace, "", One, "", AXIL_SPACING AXIL_PARAM(Float, base, 10) AXIL_ELEMENTS)
+AXIL_OPERATOR(_npi_indices, "", One, "",
+  AXIL_NEEDS(Ints, dimensions) AXIL_PARAM(Text, dtype, "int32") AXIL_PARAM(Text, ctx, ""))
+
+// Quantised operators. "data..." stands for the tensors, and then the least and the greatest value of each that is quantised.
+
+AXIL_OPERATOR(_contrib_quantize, "", Many, "data min_range max_range", AXIL_PARAM(Text, out_type, "uint8"))
+AXIL_OPERATOR(_contrib_quantize_v2, "", Many, "data", AXIL_PARAM(Text, out_type, "int8") AXIL_CALIBRATION)
+AXIL_OPERATOR(_contrib_quantize_asym, "", Many, "data", AXIL_CALIBRATION)
+AXIL_OPERATOR(_contrib_requantize, "", Many, "data min_range max_range", AXIL_PARAM(Text, out_type, "int8") AXIL_CALIBRATION)
+AXIL_OPERATOR(_contrib_dequantize, "", One, "data min_range max_range", AXIL_PARAM(Text, out_type, "float32"))
+AXIL_OPERATOR(_contrib_quantized_conv, "", Many, "data...", AXIL_CONVOLUTION)
+AXIL_OPERATOR(_contrib_quantized_fully_connected, "", Many, "data...", AXIL_DENSE)
+AXIL_OPERATOR(_contrib_quantized_embedding, "", Many, "data weight min_weight max_weight", AXIL_TABLE)
+AXIL_OPERATOR(_contrib_quantized_rnn, "", Many, "data parameters state state_cell data_scale data_shift",
+  AXIL_RECURRENCE AXIL_PARAM(Bool, quantized, true))
+AXIL_OPERATOR(_contrib_quantized_pooling, "", Many, "data min_data max_data", AXIL_POOLING)
+AXIL_OPERATOR(_contrib_quantized_act, "", Many, "data min_data max_data", AXIL_NEEDS(Text, act_type))
+AXIL_OPERATOR(_contrib_quantized_flatten, "", Many, "data min_data max_data", )
+AXIL_OPERATOR(_contrib_quantized_batch_norm, "", Many, "data gamma beta moving_mean moving_var min_data max_data",
+  AXIL_STATISTICS AXIL_PARAM(Int, axis, 1) AXIL_PARAM(Bool, cudnn_off, false) AXIL_CALIBRATION)
+AXIL_LIST(_contrib_quantized_concat, Many, AXIL_PARAM(Int, dim, 1))
+AXIL_OPERATOR(_contrib_quantized_elemwise_add, "", Many, "lhs rhs lhs_min lhs_max rhs_min rhs_max", AXIL_CALIBRATION)
+AXIL_OPERATOR(_contrib_quantized_elemwise_mul, "", Many, "lhs rhs lhs_min lhs_max rhs_min rhs_max",
+  AXIL_CALIBRATION AXIL_PARAM(Bool, enable_float_output, false))
+
+// Fusions for MKL-DNN. Each holds the graph that it stands for, which the parameters that begin with "with_" only describe.
+
+#define AXIL_FUSION(name, ...) \
+  AXIL_OPERATOR(name, "", Many, "data...", \
+    AXIL_PARAM(Bool, quantized, false) AXIL_PARAM(Bool, enable_float_output, false) AXIL_CALIBRATION __VA_ARGS__)
+AXIL_FUSION(_sg_mkldnn_conv,
+  AXIL_PARAM(Bool, with_bn, false) AXIL_PARAM(Bool, with_act, false) AXIL_PARAM(Bool, with_relu, false)
+  AXIL_PARAM(Bool, with_sum, false) AXIL_PARAM(Bool, with_postsum_act, false)
+  AXIL_PARAM(Bool, with_postsum_relu, false) AXIL_PARAM(Bool, dedup_sum, false)
+  AXIL_PARAM(Bool, weight_channelwise_scale, true))
+AXIL_FUSION(_sg_mkldnn_fully_connected,
+  AXIL_PARAM(Bool, with_eltwise, false) AXIL_PARAM(Bool, with_relu, false) AXIL_PARAM(Bool, with_sum, false)
+  AXIL_PARAM(MaybeBool, channel_wise_quantize, None))
+AXIL_FUSION(_sg_mkldnn_selfatt_qk, AXIL_NEEDS(Int, heads))
+AXIL_FUSION(_sg_mkldnn_selfatt_valatt, AXIL_NEEDS(Int, heads))
+
 // Control flow. These hold graphs, so they occur in models only.
 
 #define AXIL_COUNTS AXIL_PARAM(MaybeInt, num_args, None) AXIL_NEEDS(Int, num_outputs)
@@ -467,6 +655,25 @@ AXIL_OPERATOR(_cond, "", Many, "data...",
 #undef AXIL_DISTRIBUTION
 #undef AXIL_SIZE
 #undef AXIL_TWO_PARAMETERS
+#undef AXIL_CONVOLUTION
+#undef AXIL_DENSE
+#undef AXIL_TABLE
+#undef AXIL_RECURRENCE
+#undef AXIL_POOLING
+#undef AXIL_SECTIONS
+#undef AXIL_CALIBRATION
+#undef AXIL_DEFORMATION
+#undef AXIL_JITTER
+#undef AXIL_BOTH_FORMS
+#undef AXIL_ALL_FORMS
+#undef AXIL_AXES
+#undef AXIL_TYPED_AXES
+#undef AXIL_KEEPDIMS
+#undef AXIL_INITIAL
+#undef AXIL_LIST
+#undef AXIL_DIAGONAL
+#undef AXIL_SPACING
+#undef AXIL_FUSION
 #undef AXIL_COUNTS
 #undef AXIL_OPERATOR
 #undef AXIL_PARAM

@@ -135,6 +135,39 @@ void blame_sizes(const ir::Graph& graph, const Bindings& sizes) {
   }
 }
 
+void describe_inputs_and_outputs(Graph::State& state) {
+  ops::MapKeys keys = ops::map_keys(state.graph);
+  state.explanation = report::Explanation(state.graph, state.written.names);
+  constexpr int64_t kMostTextInOutputs = 8000;  // every load pays for this
+  report::ShapeSimplifier simplify(state.explanation, nullptr, kMostTextInOutputs);
+  const auto describe = [&](const ir::NamedValue& named) {
+    Value value = state.explain(named, simplify);
+    value.keys = keys[named.value.id];
+    return value;
+  };
+  for (const ir::NamedValue& input : state.graph.inputs) state.inputs.push_back(describe(input));
+  for (const ir::NamedValue& output : state.graph.outputs) state.outputs.push_back(describe(output));
+}
+
+/// Free shapes for those of `inputs` whose shapes were guessed. Empty if none has another rank than its
+/// guess.
+api::InputShapes corrected_guesses(const Graph::State& state, const Inputs& inputs) {
+  api::InputShapes shapes;
+  bool any_wrong = false;
+  for (size_t index = 0; index < state.inputs.size(); ++index) {
+    const Value& input = state.inputs[index];
+    const auto given = inputs.find(input.name);
+    if (!state.guessed.contains(input.name) || !input.shape || given == inputs.end() ||
+        !given->second.is_tensor())
+      continue;
+    Dims& shape = shapes[input.name];
+    while (std::ssize(shape) < given->second.tensor().rank())
+      shape.push_back(ir::unnamed_axis(index, shape.size()));
+    any_wrong = any_wrong || shape.size() != input.shape->size();
+  }
+  return any_wrong ? shapes : api::InputShapes{};
+}
+
 Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std::filesystem::path* path,
                 const SourceLog& log) {
   classified(ErrorKind::Input, [&] { check_sizes(options); });
@@ -158,22 +191,12 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
       throw;
     }
   }
-  ops::MapKeys keys = ops::map_keys(state->graph);
-  state->explanation = report::Explanation(state->graph, state->written.names);
-  constexpr int64_t kMostTextInOutputs = 8000;  // every load pays for this
-  report::ShapeSimplifier simplify(state->explanation, nullptr, kMostTextInOutputs);
-  const auto describe = [&](const ir::NamedValue& named) {
-    Value value = state->explain(named, simplify);
-    value.keys = keys[named.value.id];
-    return value;
-  };
-  for (const ir::NamedValue& input : state->graph.inputs) {
-    state->inputs.push_back(describe(input));
+  describe_inputs_and_outputs(*state);
+  for (const Value& input : state->inputs) {
     const bool told = options.shapes.contains(input.name) || options.layouts.contains(input.name) ||
                       sized.contains(input.name);
     if (!told && state->importer->guesses_shapes()) state->guessed.insert(input.name);
   }
-  for (const ir::NamedValue& output : state->graph.outputs) state->outputs.push_back(describe(output));
   for (const SourcePtr& source : log.sources()) {
     const std::filesystem::path file = std::filesystem::absolute(source->path());
     if (std::ranges::count(state->files, file) == 0) state->file_size += source->size();
@@ -187,6 +210,24 @@ Graph read_with(api::ImporterPtr importer, const ReadOptions& options, const std
 Graph api::read_unclassified(const std::filesystem::path& path, const ReadOptions& options) {
   const SourceLog log;
   return read_with(open_model(path, options), options, &path, log);
+}
+
+Graph api::fitted_to(const Graph& graph, const Inputs& inputs) {
+  const Graph::State& guess = graph.state();
+  const InputShapes shapes = corrected_guesses(guess, inputs);
+  if (shapes.empty()) return graph;
+  auto state = std::make_shared<Graph::State>();
+  state->importer = guess.importer;
+  state->options = guess.options;
+  state->format = guess.format;
+  for (const auto& [name, shape] : shapes) state->options.shapes[name] = shape;
+  try {
+    import_and_settle(*state, {});
+  } catch (const ir::NodeError&) {
+    return graph;  // which tells the inputs what it takes
+  }
+  describe_inputs_and_outputs(*state);
+  return Graph(std::move(state));
 }
 
 Graph read(const std::filesystem::path& path, const ReadOptions& options, const Interrupt& interrupt) {

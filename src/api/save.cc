@@ -70,18 +70,19 @@ std::optional<Verification> Graph::save(const std::filesystem::path& path, const
                                         const Interrupt& interrupt) const {
   check_supported();
   const bool must_check = replaces_model(*state_, path, options.float32) || options.check;
+  const Graph fitted = api::fitted_to(*this, options.verify.inputs);
   std::optional<Verification> verification;
   std::function<void(const SourcePtr&)> approve;
   if (must_check || options.approve) {
     approve = [&](const SourcePtr& file) {
       const Graph saved = read_back(*file);
-      if (must_check) verification = check_result(*this, saved, options);
+      if (must_check) verification = check_result(fitted, saved, options);
       if (options.approve) options.approve(saved);
     };
   }
   watched(interrupt, [&] {
     try {
-      ir::Graph graph = state_->named();
+      ir::Graph graph = fitted.state().named();
       if (options.simplify) simplify::run(graph);
       if (options.float32) api::narrow_to_float32(graph);
       onnx::export_file(graph, path, {.opset = options.opset, .source = state_->importer.get()}, approve);

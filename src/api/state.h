@@ -65,6 +65,10 @@ namespace api {
 /// As read(), but a faulty node is reported as the ir::NodeError that it is.
 Graph read_unclassified(const std::filesystem::path& path, const ReadOptions& options);
 
+/// The graph for the ranks that `inputs` have, where its own were only guessed. It knows nothing of its
+/// files.
+Graph fitted_to(const Graph& graph, const Inputs& inputs);
+
 /// As verify(), but it spares the run that compares other tensors than the outputs.
 Verification verify_outputs(const Graph& graph, const ir::Graph& other, const VerifyOptions& options);
 

@@ -31,16 +31,19 @@ Verification run_check(const Graph& graph, VerifyOptions options, const Interrup
 bool Verification::agree() const { return report::first_mismatch(outputs) == nullptr; }
 
 Verification verify(const Graph& graph, const VerifyOptions& options, const Interrupt& interrupt) {
-  return run_check(graph, options, interrupt, [&](const VerifyOptions& checked) {
-    return report::verify_optimizer(graph.state().named(), graph.inputs(), checked);
+  const Graph fitted = api::fitted_to(graph, options.inputs);
+  return run_check(fitted, options, interrupt, [&](const VerifyOptions& checked) {
+    return report::verify_optimizer(fitted.state().named(), fitted.inputs(), checked);
   });
 }
 
 Verification verify(const Graph& graph, const Graph& other, const VerifyOptions& options,
                     const Interrupt& interrupt) {
   other.check_supported();
-  return run_check(graph, options, interrupt, [&](const VerifyOptions& checked) {
-    return report::verify_pair(graph.state().named(), other.state().named(), graph.inputs(), checked);
+  const Graph first = api::fitted_to(graph, options.inputs);
+  const Graph second = api::fitted_to(other, options.inputs);
+  return run_check(first, options, interrupt, [&](const VerifyOptions& checked) {
+    return report::verify_pair(first.state().named(), second.state().named(), first.inputs(), checked);
   });
 }
 

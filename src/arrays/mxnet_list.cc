@@ -119,12 +119,16 @@ class Walker {
             }};
   }
 
-  StoredArray sparse(DType dtype, const Shape& logical, const Shape& stored, int index_count) {
-    std::vector<StoredArray> indices(index_count);
+  StoredArray sparse(DType dtype, const Shape& logical, Storage storage) {
+    std::vector<StoredArray> indices(storage == RowSparse ? 1 : 2);
     for (StoredArray& index : indices) {
       index.dtype = dtype_of_flag(next<int32_t>());
       index.shape = shape();
     }
+    // Each position has a row or an element.
+    Shape stored{indices.back().shape.empty() ? 0 : indices.back().shape[0]};
+    if (storage == RowSparse && !logical.empty())
+      stored.insert(stored.end(), logical.begin() + 1, logical.end());
     const StoredArray values = elements(dtype, stored);
     for (StoredArray& index : indices) index = elements(index.dtype, index.shape);
     count_dense(limit_, dtype, logical);
@@ -139,7 +143,9 @@ class Walker {
     const auto mark = next<uint32_t>();
     const int32_t storage = mark == kVersion2 || mark == kVersion3 ? next<int32_t>() : Dense;
     check(storage >= Dense && storage <= CompressedRows, "an array has the unknown storage type {}", storage);
-    const Shape stored = storage == Dense ? Shape{} : shape();
+    // MXNet writes the shape of the stored elements without waiting until they are computed, so it may be
+    // stale.
+    if (storage != Dense) shape();
     const bool marked = mark >= kVersion1 && mark <= kVersion3;
     const int64_t rank = marked ? int64_t{next<int32_t>()} : mark;
     const Shape logical = marked ? sizes<int64_t>(rank) : sizes<uint32_t>(rank);
@@ -149,7 +155,7 @@ class Walker {
     skip(2 * sizeof(int32_t));  // The device.
     const DType dtype = dtype_of_flag(next<int32_t>());
     return storage == Dense ? elements(dtype, logical)
-                            : sparse(dtype, logical, stored, storage == RowSparse ? 1 : 2);
+                            : sparse(dtype, logical, static_cast<Storage>(storage));
   }
 
   SourcePtr source_;

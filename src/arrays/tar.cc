@@ -35,17 +35,21 @@ class Stream {
   Stream(const Stream&) = delete;
   ~Stream() { inflateEnd(&zlib_); }
 
-  /// The result grows with the bytes that really come, whatever `count` claims. If not `keep`, it is empty.
-  std::string read(uint64_t count, bool keep = true) {
+  /// `bytes` grows with what really comes, whatever `count` claims. If not `keep`, it stays as it is.
+  void append(std::string& bytes, uint64_t count, bool keep) {
     limit_.count(count, label_);
     if (keep) Budget::of_process().check_room(count);
-    std::string bytes;
     while (count > 0) {
       const std::string chunk = some(std::min<uint64_t>(count, kTarChunk));
       check(!chunk.empty(), "{} is truncated", label_);
       if (keep) bytes += chunk;
       count -= chunk.size();
     }
+  }
+
+  std::string read(uint64_t count, bool keep = true) {
+    std::string bytes;
+    append(bytes, count, keep);
     return bytes;
   }
 
@@ -113,7 +117,7 @@ bool is_tar(const Source& source) {
   return is_gzip(head) || is_header(head);
 }
 
-std::vector<TarMember> read_tar(const Source& source, FunctionRef<bool(const std::string&)> wanted) {
+std::vector<TarMember> read_tar(const Source& source, TarFilter wanted) {
   std::vector<TarMember> members;
   source.scan([&](std::string_view bytes) {
     Stream stream(source, bytes);
@@ -132,9 +136,12 @@ std::vector<TarMember> read_tar(const Source& source, FunctionRef<bool(const std
       if ((type == 'L' || type == 'x') && size <= kLongestName) {
         const std::string text = stream.read(size);
         long_name = type == 'L' ? field(text, 0, size) : extended_path(text);
-      } else if ((type == '0' || type == '\0') && size > 0 && wanted(name)) {
-        members.push_back({name, Source::from_memory(stream.read(size),
-                                                     str("{} in {}", quote(name), source.label()), &source)});
+      } else if ((type == '0' || type == '\0') && size > 0) {
+        std::string content = stream.read(std::min<uint64_t>(size, kBlock));
+        const bool keep = wanted(name, content);
+        stream.append(content, size - content.size(), keep);
+        const std::string label = str("{} in {}", quote(name), source.label());
+        if (keep) members.push_back({name, Source::from_memory(std::move(content), label, &source)});
       } else {
         stream.read(size, false);
       }

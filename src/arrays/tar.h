@@ -17,7 +17,10 @@ struct TarMember {
 /// True of any gzip file too.
 bool is_tar(const Source& source);
 
-/// Unpacks into memory the regular files that are not empty and whose names are `wanted`.
-std::vector<TarMember> read_tar(const Source& source, FunctionRef<bool(const std::string&)> wanted);
+/// Decides by a file's name and its first 512 bytes.
+using TarFilter = FunctionRef<bool(const std::string& name, std::string_view head)>;
+
+/// Unpacks into memory the regular files that are not empty and are `wanted`.
+std::vector<TarMember> read_tar(const Source& source, TarFilter wanted);
 
 }  // namespace axil

@@ -49,6 +49,57 @@ Tensor random_tensor(DType dtype, const Shape& shape, uint32_t seed) {
   return numbers.cast(dtype);
 }
 
+/// Finds sizes that must all differ, as a forecaster's lags and features do, by changing one at a time.
+class SizeRepair {
+ public:
+  SizeRepair(const std::vector<ir::Constraint>& constraints, const Bindings& fixed)
+      : constraints_(constraints), fixed_(fixed) {}
+
+  /// Nothing if no change of one size leaves fewer constraints broken, or if that takes too long.
+  std::optional<Bindings> mend(Bindings sizes) {
+    while (count_broken(sizes) > 0) {
+      if (!improve(sizes)) return {};
+    }
+    return sizes;
+  }
+
+ private:
+  int64_t count_broken(const Bindings& sizes) {
+    trials_left_ -= std::ssize(constraints_);
+    return std::ranges::count_if(
+        constraints_, [&](const ir::Constraint& each) { return is_broken(each.condition, sizes); });
+  }
+
+  /// With the least size for `symbol` at which the condition holds.
+  std::optional<Bindings> satisfying(const Condition& condition, const std::string& symbol, Bindings sizes) {
+    constexpr int64_t kLargestSize = 2048;
+    for (int64_t size = 1; size <= kLargestSize && --trials_left_ > 0; ++size) {
+      sizes.set(symbol, size);
+      if (condition.holds(sizes)) return sizes;
+    }
+    return {};
+  }
+
+  bool improve(Bindings& sizes) {
+    const int64_t broken = count_broken(sizes);
+    for (const ir::Constraint& constraint : constraints_) {
+      if (!is_broken(constraint.condition, sizes)) continue;
+      for (const std::string& symbol : constraint.condition.symbols()) {
+        const auto changed =
+            fixed_.find(symbol) ? std::nullopt : satisfying(constraint.condition, symbol, sizes);
+        if (!changed || count_broken(*changed) >= broken) continue;
+        sizes = *changed;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const std::vector<ir::Constraint>& constraints_;
+  const Bindings& fixed_;
+  int64_t trials_left_ = 300'000;
+};
+
 }  // namespace
 
 Bindings forced_sizes(const std::vector<ir::Constraint>& constraints, Bindings known) {
@@ -102,12 +153,20 @@ Bindings complete_sizes(const std::vector<Value>& declared, const Bindings& know
 }
 
 Bindings sample_sizes(const ir::Graph& graph, const std::vector<Value>& declared, const Bindings& known) {
-  return complete_sizes(declared, forced_sizes(graph.constraints, known), [&](const Bindings& sizes) {
-    for (const ir::Constraint& constraint : graph.constraints) {
-      if (is_broken(constraint.condition, sizes))
-        fail("found no sizes for random inputs, since {}; give the sizes", constraint.cause());
-    }
-  });
+  const Bindings forced = forced_sizes(graph.constraints, known);
+  try {
+    return complete_sizes(declared, forced, [&](const Bindings& sizes) {
+      for (const ir::Constraint& constraint : graph.constraints) {
+        if (is_broken(constraint.condition, sizes))
+          fail("found no sizes for random inputs, since {}; give the sizes", constraint.cause());
+      }
+    });
+  } catch (const Error&) {
+    Bindings ones = forced;
+    bind_open(declared, ones, [](const Value&, int) { return 1; });
+    if (const auto mended = SizeRepair(graph.constraints, forced).mend(ones)) return *mended;
+    throw;
+  }
 }
 
 bool is_broken(const Condition& condition, const Bindings& sizes) {

@@ -90,6 +90,7 @@ Interval Assumptions::range_of(const Dim& symbol) const {
 }
 
 Dim Assumptions::shifted(const Dim& dim) const {
+  if (effort_left_) *effort_left_ -= Algebra::weight(dim);
   if (ranges_.empty()) return dim;
   return replace_symbols(dim, [&](const Dim& symbol) {
     const std::string& name = *symbol.as_symbol();
@@ -105,6 +106,7 @@ Dim Assumptions::shifted(const Dim& dim) const {
 bool Assumptions::proves_at_most(const Dim& a, const Dim& b) const {
   const Dim gap = without_common_factor(b - a);
   if (gap.is_constant()) return gap.value() >= 0;
+  if (is_spent()) return false;
   const Dim room = shifted(gap);
   if (provably_at_most(0, room)) return true;
   if (bounds(room).high < 0) return false;

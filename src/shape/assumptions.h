@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ class Assumptions {
   /// Replaces a symbol from now on. `value` must not contain it.
   void define(const Dim& symbol, const Dim& value);
 
+  /// Proofs, here and in copies, draw on `effort_left` by the weight of their formulas, and fail once it is
+  /// spent. Null lifts the limit.
+  void limit_effort(std::shared_ptr<int64_t> effort_left) { effort_left_ = std::move(effort_left); }
+
   Dim simplify(const Dim& dim) const;
   /// A condition that they imply becomes one that decide() finds true.
   Condition simplify(const Condition& condition) const;
@@ -38,6 +43,7 @@ class Assumptions {
 
   /// In symbols that count from the least size allowed, in steps of their modulus. It serves only for proofs.
   Dim shifted(const Dim& dim) const;
+  bool is_spent() const { return effort_left_ && *effort_left_ < 0; }
   bool proves_at_most(const Dim& a, const Dim& b) const;
   bool proves_equal(const Dim& a, const Dim& b) const;
   bool proves_different(const Dim& a, const Dim& b) const;
@@ -62,6 +68,7 @@ class Assumptions {
   std::map<std::string, Remainder> remainders_;
   Dims slacks_;  // formulas that are not negative
   std::vector<Condition> stated_;
+  std::shared_ptr<int64_t> effort_left_;
 };
 
 }  // namespace axil

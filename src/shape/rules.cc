@@ -124,6 +124,9 @@ std::vector<SizeRule> find_rules(std::span<const Condition> conditions, Assumpti
   // Real models stay far below this. Past it, conditions are shown as they are.
   constexpr int64_t kMostWeight = 2000;
   constexpr int kMostRounds = 3;
+  // Dozens of clamped slices of one axis, as a forecaster takes its lags, would otherwise take hours.
+  constexpr int64_t kMostEffort = 200'000;
+  known.limit_effort(std::make_shared<int64_t>(kMostEffort));
 
   Requirements pending;
   for (const Condition& condition : conditions) pending.push_back({condition, pending.size()});
@@ -157,6 +160,7 @@ std::vector<SizeRule> find_rules(std::span<const Condition> conditions, Assumpti
     if (each.symbols.size() != 1 || !solutions.at(each.symbols[0]).sizes)
       add(rule_for(each.condition), each.source);
   }
+  known.limit_effort(nullptr);
   std::ranges::stable_sort(rules, {}, &SizeRule::source);
   return rules;
 }

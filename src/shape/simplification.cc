@@ -98,7 +98,7 @@ Dim Assumptions::split_cases(Dim dim) const {
   Dims gaps;
   collect_choices(dim, gaps);
   size_t next = 0;
-  for (int splits = 0; next < gaps.size() && splits < kMostSplits; ++splits) {
+  for (int splits = 0; next < gaps.size() && splits < kMostSplits && !is_spent(); ++splits) {
     // A tie may belong to either case.
     Dim joined = join_cases(dim, gaps[next]);
     if (joined == dim) joined = join_cases(dim, -gaps[next]);

@@ -20,6 +20,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSymbolEnding = "-symbol.json";
 constexpr std::string_view kParamsEnding = ".params";
+/// What SageMaker's factorisation machines call the weights beside their symbol.json.
+constexpr const char* kBareParams = "params";
 
 bool has_ending(std::string_view name, std::string_view ending) { return lower_case(name).ends_with(ending); }
 
@@ -41,8 +43,9 @@ std::pair<std::string, std::string> parse_params_name(const std::string& name) {
 
 /// macOS puts a twin named ._NAME beside each file.
 bool may_belong(const std::string& name) {
-  return !fs::path(name).filename().string().starts_with("._") &&
-         (has_ending(name, ".json") || has_ending(name, kParamsEnding) || has_ending(name, ".txt"));
+  const std::string own = fs::path(name).filename();
+  return !own.starts_with("._") && (own == kBareParams || has_ending(name, ".json") ||
+                                    has_ending(name, kParamsEnding) || has_ending(name, ".txt"));
 }
 
 bool is_essential(const std::string& name) {
@@ -86,18 +89,22 @@ class Folder {
 
   static Folder in_zip(const SourcePtr& source) {
     Folder folder{source->label()};
-    const auto archive = std::make_shared<ZipReader>(source);
-    for (const ZipReader::Entry& entry : archive->entries()) {
-      if (entry.size > 0) folder.add(entry.name, [archive, entry] { return archive->extract(entry); });
-    }
+    folder.add_zip(source, "");
     return folder;
   }
 
+  /// SageMaker's own algorithms put the model in a ZIP archive within, whose name has no ending.
   static Folder in_tar(const Source& source) {
     Folder folder{source.label()};
-    for (const TarMember& member :
-         read_tar(source, [](const std::string& name) { return may_belong(name); })) {
+    const std::vector<TarMember> members =
+        read_tar(source, [](const std::string& name, std::string_view head) {
+          return may_belong(name) || head.starts_with("PK\x03\x04");
+        });
+    for (const TarMember& member : members)
       folder.add(member.name, [content = member.content] { return content; });
+    if (!folder.ending_in("symbol.json").empty()) return folder;
+    for (const TarMember& member : members) {
+      if (!may_belong(member.name)) folder.add_zip(member.content, member.name + "/");
     }
     return folder;
   }
@@ -132,6 +139,13 @@ class Folder {
 
   void add(const std::string& name, std::function<SourcePtr()> opener) {
     if (may_belong(name)) files_[name] = std::move(opener);
+  }
+
+  void add_zip(const SourcePtr& source, const std::string& prefix) {
+    const auto archive = std::make_shared<ZipReader>(source);
+    for (const ZipReader::Entry& entry : archive->entries()) {
+      if (entry.size > 0) add(prefix + entry.name, [archive, entry] { return archive->extract(entry); });
+    }
   }
 
   std::string label_;
@@ -187,8 +201,11 @@ std::optional<std::string> latest_params(const Folder& folder, const std::string
 Files around_symbol(const Folder& folder, const std::string& name, SourcePtr symbol, SourcePtr params) {
   Files files{std::move(symbol), std::move(params)};
   if (!files.params) {
-    if (const auto latest = latest_params(folder, prefix_of_symbol(name)))
+    if (const auto latest = latest_params(folder, prefix_of_symbol(name))) {
       files.params = folder.open(*latest);
+    } else if (fs::path(name).filename() == "symbol.json") {
+      files.params = folder.open(beside(name, kBareParams));
+    }
   }
   // Where models share a folder, there is no telling which one these are about.
   if (folder.ending_in(kSymbolEnding).size() <= 1 || listed(folder, "Symbol") == name) {

@@ -4,6 +4,7 @@
 
 #include "base/watch.h"
 #include "formats/mxnet/attributes.h"
+#include "formats/mxnet/ranks.h"
 #include "formats/mxnet/roles.h"
 #include "graph/importer.h"
 
@@ -68,6 +69,7 @@ Dims first_guess(const Network& network, const SymbolNode& variable, size_t inpu
   for (const SymbolNode& node : nodes) {
     if (node.inputs.empty() || &nodes[node.inputs[0].node] != source) continue;
     if (input > 0 && makes_a_column(node)) return free_shape(input, 1);
+    if (node.op.starts_with("_image_")) return free_shape(input, 4);
     if (node.op.ends_with("_scalar") || node.op == "Cast") source = &node;
     if (!node.op.starts_with("broadcast_") || node.inputs.size() != 2) continue;
 
@@ -80,6 +82,18 @@ Dims first_guess(const Network& network, const SymbolNode& variable, size_t inpu
     return shape;
   }
   return free_shape(input, kRanks[0]);
+}
+
+/// Gluon's transforms take a picture's bytes, until to_tensor makes floats of them.
+DType likely_dtype(const Symbol& symbol, const SymbolNode& variable) {
+  if (variable.annotations.contains("__dtype__")) return noted_dtype(variable);
+  const SymbolNode* source = &variable;
+  for (const SymbolNode& node : symbol.nodes) {
+    if (node.inputs.empty() || &symbol.nodes[node.inputs[0].node] != source) continue;
+    if (node.op == "_image_to_tensor") return DType::UInt8;
+    if (node.op.starts_with("_image_")) source = &node;
+  }
+  return DType::Float32;
 }
 
 /// The shape, if the user or the files tell at least the rank. The first size of a signature is the batch's,
@@ -139,6 +153,51 @@ Attempt search_ranks(const Network& network, const std::vector<size_t>& untold, 
   return best;
 }
 
+/// Changing one rank at a time cannot get past a node at which several inputs are wrong together.
+Request with_likely_ranks(const Network& network, const std::vector<size_t>& untold, Request request) {
+  Ranks known;
+  Ranks least;
+  for (const SymbolNode& node : network.symbol->nodes) {
+    if (const auto shape = weight_shape(network, node)) known[node.name] = static_cast<int>(shape->size());
+  }
+  for (const Input& input : request.inputs) known[input.name] = static_cast<int>(input.type.shape->size());
+  for (const size_t input : untold) least.insert(known.extract(request.inputs[input].name));
+
+  const Ranks likely = likely_ranks(*network.symbol, known, least);
+  for (const size_t input : untold) {
+    const std::string& name = request.inputs[input].name;
+    if (likely.at(name) != least.at(name))
+      request.inputs[input].type.shape = free_shape(input, likely.at(name));
+  }
+  return request;
+}
+
+Attempt settle_ranks(const Network& network, const std::vector<size_t>& untold, Request& request) {
+  Request likely = untold.size() > 1 ? with_likely_ranks(network, untold, request) : request;
+  if (std::ranges::equal(likely.inputs, request.inputs, {}, &Input::type, &Input::type))
+    return search_ranks(network, untold, request);
+  Attempt first = search_ranks(network, untold, likely);
+  if (first.sound < network.symbol->nodes.size()) {
+    Attempt second = search_ranks(network, untold, request);
+    if (second.sound > first.sound) return second;
+  }
+  request = std::move(likely);
+  return first;
+}
+
+/// An input's first axis is taken for the batch, and so stays a symbol. That of an RNN's state counts layers.
+void fix_layer_counts(const ir::Graph& graph, Request& request) {
+  for (const ir::Constraint& constraint : graph.constraints) {
+    if (constraint.origins.empty() || constraint.origins[0]->op != "RNN") continue;
+    const auto solution = constraint.condition.solve();
+    if (!solution || !solution->second.is_constant()) continue;
+    for (Input& input : request.inputs) {
+      Dims& shape = *input.type.shape;
+      if (shape.size() == 3 && shape[0] == Dim::symbol(solution->first)) shape[0] = solution->second;
+    }
+  }
+}
+
 }  // namespace
 
 Request survey(const Network& network, const Signature& signature, const ReadOptions& options) {
@@ -172,10 +231,11 @@ Request survey(const Network& network, const Signature& signature, const ReadOpt
     }
     const auto dtype = options.dtypes.find(node->name);
     request.inputs.push_back(
-        {node->name, {dtype == options.dtypes.end() ? noted_dtype(*node) : dtype->second, shape}});
+        {node->name, {dtype == options.dtypes.end() ? likely_dtype(symbol, *node) : dtype->second, shape}});
   }
 
-  const Attempt attempt = search_ranks(network, untold, request);
+  const Attempt attempt = settle_ranks(network, untold, request);
+  fix_layer_counts(attempt.graph, request);
   // Where a rank that the user chose makes no sense, the weights are not at fault.
   const bool doubtful = attempt.error && !(options.shapes.empty() && options.layouts.empty());
   report_bad_weights(network.stored, missing, doubtful ? std::vector<std::string>{} : attempt.misfits);

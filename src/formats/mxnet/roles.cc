@@ -12,8 +12,11 @@ namespace {
 using Names = std::set<std::string>;
 
 /// These number even a lone output, as they have more that are hidden.
-constexpr std::string_view kNumbering[] = {"split", "_split_v2", "sort", "_contrib_box_nms", "_npi_normal", "_npi_normal_n",
-  "_npi_gumbel", "_npi_logistic", "_npi_exponential", "_npi_rayleigh", "_npi_weibull", "_npi_pareto", "_npi_norm", "_npi_average", "_npi_std", "_npi_var"};
+constexpr std::string_view kNumbering[] = {
+    "split",         "_split_v2",   "sort",          "_contrib_box_nms", "_npi_normal",
+    "_npi_normal_n", "_npi_gumbel", "_npi_logistic", "_npi_exponential", "_npi_rayleigh",
+    "_npi_weibull",  "_npi_pareto", "_npi_norm",     "_npi_average"};
+constexpr std::string_view kNamingOut[] = {"_npi_matmul", "_npi_concatenate", "_npi_hstack", "_npi_dstack"};
 
 /// The table's entry for one of a node's inputs.
 nd::Operand operand(const SymbolNode& node, size_t input) {
@@ -27,9 +30,9 @@ std::string_view canonical_op(const SymbolNode& node) {
 }
 
 bool looks_like_weight(const SymbolNode& variable) {
-  constexpr std::string_view kEndings[] = {"_weight",       "_bias",        "_gamma",
-                                           "_beta",         "_moving_mean", "_moving_var",
-                                           "_running_mean", "_running_var", "_parameters"};
+  constexpr std::string_view kEndings[] = {"_weight",      "_bias",       "_gamma",        "_beta",
+                                           "_moving_mean", "_moving_var", "_running_mean", "_running_var",
+                                           "_parameters",  "_quantize",   "_quantize_min", "_quantize_max"};
   const auto noted = [&](const char* key) { return variable.annotations.contains(key); };
   // Gluon writes all three notes on each of its parameters.
   return noted("__init__") || (noted("__shape__") && noted("__lr_mult__") && noted("__wd_mult__")) ||
@@ -44,17 +47,6 @@ bool is_loss(const SymbolNode& node) {
 
 bool is_label(const SymbolNode& variable) {
   return lower_case(variable.name).find("label") != std::string::npos;
-}
-
-/// For each node, whether it reads a variable that is `marked`, however indirectly.
-std::vector<bool> depending_on(const Symbol& symbol, FunctionRef<bool(size_t)> marked) {
-  std::vector<bool> depends;
-  for (const SymbolNode& node : symbol.nodes) {
-    const auto reads_one = [&](const Entry& input) { return depends[input.node]; };
-    depends.push_back(node.is_variable() ? marked(depends.size())
-                                         : std::ranges::any_of(inputs_read(node), reads_one));
-  }
-  return depends;
 }
 
 /// The last tensors that come from the inputs and from no label.
@@ -95,6 +87,16 @@ std::vector<bool> needed_for(const Symbol& symbol, const std::vector<Entry>& hea
     for (const Entry& input : inputs_read(symbol.nodes[index])) needed[input.node] = true;
   }
   return needed;
+}
+
+std::vector<bool> depending_on(const Symbol& symbol, FunctionRef<bool(size_t)> marked) {
+  std::vector<bool> depends;
+  for (const SymbolNode& node : symbol.nodes) {
+    const auto reads_one = [&](const Entry& input) { return depends[input.node]; };
+    depends.push_back(node.is_variable() ? marked(depends.size())
+                                         : std::ranges::any_of(inputs_read(node), reads_one));
+  }
+  return depends;
 }
 
 Names weight_names(const Symbol& symbol, const StoredWeights& stored) {
@@ -157,8 +159,14 @@ std::vector<std::string> output_names(const SymbolNode& node) {
   const std::string_view op = canonical_op(node);
   const size_t count = output_count(node);
   std::vector<std::string> names;
-  if (op == "RNN") names = {"output", "state_output", "statecell_output"};
+  if (std::ranges::count(kNamingOut, op) > 0) names = {"out"};
+  if (op == "_contrib_quantize_asym") names = {"output", "scale", "shift"};
+  if (op == "_npi_std") names = {"std"};
+  if (op == "_npi_var") names = {"var"};
   if (op == "_contrib_MultiBoxTarget") names = {"loc_target", "loc_mask", "cls_target"};
+  if (op.starts_with("_contrib_quantized_") || op.starts_with("_sg_mkldnn_"))
+    names = {"output", "min_output", "max_output"};
+  if (op == "RNN" || op == "_contrib_quantized_rnn") names = {"output", "state_output", "statecell_output"};
   if (op.ends_with("Proposal")) names = {"output", "score"};
   const bool numbered = std::ranges::count(kNumbering, op) > 0 || parameter(node, "ret_typ") == "value";
   if (names.empty() && count == 1 && !numbered) names = {"output"};

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/function_ref.h"
 #include "formats/mxnet/symbol.h"
 #include "formats/mxnet/weights.h"
 
@@ -13,6 +14,8 @@ namespace axil::mxnet {
 std::vector<Entry> inputs_read(const SymbolNode& node);
 /// For each node, whether computing `heads` needs it.
 std::vector<bool> needed_for(const Symbol& symbol, const std::vector<Entry>& heads);
+/// For each node, whether it reads a variable that is `marked`, however indirectly.
+std::vector<bool> depending_on(const Symbol& symbol, FunctionRef<bool(size_t)> marked);
 
 /// The variables that are stored, or that by their use, notes or name ought to be.
 std::set<std::string> weight_names(const Symbol& symbol, const StoredWeights& stored);

@@ -80,10 +80,27 @@ const nd::Operator* find_operator(std::string_view name) {
 }
 
 Values translate(MxnetOp& context) {
-  static const Translations kTranslations{add_activations, add_arithmetic, add_control_flow, add_convolutions, add_creation, add_detection, add_indexing, add_multibox, add_normalization, add_ordering, add_products, add_recurrence, add_regions, add_resizing, add_sampling, add_shapes, add_slicing, add_special_functions};
+  static const Translations kTranslations{
+      add_activations,       add_arithmetic,       add_control_flow,  add_convolutions,
+      add_creation,          add_detection,        add_fusions,       add_images,
+      add_indexing,          add_multibox,         add_normalization, add_numpy_arithmetic,
+      add_numpy_creation,    add_numpy_reductions, add_numpy_shapes,  add_ordering,
+      add_products,          add_quantization,     add_recurrence,    add_regions,
+      add_resizing,          add_sampling,         add_shapes,        add_slicing,
+      add_special_functions, add_warping};
   const Translations::Entry* entry = kTranslations.find(context.op().name);
   if (entry == nullptr) ir::refuse("{}", context.op().name);
   return entry->translate(context);
+}
+
+Exprs translate_as(MxnetOp& op, std::string_view name, const Exprs& inputs, nd::Arguments overrides) {
+  const nd::Operator& other = *find_operator(name);
+  for (const nd::Parameter& parameter : other.parameters) {
+    if (const auto given = op.given().find(parameter.name); given != op.given().end())
+      overrides.insert(*given);
+  }
+  MxnetOp context(op.b, other, overrides, values_of(inputs));
+  return exprs_of(op.b, translate(context));
 }
 
 }  // namespace axil::mxnet

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "formats/mxnet/gate_weights.h"
 #include "formats/mxnet/text.h"
 
 namespace axil::mxnet {
@@ -21,14 +22,17 @@ StoredWeights read_weights(const SourcePtr& params, const Symbol& symbol) {
 
   StoredWeights weights{params->label()};
   const std::vector<StoredArray> arrays = index_list(params);
+  ArraysByName by_name;
   for (const StoredArray& array : arrays) {
     const std::string name = array.name.substr(has_prefix(array.name) ? 4 : 0);
+    by_name[name] = &array;
     if (!variables.contains(name)) {
       weights.unused.push_back(name);
     } else if (element_count(array.shape) > 0) {
       weights.by_name[name] = ir::Constant::computed(array.dtype, array.shape, array.load);
     }
   }
+  weights.by_name.merge(joined_gates(symbol, by_name));
   if (weights.by_name.empty()) refuse_gluon_parameters(*params, arrays);
   return weights;
 }

@@ -231,4 +231,24 @@ def creation():
     case("_contrib_arange_like", (2, 3), repeat=2)
 
 
-FAMILIES = [functions, arithmetic, reductions, products, shapes, slicing, indexing, creation]
+def sparse_and_triangular():
+    for settings in [{"axis": 0}, {"axis": 1, "keepdims": True}]:
+        case("_square_sum", (3, 4), **settings)
+    case("_sparse_retain", (4, 2), given([0, 3], "int64"))
+    case("_sparse_retain", (3, 2, 2), given([1]))
+    case("linalg_trmm", (2, 3, 3), (2, 3, 2))
+    case("linalg_trmm", (3, 3), (2, 3), rightside=True, transpose=True, alpha=2)
+    case("linalg_trmm", (3, 3), (3, 2), lower=False)
+
+
+FAMILIES = [
+    sparse_and_triangular,
+    functions,
+    arithmetic,
+    reductions,
+    products,
+    shapes,
+    slicing,
+    indexing,
+    creation,
+]

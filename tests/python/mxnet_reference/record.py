@@ -9,6 +9,7 @@ from . import recording
 from .cases import CASES, RANDOM_CASES
 from .random_cases import summary
 from .running import load_symbol, load_weights, mx, run
+from .saved_models import saved_models
 
 sym = mx.sym
 
@@ -131,7 +132,13 @@ def corpus():
 
 
 def results(case):
+    if case.op in ("_square_sum", "_sparse_retain"):  # These take only sparse arrays.
+        first, *others = (mx.nd.array(x, dtype=x.dtype) for x in case.inputs().values())
+        executor = sym.load_json(case.symbol()).bind(mx.cpu(), [first.tostype("row_sparse"), *others])
+        return {"y_output": executor.forward()[0].asnumpy()}
     with mx.np_shape(case.numpy_mode):
+        if case.op == "_npx_nonzero":  # A bound graph cannot give a shape that depends on data.
+            return {"y_output": mx.npx.nonzero(*map(mx.np.array, case.inputs().values())).asnumpy()}
         return run(sym.load_json(case.symbol()), case.inputs(), {})
 
 
@@ -147,6 +154,7 @@ if __name__ == "__main__":
             "distributions": distributions(),
             "parameters": parameters(),
             "graphs": graphs(),
+            "saved_models": saved_models(),
             "files": array_files(),
             "corpus": corpus(),
         }

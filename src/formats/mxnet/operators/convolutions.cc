@@ -20,18 +20,6 @@ Expr channels_first(const MxnetOp& op, const Expr& x) {
 
 Expr in_own_layout(const MxnetOp& op, const Expr& y) { return is_channels_last(op) ? y.move_axis(1, -1) : y; }
 
-ops::Window window_of(MxnetOp& op, bool dilated) {
-  ops::Window window = ops::Window::of(op.ints("kernel"));
-  const int rank = window.rank();
-  check(rank > 0, "kernel must not be empty");
-  op.in(0, rank + 2);
-  window.strides = op.ints("stride", rank, 1);
-  window.pads_before = window.pads_after = op.ints("pad", rank, 0);
-  if (dilated) window.dilations = op.ints("dilate", rank, 1);
-  window.validate(rank);
-  return window;
-}
-
 /// (weight, bias?) with channels first. The weight's first two axes are given.
 Values parameters_of(MxnetOp& op, Dims weight_shape, const ops::Window& window) {
   weight_shape.insert(weight_shape.begin() + (is_channels_last(op) ? 1 : 2), window.kernel.begin(),
@@ -121,6 +109,18 @@ Expr old_pooling(MxnetOp& op) {
 }
 
 }  // namespace
+
+ops::Window window_of(MxnetOp& op, bool dilated) {
+  ops::Window window = ops::Window::of(op.ints("kernel"));
+  const int rank = window.rank();
+  check(rank > 0, "kernel must not be empty");
+  op.in(0, rank + 2);
+  window.strides = op.ints("stride", rank, 1);
+  window.pads_before = window.pads_after = op.ints("pad", rank, 0);
+  if (dilated) window.dilations = op.ints("dilate", rank, 1);
+  window.validate(rank);
+  return window;
+}
 
 void add_convolutions(Translations& t) {
   t.add("Convolution", convolution);

@@ -8,7 +8,7 @@ namespace {
 
 Expr filled(MxnetOp& op, double value) {
   Dims shape = to_dims(op.ints("shape"));
-  check(!shape.empty(), "shape must be given");
+  check(op.given().contains("shape") && op.has("shape"), "shape must be given");
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] == 0) shape[axis] = op.open_size(axis);
   }

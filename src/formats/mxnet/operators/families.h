@@ -3,6 +3,7 @@
 
 #include "formats/mxnet/op.h"
 #include "ops/composites.h"
+#include "ops/layers/window.h"
 #include "ops/registry.h"
 
 namespace axil::mxnet {
@@ -16,11 +17,18 @@ void add_control_flow(Translations& t);
 void add_convolutions(Translations& t);
 void add_creation(Translations& t);
 void add_detection(Translations& t);
+void add_fusions(Translations& t);
+void add_images(Translations& t);
 void add_indexing(Translations& t);
 void add_multibox(Translations& t);
 void add_normalization(Translations& t);
+void add_numpy_arithmetic(Translations& t);
+void add_numpy_creation(Translations& t);
+void add_numpy_reductions(Translations& t);
+void add_numpy_shapes(Translations& t);
 void add_ordering(Translations& t);
 void add_products(Translations& t);
+void add_quantization(Translations& t);
 void add_recurrence(Translations& t);
 void add_regions(Translations& t);
 void add_resizing(Translations& t);
@@ -28,8 +36,16 @@ void add_sampling(Translations& t);
 void add_shapes(Translations& t);
 void add_slicing(Translations& t);
 void add_special_functions(Translations& t);
+void add_warping(Translations& t);
 
 // What several families share.
+
+/// Translates the operator `name` for these inputs, with those of the parameters of `op` that it takes.
+Exprs translate_as(MxnetOp& op, std::string_view name, const Exprs& inputs, nd::Arguments overrides = {});
+/// From kernel, stride, pad and, if `dilated`, dilate.
+ops::Window window_of(MxnetOp& op, bool dilated);
+/// Requires that the sizes that are not known are not 1.
+Integers axes_of_size_one(const Expr& x);
 
 /// MXNet has no scalars: what would have no axes has one, of size 1.
 inline Expr at_least_vector(const Expr& x) { return x.rank() == 0 ? x.flat() : x; }

@@ -64,6 +64,15 @@ Expr boolean_mask(MxnetOp& op) {
   return op.in().gather(op.in(1).apply(ops::NonZero{}).flat(), 0);
 }
 
+/// All other rows become zeros.
+Expr retain_rows(MxnetOp& op) {
+  const Expr listed = positions(op, 1).flat();
+  const Expr none = full(op.b, {op.in().dim(0)}, 0, DType::Int32);
+  const Expr kept =
+      none.apply(ops::ScatterElements{0}, {listed, full(op.b, listed.shape(), 1, DType::Int32)});
+  return where(is_nonzero(kept).along_axis(0, op.rank()), op.in(), 0);
+}
+
 /// Sequences lie along axis 0 or 1, and the batch along the other.
 int time_axis(MxnetOp& op) {
   op.in_at_least(0, 2);
@@ -111,6 +120,7 @@ void add_indexing(Translations& t) {
   t.add("scatter_nd", scatter_nd);
   t.add("one_hot", encode);
   t.add("_contrib_boolean_mask", boolean_mask);
+  t.add("_sparse_retain", retain_rows);
   t.add("SequenceMask", sequence_mask);
   t.add("SequenceLast", sequence_last);
   t.add("SequenceReverse", sequence_reverse);

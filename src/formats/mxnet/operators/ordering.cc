@@ -33,7 +33,8 @@ std::pair<Expr, int> lines(MxnetOp& op) {
 
 Expr cumulative_sum(MxnetOp& op) {
   const auto [x, axis] = lines(op);
-  return x.cast(op.dtype("dtype", x.dtype())).apply(ops::Accumulate{axis});
+  return x.cast(op.dtype("dtype", x.dtype() == DType::Bool ? DType::Int64 : x.dtype()))
+      .apply(ops::Accumulate{axis});
 }
 
 Expr position_of_extreme(MxnetOp& op, bool largest) {
@@ -84,6 +85,8 @@ void add_ordering(Translations& t) {
   plain("min", ReduceKind::Min);
   without_nan("nansum", ReduceKind::Sum, 0);
   without_nan("nanprod", ReduceKind::Prod, 1);
+  t.add("_square_sum",
+        [](MxnetOp& op) { return reduction(op, ReduceKind::Sum, op.in() * op.in(), op.flag("exclude")); });
   t.add("norm", norm);
   t.add("cumsum", cumulative_sum);
   t.add("argmax", [](MxnetOp& op) { return position_of_extreme(op, true); });

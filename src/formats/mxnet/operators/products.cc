@@ -53,6 +53,16 @@ Expr general_product_and_sum(MxnetOp& op) {
   return y + op.in(2) * op.real("beta");
 }
 
+/// Multiplies by a triangular matrix. As in BLAS, its other half is not read.
+Expr triangular_product(MxnetOp& op) {
+  const Expr columns = iota(op.b, op.in_at_least(0, 2).dim(-1));
+  const Expr rows = columns.unsqueeze({1});
+  Expr triangle = where(op.flag("lower") ? columns <= rows : columns >= rows, op.in(), 0);
+  if (op.flag("transpose")) triangle = triangle.swapaxes(-1, -2);
+  const Expr other = op.in(1, op.rank());
+  return (op.flag("rightside") ? matmul(other, triangle) : matmul(triangle, other)) * op.real("alpha");
+}
+
 /// One of the projections that [T, N, heads * parts * D] holds side by side, as [N * heads, T, D].
 Expr projection(MxnetOp& op, size_t input, int64_t part, int64_t parts) {
   const Dims shape = op.in(input, 3).shape();
@@ -82,6 +92,7 @@ void add_products(Translations& t) {
   t.add("dot", dot);
   t.add("batch_dot", [](MxnetOp& op) { return batched_product(op, op.in_at_least(0, 3), op.in(1)); });
   t.add("linalg_gemm2", general_product);
+  t.add("linalg_trmm", triangular_product);
   t.add("linalg_gemm", general_product_and_sum);
   t.add("_contrib_interleaved_matmul_selfatt_qk",
         [](MxnetOp& op) { return attention_scores(projection(op, 0, 0, 3), projection(op, 0, 1, 3)); });

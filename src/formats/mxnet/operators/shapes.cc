@@ -104,18 +104,8 @@ Expr reshape_like(MxnetOp& op) {
 }
 
 Expr squeeze_axes(MxnetOp& op) {
-  Shape axes = op.ints("axis");
-  if (axes.empty()) {
-    const Dims shape = op.shape();
-    for (int axis = 0; axis < op.rank(); ++axis) {
-      if (shape[axis] == 1) {
-        axes.push_back(axis);
-      } else if (!shape[axis].is_constant()) {
-        op.b.require(Condition::at_least(shape[axis], 2), "to know which axes have size 1");
-      }
-    }
-  }
-  return at_least_vector(op.in().squeeze(axes));
+  const Shape axes = op.ints("axis");
+  return at_least_vector(op.in().squeeze(axes.empty() ? axes_of_size_one(op.in()) : axes));
 }
 
 Expr transpose_axes(MxnetOp& op) {
@@ -176,6 +166,18 @@ Expr repeat(MxnetOp& op) {
 }
 
 }  // namespace
+
+Integers axes_of_size_one(const Expr& x) {
+  Integers axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.dim(axis) == 1) {
+      axes.push_back(axis);
+    } else if (!x.dim(axis).is_constant()) {
+      x.builder().require(Condition::at_least(x.dim(axis), 2), "to know which axes have size 1");
+    }
+  }
+  return axes;
+}
 
 void add_shapes(Translations& t) {
   t.add("reshape", classic_reshape);

@@ -5,6 +5,8 @@
 namespace axil::mxnet {
 namespace {
 
+constexpr int64_t kMostParts = 1 << 16;
+
 Expr slice_axes(MxnetOp& op) {
   const Bounds begins = op.bounds("begin");
   const Bounds ends = op.bounds("end");
@@ -72,7 +74,6 @@ Exprs split_into(MxnetOp& op, const Dims& sizes) {
 }
 
 Exprs split_evenly(MxnetOp& op, int64_t count) {
-  constexpr int64_t kMostParts = 1 << 16;
   check(count <= kMostParts, "{} parts are more than the limit of {}", count, kMostParts);
   const Dim size = op.shape()[op.axis()];
   if (op.flag("squeeze_axis")) {
@@ -83,9 +84,18 @@ Exprs split_evenly(MxnetOp& op, int64_t count) {
   return split_into(op, Dims(count, floor_div(size, count)));
 }
 
+/// As NumPy's array_split: where a known size leaves elements over, the first parts get one more.
+Exprs split_in_sections(MxnetOp& op, int64_t count) {
+  const Dim size = op.shape()[op.axis()];
+  if (!size.is_constant() || count > kMostParts) return split_evenly(op, count);
+  Dims sizes;
+  for (int64_t part = 0; part < count; ++part) sizes.push_back(ceil_div(size - part, count));
+  return split_into(op, sizes);
+}
+
 /// The indices are where the parts begin, so the first is 0.
 Exprs split_at(MxnetOp& op) {
-  if (op.integer("sections") > 0) return split_evenly(op, op.integer("sections"));
+  if (op.integer("sections") > 0) return split_in_sections(op, op.integer("sections"));
   Dims edges = to_dims(op.ints("indices"));
   check(!edges.empty() && edges[0] == 0, "indices is {}, but must begin with 0", edges);
   edges.push_back(op.shape()[op.axis()]);

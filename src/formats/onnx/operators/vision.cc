@@ -1,6 +1,7 @@
 // Sampling pictures at positions and in boxes that data gives.
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/windows.h"
+#include "ops/deformable.h"
 #include "ops/layers/boxes.h"
 #include "ops/layers/sample.h"
 
@@ -52,39 +53,13 @@ Values affine_grid(OnnxNode& node) {
   return {grid.reshape(joined(joined({theta.dim(0)}, points), {rank})).cast(node.in().dtype())};
 }
 
-/// Samples the input under every tap of every window, then multiplies by the weights.
-Values deformable_conv(OnnxNode& node) {
+Values deform_conv(OnnxNode& node) {
   const Expr x = node.in().widened();
   const Expr weights = node.in(1).of_rank(x.rank(), "W").widened();
-  const auto [window, groups] = read_conv(node, weights);
-  const int rank = window.rank();
-  const Dim batch = x.dim(0);
-  const Dim shifts = node.count("offset_group", 1);
-  const Dim taps = element_count(window.kernel);
-
-  Dims places;
-  for (int axis = 0; axis < rank; ++axis) {
-    const Dim padded = x.dim(axis + 2) + window.pads_before[axis] + window.pads_after[axis];
-    places.push_back(floor_div(padded - window.span(axis), window.strides[axis]) + 1);
-  }
-  const Dim points = taps * product(places);
-  Exprs regular;
-  for (int axis = 0; axis < rank; ++axis) {
-    const Expr at = tap_positions(node, window, axis, places[axis]) - Dim(window.pads_before[axis]);
-    regular.push_back(at.expand(joined(to_dims(window.kernel), places)).flat().cast(x.dtype()));
-  }
-  const Expr offsets =
-      node.in(2).widened().reshape({batch * shifts, taps, rank, product(places)}).swapaxes(2, 3);
-  const Expr planes =
-      x.reshape(joined({batch * shifts, floor_div(x.dim(1), shifts)}, sizes_between(x.shape(), 2, x.rank())));
-  Expr samples =
-      planes.apply(Sample{}, {offsets.reshape({batch * shifts, points, rank}) + stack(regular, 1)});
-  if (node.optional(4)) samples = samples * node.in(4).widened().reshape({batch * shifts, 1, points});
-
-  const Dim depth = weights.dim(1) * taps;
-  const Expr sums = matmul(weights.reshape({groups, floor_div(weights.dim(0), groups), depth}),
-                           samples.reshape({batch, groups, depth, product(places)}));
-  const Expr y = sums.reshape(joined({batch, weights.dim(0)}, places));
+  const Deformation deformation{.offsets = node.in(2).widened(),
+                                .mask = node.optional(4) ? node.in(4).widened() : Expr(),
+                                .groups = node.count("offset_group", 1)};
+  const Expr y = deformable_conv(read_conv(node, weights), x, weights, deformation);
   return {(node.optional(3) ? y + node.in(3).widened().along_axis(1, y.rank()) : y).cast(node.in().dtype())};
 }
 
@@ -128,7 +103,7 @@ Values non_max_suppression(OnnxNode& node) {
 void add_vision_operators(Operators& operators) {
   operators.add({
       {"AffineGrid", affine_grid, Keeps::DType},
-      {"DeformConv", deformable_conv, Keeps::Rank},
+      {"DeformConv", deform_conv, Keeps::Rank},
       {"GridSample", grid_sample, Keeps::Rank},
       {"MaxRoiPool", max_roi_pool, Keeps::Rank},
       {"NonMaxSuppression", non_max_suppression},

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formats/onnx/operators.h"
+#include "ops/deformable.h"
 #include "ops/movement/indexing.h"
 
 namespace axil::onnx {
@@ -47,12 +48,6 @@ ops::Conv read_conv(OnnxNode& node, const Expr& weights) {
     kernel.push_back(weights.fixed_dim(axis));
   }
   return {read_window(node, std::move(kernel)), node.count("group", 1)};
-}
-
-Expr tap_positions(const OnnxNode& node, const Window& window, int axis, const Dim& places) {
-  const int rank = window.rank();
-  return node.iota(window.kernel[axis]).along_axis(axis, 2 * rank) * Dim(window.dilations[axis]) +
-         node.iota(places).along_axis(rank + axis, 2 * rank) * Dim(window.strides[axis]);
 }
 
 namespace {
@@ -158,7 +153,7 @@ Values columns_to_image(OnnxNode& node) {
   for (int axis = 0; axis < rank; ++axis) {
     padded.push_back(image[axis] + window.pads_before[axis] + window.pads_after[axis]);
     const Dim blocks = floor_div(padded[axis] - window.span(axis), window.strides[axis]) + 1;
-    positions = positions * padded[axis] + tap_positions(node, window, axis, blocks);
+    positions = positions * padded[axis] + tap_positions(node.builder(), window, axis, blocks);
   }
   const Dims planes{columns.dim(0), floor_div(columns.dim(1), element_count(window.kernel))};
   const Dims each = joined(planes, {positions.size()});

@@ -13,8 +13,4 @@ ops::Window read_pool_window(OnnxNode& node, int rank);
 /// Reads the attributes of a convolution with these weights.
 ops::Conv read_conv(OnnxNode& node, const Expr& weights);
 
-/// Where along one padded axis each tap of each of `places` windows lies. It broadcasts to [kernel...,
-/// places...].
-Expr tap_positions(const OnnxNode& node, const ops::Window& window, int axis, const Dim& places);
-
 }  // namespace axil::onnx

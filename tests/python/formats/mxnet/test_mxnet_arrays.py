@@ -244,6 +244,17 @@ def test_numpy_files_of_mxnet_2(tmp_path):
     assert_same(load(tmp_path, npz(X, -X))[1], -X)
 
 
+@pytest.mark.parametrize("name", ["csr1", "row_sparse1"])
+def test_a_stale_shape_of_the_stored_elements_is_ignored(name, tmp_path):
+    content, arrays = RECORDED["files"]["sparse"]
+    storage, stored = (2, [4]) if name == "csr1" else (1, [2, 4])
+    fresh, stale = (
+        np.int32([storage, len(stored)]).tobytes() + np.int64(x).tobytes() for x in (stored, [0, *stored[1:]])
+    )
+    assert content.count(fresh) == 1
+    assert_same(load(tmp_path, content.replace(fresh, stale))[name], arrays[name])
+
+
 @pytest.mark.parametrize("name", ["types", "sparse"])
 def test_every_truncation_is_refused(name, tmp_path):
     content = RECORDED["files"][name][0]

@@ -1,6 +1,7 @@
 """Every operator against the results that were recorded from MXNet."""
 
 import ast
+import json
 import re
 import runpy
 
@@ -59,13 +60,21 @@ def test_converts(case, tmp_path):
 def test_every_operator_has_a_case():
     tried = {table()[case.op].names[0] for case in CASES + RANDOM_CASES}
     in_models_only = {"_foreach", "_while_loop", "_cond", "WarpCTC"}
+    for model in RECORDED["saved_models"].values():
+        tried |= {node["op"] for node in json.loads(model["symbol"])["nodes"]}
     assert {op.names[0] for op in table().values()} - tried == in_models_only
 
 
-@pytest.mark.parametrize("name", RECORDED["parameters"])
+# MXNet describes the first two with the parameters of other operators. The third's inputs vary.
+MISDESCRIBED = {"_linspace", "_npi_concatenate", "_contrib_quantized_fully_connected"}
+
+
+@pytest.mark.parametrize("name", sorted(RECORDED["parameters"].keys() - MISDESCRIBED))
 def test_parameters_have_the_order_and_defaults_of_mxnet(name):
     ours = signature(table()[name]).parameters
     theirs = RECORDED["parameters"][name]
+    if name.startswith("_np"):  # No program passes the arrays of these by name.
+        theirs = {key: text for key, text in theirs.items() if not text.startswith("NDArray")}
     arrays_first = sorted(theirs, key=lambda key: not theirs[key].startswith(("NDArray", "Symbol")))
     assert [key for key in ours if key in theirs] == arrays_first
     for key, description in theirs.items():

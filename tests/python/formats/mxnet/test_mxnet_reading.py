@@ -10,7 +10,7 @@ import pytest
 
 import axil
 from mxnet_support import CORPUS, dense, in_onnxruntime, save_model, symbol
-from support import needs_corpus
+from support import needs_corpus, reference
 
 GRAPH = symbol(dense(), ("SoftmaxOutput", "prob", ["fc", "prob_label"]))
 X = np.array([[1, 2, 3]], np.float32)
@@ -104,6 +104,18 @@ def test_archives(kind, folder, params, tmp_path):
         axil.read(content[:-20] if kind != tarfile.USTAR_FORMAT else content[:1500])
 
 
+@pytest.mark.parametrize("names", [("symbol.json", "params"), ("mx-mod-symbol.json", "mx-mod-0000.params")])
+def test_the_zip_within_an_archive_of_sagemaker(names, params):
+    inner = pack("zip", {names[0]: GRAPH, names[1]: params, "manifest.json": b"{}", "meta.json": b"{}"})
+    for content in inner, pack(tarfile.PAX_FORMAT, {"model_algo-1": inner}):
+        assert features(content) == [[1, 5]]
+
+
+def test_a_zip_beside_the_model_is_not_opened(params):
+    files = {"m-symbol.json": GRAPH, "m-0000.params": params, "code.zip": b"PK\3\4 damaged"}
+    assert features(pack(tarfile.PAX_FORMAT, files)) == [[1, 5]]
+
+
 def test_a_manifest_picks_the_files(params):
     manifest = json.dumps({"Model": {"Symbol": "b-symbol.json", "Parameters": "best.params"}}).encode()
     files = {"a-symbol.json": b"{", "b-symbol.json": GRAPH, "b-0000.params": b"old", "best.params": params}
@@ -128,6 +140,35 @@ def test_the_input_follows_from_the_graph_and_weights(tmp_path):
 
 def test_an_input_of_another_rank_runs_too(tmp_path):
     assert features(save_model(tmp_path / "net", GRAPH, weights()), X.reshape(1, 1, 3, 1)) == [[1, 5]]
+
+
+def test_convert_and_verify_follow_the_rank_of_their_inputs(cli, tmp_path):
+    layer = ("FullyConnected", "fc", ["data", "fc_weight", "fc_bias"], {"num_hidden": 2, "flatten": False})
+    path = save_model(tmp_path / "net", symbol(layer), weights())
+    np.save(tmp_path / "x.npy", X.reshape(1, 1, 3))
+    cli("verify", path, "-i", "x.npy")
+    cli("convert", path, "net.onnx", "-i", "x.npy")
+    (y,) = reference(str(tmp_path / "net.onnx"), {"data": np.tile(X, (2, 4, 1))})
+    assert y.tolist() == [[[1, 5]] * 4] * 2
+    (tmp_path / "samples").mkdir()
+    (tmp_path / "x.npy").rename(tmp_path / "samples/x.npy")
+    cli("verify", path, "net.onnx", "-i", "samples")
+
+
+def test_a_forecaster_with_many_lags_converts_without_sizes(cli, tmp_path):
+    lags = [*range(1, 30), 1100]
+    slices = [("slice_axis", f"lag{k}", ["past"], {"axis": 1, "begin": -k - 3, "end": -k}) for k in lags]
+    joined = ("Concat", "all", [*(f"lag{k}" for k in lags), "static", "dynamic"])
+    stored = {**weights(), "fc_weight": np.ones((2, 3 * len(lags) + 5), np.float32)}
+    path = save_model(tmp_path / "net", symbol(*slices, joined, dense(source="all")), stored)
+    assert "same outputs" in cli("convert", path, "net.onnx").stdout
+
+
+def test_a_model_that_begins_with_transforms_takes_bytes():
+    graph = axil.read(
+        symbol(("_image_resize", "small", ["data"], {"size": 2}), ("_image_to_tensor", "y", ["small"]))
+    )
+    assert (graph.inputs[0].dtype, len(graph.inputs[0].shape)) == (np.uint8, 4)
 
 
 def test_channels_that_are_split_follow_from_the_weights_of_a_part(tmp_path):

@@ -9,7 +9,7 @@ from mxnet_reference.cases import RANDOM_CASES
 from mxnet_reference.random_cases import DRAWS, shares
 from mxnet_support import RECORDED, in_onnxruntime, symbol
 
-# Two honest shares differ by a deviation of at most (2 * DRAWS) ** -0.5. Seven of them never come up by chance.
+# Two honest shares differ by a deviation of at most (2 * DRAWS) ** -0.5. Chance never gives seven.
 TOLERANCE = 7 * (2 * DRAWS) ** -0.5
 
 
