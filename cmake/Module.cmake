@@ -21,14 +21,14 @@ function(axil_unity_build target)
   endforeach()
 endfunction()
 
-# axil_module(FOLDER [HOT] [SEPARATE] [USES folder...] [HIDES folder...] [LINKS library...])
+# axil_module(FOLDER [HOT | SMALL] [SEPARATE] [USES folder...] [HIDES folder...] [LINKS library...])
 #
 # Makes the target axil_FOLDER from the sources in src/FOLDER. A module sees its own headers, the public
 # ones, and those of the modules that it USES, so an include against the architecture does not compile.
 # It also sees those that it HIDES, but its own users do not.
-# HOT ones are optimised for speed, and SEPARATE ones are kept out of the unity build.
+# HOT ones are optimised for speed and SMALL ones for size. SEPARATE ones are kept out of the unity build.
 function(axil_module folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT;SEPARATE" "" "USES;HIDES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT;SMALL;SEPARATE" "" "USES;HIDES;LINKS")
   string(REPLACE "/" "_" name "${folder}")
   set(home "${PROJECT_SOURCE_DIR}/src/${folder}")
 
@@ -52,6 +52,8 @@ function(axil_module folder)
   endif()
   if(arg_HOT)
     target_compile_options(axil_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+  elseif(arg_SMALL)
+    target_compile_options(axil_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   else()
     target_precompile_headers(axil_${name} REUSE_FROM axil_precompiled)
   endif()

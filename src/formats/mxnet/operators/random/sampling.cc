@@ -1,5 +1,5 @@
-// Operators that draw random numbers. MXNet spells each distribution in up to four ways, which differ in where
-// the parameters and the result's shape come from.
+// Operators that draw random numbers. MXNet spells each distribution in up to four ways, which differ in
+// where the parameters and the result's shape come from.
 #include "formats/mxnet/operators/random/distributions.h"
 #include "formats/mxnet/text.h"
 
@@ -76,7 +76,8 @@ void add_classic(Translations& t, const std::string& name, const char* names, Di
   t.add("sample_" + name, [=](MxnetOp& op) { return drawn_for_each(op, distribution); });
 }
 
-/// A parameter that is None comes from the next input. With `repeats`, size goes before the parameters' shape.
+/// A parameter that is None comes from the next input. With `repeats`, size goes before the parameters'
+/// shape.
 Expr drawn_as_in_numpy(MxnetOp& op, std::string_view names, Distribution distribution, bool repeats = false) {
   Exprs parameters;
   Dims shape;
@@ -100,8 +101,9 @@ Expr bernoulli(MxnetOp& op) {
       return uniform_like(logit) < logit.apply(Sigmoid);
     });
   }
-  return drawn_as_in_numpy(
-      op, "prob", [](const Expr& probability, const Expr&) { return uniform_like(probability) < probability; });
+  return drawn_as_in_numpy(op, "prob", [](const Expr& probability, const Expr&) {
+    return uniform_like(probability) < probability;
+  });
 }
 
 Expr random_integers(MxnetOp& op) {
@@ -171,7 +173,8 @@ void add_sampling(Translations& t) {
   add_classic(t, "uniform", "low high", uniform);
   add_classic(t, "normal", "loc scale", normal);
   add_classic(t, "gamma", "alpha beta", scaled_gamma);
-  add_classic(t, "exponential", "lam", [](const Expr& rate, const Expr&) { return exponential_like(rate) / rate; });
+  add_classic(t, "exponential", "lam",
+              [](const Expr& rate, const Expr&) { return exponential_like(rate) / rate; });
   add_classic(t, "poisson", "lam", [](const Expr& rate, const Expr&) { return draw_poisson(rate); });
   add_classic(t, "negative_binomial", "k p", negative_binomial);
   add_classic(t, "generalized_negative_binomial", "mu alpha", overdispersed_poisson);
@@ -187,11 +190,13 @@ void add_sampling(Translations& t) {
   add_numpy(t, "gumbel", "loc scale", [](const Expr& location, const Expr& scale) {
     return location - scale * exponential_like(scale).apply(Log);
   });
-  add_numpy(t, "exponential", "scale", [](const Expr& scale, const Expr&) { return scale * exponential_like(scale); });
+  add_numpy(t, "exponential", "scale",
+            [](const Expr& scale, const Expr&) { return scale * exponential_like(scale); });
   add_numpy(t, "rayleigh", "scale",
             [](const Expr& scale, const Expr&) { return scale * (2 * exponential_like(scale)).apply(Sqrt); });
   add_numpy(t, "weibull", "a", [](const Expr& a, const Expr&) { return power(exponential_like(a), 1 / a); });
-  add_numpy(t, "pareto", "a", [](const Expr& a, const Expr&) { return (exponential_like(a) / a).apply(Expm1); });
+  add_numpy(t, "pareto", "a",
+            [](const Expr& a, const Expr&) { return (exponential_like(a) / a).apply(Expm1); });
   add_numpy(t, "powerd", "a", [](const Expr& a, const Expr&) { return power(uniform_like(a), 1 / a); });
   t.add("_npi_uniform_n", [](MxnetOp& op) { return drawn_as_in_numpy(op, "low high", uniform, true); });
   t.add("_npi_normal_n", [](MxnetOp& op) { return drawn_as_in_numpy(op, "loc scale", normal, true); });
