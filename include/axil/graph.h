@@ -105,6 +105,8 @@ class Graph {
 
   /// Whether the batch size is free, and the graph proves that no sample of a batch changes another's result.
   bool independent_samples() const;
+  /// See Model::state_pairs().
+  StatePairs state_pairs() const;
 
   /// The file's nodes, with those of its subgraphs.
   int64_t node_count() const;

@@ -28,6 +28,10 @@ struct CompileOptions {
 using Inputs = std::map<std::string, Datum, std::less<>>;
 /// The texts that a model's author has stored with it, by key.
 using Metadata = std::map<std::string, std::string>;
+/// For each output that is state, the input that it feeds in the next run.
+using StatePairs = std::map<std::string, std::string>;
+
+class Session;
 
 /// The results of a run, in the model's order. They share no memory with the model or the inputs.
 class Outputs {
@@ -85,6 +89,10 @@ class Model {
   /// Inputs may have any strides and are only read. One whose layout has the input's letters in another
   /// order is rearranged.
   Outputs run(const Inputs& inputs, const Interrupt& interrupt = {}) const;
+  /// The pairs that the names show, as `present.0.key` and `past_key_values.0.key`, or `h_out` and `h`.
+  StatePairs state_pairs() const;
+  /// Keeps state between runs: by default, state_pairs(). See axil/session.h.
+  Session session(const std::optional<StatePairs>& state = {}) const;
   /// Runs once, and tells where the time went.
   std::vector<StepTiming> profile(const Inputs& inputs, const Interrupt& interrupt = {}) const;
 

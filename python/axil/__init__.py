@@ -17,12 +17,14 @@ from ._axil import (
     DataDesc,
     Dim,
     Error,
+    Generation,
     Graph,
     InputError,
     Layout,
     MemoryLimitError,
     Model,
     ModelError,
+    Session,
     StepTiming,
     TensorType,
     UiHistogram,
@@ -43,6 +45,7 @@ from ._axil import (
     verify,
     view,
 )
+from ._generator import Generator
 from ._load import load
 from ._ndarray import NDArray
 from ._page import Page
@@ -56,6 +59,8 @@ __all__ = [
     "DataDesc",
     "Dim",
     "Error",
+    "Generation",
+    "Generator",
     "Graph",
     "InputError",
     "Layout",
@@ -64,6 +69,7 @@ __all__ = [
     "ModelError",
     "NDArray",
     "Page",
+    "Session",
     "StepTiming",
     "TensorType",
     "UiHistogram",

@@ -28,6 +28,8 @@ void bind_value(nb::module_& module);
 void bind_tensor_type(nb::module_& module);
 void bind_data_desc(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_session(nb::module_& module);
+void bind_generator(nb::module_& module);
 void bind_verify(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_batcher(nb::module_& module);

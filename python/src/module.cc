@@ -29,6 +29,8 @@ NB_MODULE(_axil, module) {
   bind_tensor_type(module);
   bind_data_desc(module);
   bind_model(module);
+  bind_session(module);
+  bind_generator(module);
   bind_verify(module);
   bind_graph(module);
   bind_batcher(module);

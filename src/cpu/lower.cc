@@ -16,13 +16,14 @@ std::array<Rules, 4> passes(bool tidy) {
   // Each pass needs the one before to be complete: layout decides what is adjacent, and only what no product
   // has taken into its epilogue is left for chains.
   return {
-      joined({cleanup, quantized_rules(), weight_only_rules()}),
+      joined({cleanup, cache_rules(), decoder_idiom_rules(), quantized_rules(), weight_only_rules()}),
       joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(),
               arg_max_pool_rules(), integer_rules(), unrolled_window_rules(), attention_rules(),
               sampling_rules(), motion}),
-      joined({cleanup, typed_gemm_rules(), gemm_rules(), block_quantized_rules(), recurrent_rules(),
-              normalization_rules(), reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(),
-              quantized_add_rules(), integer_epilogue_rules(), epilogue_rules()}),
+      joined({cleanup, typed_gemm_rules(), gemm_rules(), int8_block_rules(), block_quantized_rules(),
+              recurrent_rules(), normalization_rules(), rotary_rules(), reduction_rules(), resize_rules(),
+              ordering_rules(), fourier_rules(), quantized_add_rules(), integer_epilogue_rules(),
+              epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), run_rules(), gather_rules()}),
   };
 }
@@ -36,7 +37,11 @@ void lower(ir::Graph& graph, simplify::Journal& journal, bool tidy) {
   // Tables of indices and masks that are the same in every run are worth a megabyte or two each.
   constexpr int64_t kMaxGrowth = 1 << 18;
   note_half_weights(graph);
-  for (const Rules& rules : tidy ? kTidy : kKernelsOnly) Rewriter::run(graph, rules, journal, kMaxGrowth);
+  const std::span all(tidy ? kTidy : kKernelsOnly);
+  for (const Rules& rules : all.first(all.size() - 1)) Rewriter::run(graph, rules, journal, kMaxGrowth);
+  // A gate's multiplication must not have gone into a chain yet.
+  join_sibling_products(graph, journal);
+  Rewriter::run(graph, all.back(), journal, kMaxGrowth);
   simplify::rewrite_bodies(graph, [&](ir::Graph& body) { lower(body, journal, tidy); });
 }
 

@@ -6,6 +6,7 @@
 
 #include "graph/inference.h"
 #include "kernels/elementwise/float32.h"
+#include "kernels/transpose.h"
 #include "ops/compose.h"
 #include "simplify/rules.h"
 
@@ -23,6 +24,8 @@ using simplify::rule;
 using simplify::Rules;
 
 // In the order in which lower() applies them.
+Rules cache_rules();
+Rules decoder_idiom_rules();
 Rules quantized_rules();
 Rules weight_only_rules();
 Rules dequantized_weight_rules();
@@ -36,9 +39,11 @@ Rules attention_rules();
 Rules sampling_rules();
 Rules typed_gemm_rules();
 Rules gemm_rules();
+Rules int8_block_rules();
 Rules block_quantized_rules();
 Rules recurrent_rules();
 Rules normalization_rules();
+Rules rotary_rules();
 Rules reduction_rules();
 Rules resize_rules();
 Rules ordering_rules();
@@ -50,6 +55,9 @@ Rules band_rules();
 Rules pointwise_rules();
 Rules run_rules();
 Rules gather_rules();
+
+/// Makes one step of the products that share their data. See gemm/siblings.cc.
+void join_sibling_products(ir::Graph& graph, simplify::Journal& journal);
 
 inline bool is_float32(const Rewriter& r, ir::Value value) { return r.dtype(value) == DType::Float32; }
 
@@ -87,6 +95,16 @@ inline int64_t item_offset(const Tensor& tensor, int item_rank, std::span<const 
     index /= batch.back();
   }
   return offset;
+}
+
+/// Zero if one row stands for all.
+inline int64_t row_stride(const Tensor& matrices) {
+  return matrices.shape().end()[-2] == 1 ? 0 : matrices.strides().end()[-2];
+}
+
+/// That item of a stack of float32 matrices whose rows have no gaps.
+inline kernels::Matrix item_matrix(const Tensor& tensor, std::span<const int64_t> batch, int64_t index) {
+  return {tensor.data<float>() + item_offset(tensor, 2, batch, index), row_stride(tensor)};
 }
 
 }  // namespace axil::cpu

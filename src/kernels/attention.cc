@@ -128,7 +128,7 @@ HWY_NOINLINE HWY_FLATTEN void attend_singly(const AttentionHead& head, int64_t q
   for (int64_t i = 0; i < count; ++i) weights[i] = score_of(head, query, first + i);
   weights[count] = head.sink;
   const float sum = exponentiate(weights, largest_of(weights, count + 1), weights, count + 1);
-  const bool is_void = head.zero_nan_rows && std::isnan(sum);
+  const bool is_void = head.zero_nan_rows && !(sum > 0);
   for_each_vector(count, [&](int64_t i, int64_t n) HWY_ATTR {
     store(is_void ? splat(0) : hn::Div(load(weights + i, n), splat(sum)), weights + i, n);
   });
@@ -364,14 +364,10 @@ HWY_FLATTEN void attend_share(AttentionHead head, int64_t share, int64_t shares)
   const int64_t first = panels * share / shares;
   const int64_t last = panels * (share + 1) / shares;
   if (first == last) return;
-  if (4 * head.queries <= kLanes) {
-    // Most lanes of a panel would be idle.
-    for (int64_t query = 0; query < head.queries; ++query) attend_singly(head, query);
-    return;
-  }
 
   // The rows of a head lie far apart, where the tiles would wait for each in turn.
-  if (const int64_t size = head.keys * (head.depth + head.width); size <= kMostGathered) {
+  const bool has_gaps = head.k.stride != head.depth || head.v.stride != head.width;
+  if (const int64_t size = head.keys * (head.depth + head.width); has_gaps && size <= kMostGathered) {
     float* room = scratch<float>(Scratch::Handover, size);
     head.k = gather(head.k, head.keys, head.depth, room);
     head.v = gather(head.v, head.keys, head.width, room + head.keys * head.depth);
@@ -391,6 +387,11 @@ HWY_AFTER_NAMESPACE();
 namespace axil::kernels {
 
 HWY_EXPORT(attend_share);
+HWY_EXPORT(attend_singly);
+
+void attend_step_by_step(const AttentionHead& head, int64_t query) {
+  HWY_DYNAMIC_DISPATCH(attend_singly)(head, query);
+}
 
 void attend(const AttentionHead& head, int64_t share, int64_t shares) {
   if (head.keys > 0) return HWY_DYNAMIC_DISPATCH(attend_share)(head, share, shares);

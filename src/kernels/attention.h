@@ -42,4 +42,7 @@ struct AttentionHead {
 /// queries, on one thread.
 void attend(const AttentionHead& head, int64_t share, int64_t shares);
 
+/// One query, as the operator is defined. It is slow, and right for any values.
+void attend_step_by_step(const AttentionHead& head, int64_t query);
+
 }  // namespace axil::kernels

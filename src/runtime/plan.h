@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "runtime/caches.h"
 #include "runtime/profile.h"
 #include "runtime/stages.h"
 
@@ -19,9 +20,23 @@ class Plan {
     const Bindings& sizes;
     int threads;
     Profile* profile;
+    CacheLoan& loan;
   };
 
-  Plan(const ir::Graph& graph, const Schedule& schedule, const Stage& stage, const Bindings& sizes);
+  /// The sizes that a plan is for.
+  struct Extent {
+    const Bindings& sizes;
+    /// For each of the stage's caches, the positions that its memory has room for. Empty for none to spare.
+    std::span<const int64_t> capacities;
+  };
+
+  /// An elastic plan leaves room around the tensors that depend on the stage's lengths.
+  Plan(const ir::Graph& graph, const Schedule& schedule, const Stage& stage, const Extent& extent,
+       bool is_elastic = false);
+
+  /// Follows a change of the stage's lengths and capacities, and touches only the tensors that depend on
+  /// them. If that would take other steps or more room, it returns false and the plan is of no more use.
+  bool stretch(const Extent& extent);
 
   int64_t arena_bytes() const { return arena_bytes_; }
   /// The arena, and the results that each run allocates.
@@ -39,12 +54,14 @@ class Plan {
       Constant,  ///< `index` is its value.
       Slot,      ///< It waits in slot `index`.
       Fresh,     ///< Allocated for each run, and left in slot `index` if it has one.
+      Cache,     ///< The same, unless a session lends the memory.
     };
 
     Home home;
     int index = -1;
     const Tensor* whole = nullptr;
     int64_t bytes = 0;
+    bool is_elastic = false;
     int64_t offset = 0;
     int last_step = -1;
     std::byte* base = nullptr;  ///< For the current run.
@@ -53,6 +70,17 @@ class Plan {
   struct Placed {
     Tensor tensor;
     int block;
+    bool is_elastic = false;
+  };
+
+  /// How the geometry of an elastic tensor follows from the sizes.
+  struct Derivation {
+    Placed* placed;
+    ir::Value value;                 ///< That has its shape.
+    const ir::Node* view = nullptr;  ///< If it is a view of `source`.
+    const Placed* source = nullptr;
+    int cache = -1;                           ///< If it is the result of that one of the stage's caches.
+    ir::Access access = ir::Access::Strided;  ///< What its readers rely on.
   };
 
   struct Step {
@@ -60,11 +88,20 @@ class Plan {
     bool is_copy;
     std::vector<const Tensor*> inputs;
     std::vector<const Tensor*> outputs;
+    int cache_slot =
+        -1;  ///< If the first input is a cache, which is read with the strides that it came with.
   };
 
-  static void run_step(const Step& step, const Frame& frame);
+  std::optional<Geometry> derive(const Derivation& derivation, const Extent& extent) const;
+  void count_bytes();
+  static void extend_cache(Block& block, const CacheSite& site, const Frame& frame);
+  static void run_step(Step& step, const Frame& frame);
 
   const ir::Graph& graph_;
+  const Stage& stage_;
+  bool is_elastic_;
+  std::vector<Derivation> derivations_;  // each after its source
+  std::vector<int> cache_blocks_;
   std::vector<Block> blocks_;
   std::deque<Placed> tensors_;
   std::vector<Step> steps_;

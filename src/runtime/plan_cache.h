@@ -1,38 +1,31 @@
 #pragma once
 
-#include <algorithm>
 #include <list>
+#include <memory>
 
-#include "runtime/binding.h"
 #include "runtime/plan.h"
 
 namespace axil::runtime {
 
-/// Plans for the sizes that a stage has met lately, the latest first.
+/// Plans for the sizes that a stage has met lately. As a decoder's caches grow, one plan grows with them.
 class PlanCache {
  public:
-  Plan& plan_for(const ir::Graph& graph, const Schedule& schedule, const Stage& stage,
-                 const Bindings& sizes) {
-    key_.clear();
-    for (const std::string& symbol : stage.symbols) key_.push_back(sizes.find(symbol));
-    const auto hit = std::ranges::find(entries_, key_, &Entry::first);
-    if (hit != entries_.end()) {
-      entries_.splice(entries_.begin(), entries_, hit);
-      return hit->second;
-    }
-    for (const ir::Constraint* constraint : stage.constraints) enforce(graph, *constraint, sizes);
-    entries_.emplace_front(std::piecewise_construct, std::tie(key_), std::tie(graph, schedule, stage, sizes));
-    if (entries_.size() > kCapacity) entries_.pop_back();
-    return entries_.front().second;
-  }
+  /// Checks the stage's constraints, unless it has met these sizes before.
+  Plan& plan_for(const ir::Graph& graph, const Schedule& schedule, const Stage& stage, const Bindings& sizes,
+                 std::span<const Datum> slots, const CacheLoan& loan);
 
  private:
-  static constexpr size_t kCapacity = 16;
   using Key = std::vector<std::optional<int64_t>>;
-  using Entry = std::pair<Key, Plan>;
 
-  Key key_;
-  std::list<Entry> entries_;
+  struct Entry {
+    Key key;
+    Key lengths;
+    std::vector<int64_t> capacities;
+    std::unique_ptr<Plan> plan;
+  };
+
+  Entry wanted_;              // kept for its memory
+  std::list<Entry> entries_;  // the latest first
 };
 
 }  // namespace axil::runtime

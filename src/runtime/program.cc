@@ -134,8 +134,10 @@ std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& size
     if (std::ranges::all_of(constraint->condition.symbols(), is_bound))
       enforce(program.graph_, *constraint, sizes);
   }
-  if (stage.dynamic != nullptr || !std::ranges::all_of(stage.symbols, is_bound)) return std::nullopt;
-  return Plan(program.graph_, program.schedule_, stage, sizes).total_bytes();
+  const bool has_sizes =
+      std::ranges::all_of(stage.symbols, is_bound) && std::ranges::all_of(stage.lengths, is_bound);
+  if (stage.dynamic != nullptr || !has_sizes) return std::nullopt;
+  return Plan(program.graph_, program.schedule_, stage, {sizes}).total_bytes();
 }
 
 void Program::load(WeightStore* store) {
@@ -172,14 +174,23 @@ void Program::load(WeightStore* store) {
   }
 }
 
+void Program::put(ir::Value value, Datum datum, Workspace& workspace) const {
+  const int slot = schedule_.slot[value.id];
+  if (slot < 0) return;
+  workspace.slots[slot] =
+      schedule_.is_cache[value.id] ? std::move(datum) : ready_for_kernels(std::move(datum));
+}
+
 Datum Program::fetch(ir::Value value, const Workspace& workspace) const {
   if (!value) return {};
   const int slot = schedule_.slot[value.id];
   return slot >= 0 ? workspace.slots[slot] : constants_[value.id];
 }
 
-std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer_sizes,
-                                Profile* profile) const {
+std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer_sizes, Profile* profile,
+                                CacheLoan* loan) const {
+  CacheLoan nothing;
+  if (loan == nullptr) loan = &nothing;
   check(inputs.size() == graph_.inputs.size(), "expected {} inputs, but got {}", graph_.inputs.size(),
         inputs.size());
   const Lease lease(*this);
@@ -190,11 +201,11 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer
     const Type& type = graph_[value].type;
     if (!bind(type, inputs[i], workspace.sizes))
       fail("input {} is {}, but the model takes {}", quote(name), type_of(inputs[i]), type);
-    if (const int slot = schedule_.slot[value.id]; slot >= 0)
-      workspace.slots[slot] = ready_for_kernels(std::move(inputs[i]));
+    if (!schedule_.is_cache[value.id]) loan->withhold(inputs[i]);
+    put(value, std::move(inputs[i]), workspace);
   }
 
-  for (size_t i = 0; i < schedule_.stages.size(); ++i) run_stage(i, workspace, profile);
+  for (size_t i = 0; i < schedule_.stages.size(); ++i) run_stage(i, workspace, profile, *loan);
 
   std::vector<Datum> outputs;
   outputs.reserve(graph_.outputs.size());
@@ -207,24 +218,26 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer
   return outputs;
 }
 
-void Program::run_stage(size_t index, Workspace& workspace, Profile* profile) const {
+void Program::run_stage(size_t index, Workspace& workspace, Profile* profile, CacheLoan& loan) const {
   const Stage& stage = schedule_.stages[index];
-  Plan& plan = workspace.plans[index].plan_for(graph_, schedule_, stage, workspace.sizes);
+  Plan& plan =
+      workspace.plans[index].plan_for(graph_, schedule_, stage, workspace.sizes, workspace.slots, loan);
   std::byte* arena = workspace.arena_for(plan);
-  plan.run({constants_, workspace.slots, arena, workspace.sizes, options_.threads, profile});
+  plan.run({constants_, workspace.slots, arena, workspace.sizes, options_.threads, profile, loan});
 
   if (stage.dynamic != nullptr) {
-    ir::blaming(stage.dynamic->origins, [&] { run_dynamic(stage, workspace, profile); });
+    ir::blaming(stage.dynamic->origins, [&] { run_dynamic(stage, workspace, profile, loan); });
   }
   for (const int slot : stage.spent_slots) workspace.slots[slot] = {};
 }
 
-void Program::run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile) const {
+void Program::run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile, CacheLoan& loan) const {
   const ir::Node& node = *stage.dynamic;
   checkpoint();
   const auto start = Profile::Clock::now();
   ir::DynamicCall call{.sizes = workspace.sizes, .run_body = [&](size_t body, std::vector<Datum> inputs) {
-                         return bodies_.at(&node)[body]->run(std::move(inputs), workspace.sizes, profile);
+                         return bodies_.at(&node)[body]->run(std::move(inputs), workspace.sizes, profile,
+                                                             &loan);
                        }};
   call.inputs.reserve(node.inputs.size());
   for (const ir::Value input : node.inputs) call.inputs.push_back(fetch(input, workspace));
@@ -253,8 +266,7 @@ void Program::run_dynamic(const Stage& stage, Workspace& workspace, Profile* pro
     const Type& type = graph_[node.outputs[i]].type;
     if (!bind(type, results[i], workspace.sizes))
       fail("result {} is {}, not {}", i, type_of(results[i]), type);
-    const int slot = schedule_.slot[node.outputs[i].id];
-    if (slot >= 0) workspace.slots[slot] = ready_for_kernels(std::move(results[i]));
+    put(node.outputs[i], std::move(results[i]), workspace);
   }
 }
 

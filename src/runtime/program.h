@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "axil/error.h"
+#include "runtime/caches.h"
 #include "runtime/profile.h"
 #include "runtime/stages.h"
 
@@ -47,9 +48,9 @@ class Program {
   const ir::Graph& graph() const { return graph_; }
 
   /// Counts its memory against the current budget. The results may share memory with the inputs, the weights
-  /// and each other.
+  /// and each other. Inputs are only read, unless they are on `loan`.
   std::vector<Datum> run(std::vector<Datum> inputs, const Bindings& outer_sizes = {},
-                         Profile* profile = nullptr) const;
+                         Profile* profile = nullptr, CacheLoan* loan = nullptr) const;
 
  private:
   struct Workspace;
@@ -57,8 +58,9 @@ class Program {
 
   Program(ir::Graph graph, const Options& options);
   void load(WeightStore* store);
-  void run_stage(size_t index, Workspace& workspace, Profile* profile) const;
-  void run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile) const;
+  void run_stage(size_t index, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
+  void run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
+  void put(ir::Value value, Datum datum, Workspace& workspace) const;
   Datum fetch(ir::Value value, const Workspace& workspace) const;
 
   ir::Graph graph_;

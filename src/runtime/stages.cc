@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "graph/analysis.h"
+#include "ops/control/control.h"
+#include "ops/movement/append.h"
 
 namespace axil::runtime {
 namespace {
@@ -36,6 +37,82 @@ void assign_constraints_and_symbols(const ir::Graph& graph, std::vector<Stage>& 
     symbols[first].insert(used.begin(), used.end());
   }
   for (size_t i = 0; i < stages.size(); ++i) stages[i].symbols.assign(symbols[i].begin(), symbols[i].end());
+}
+
+/// The nodes that read each value.
+class Readers {
+ public:
+  explicit Readers(const ir::Graph& graph)
+      : first_(graph.values.size()), last_(graph.values.size()), is_output_(graph.values.size()) {
+    for (const ir::Node& node : graph.nodes) {
+      for (const ir::Value input : node.inputs) {
+        if (input && first_[input.id] == nullptr) first_[input.id] = &node;
+        if (input) last_[input.id] = &node;
+      }
+    }
+    for (const ir::NamedValue& output : graph.outputs) is_output_[output.value.id] = true;
+  }
+
+  const ir::Node* last(ir::Value value) const { return last_[value.id]; }
+  bool is_output(ir::Value value) const { return is_output_[value.id]; }
+  /// Null unless one node reads the value, and it is no output.
+  const ir::Node* only(ir::Value value) const {
+    return first_[value.id] == last_[value.id] && !is_output(value) ? last(value) : nullptr;
+  }
+
+ private:
+  std::vector<const ir::Node*> first_;
+  std::vector<const ir::Node*> last_;
+  std::vector<bool> is_output_;
+};
+
+bool is_cache_site(const ir::Graph& graph, const Readers& readers, const Stage& stage, const ir::Node& node) {
+  if (node.op.as<ops::Append>() == nullptr) return false;
+  const ir::Value cache = node.inputs[ops::Append::Cache];
+  const ir::Value result = node.outputs[0];
+  const DType dtype = graph[cache].type.dtype;
+  const bool is_input = graph.producer(cache) == nullptr && !graph[cache].constant;
+  const ir::Node* last_reader = readers.last(result);
+  return is_input && dtype != DType::String && dtype != DType::Bool && readers.only(cache) == &node &&
+         node.inputs[ops::Append::Entries] != cache && readers.is_output(result) &&
+         (last_reader == nullptr || last_reader <= &stage.nodes.back());
+}
+
+/// What the new entries' shapes depend on stays the same from token to token, and the rest may not.
+void set_lengths_apart(const ir::Graph& graph, Stage& stage) {
+  ir::SymbolSet steady;
+  for (const CacheSite& site : stage.caches) {
+    ir::collect_symbols(graph[site.node->inputs[ops::Append::Entries]].type, steady);
+  }
+  for (const CacheSite& site : stage.caches) {
+    const int axis = site.node->op.as<ops::Append>()->axis;
+    for (const std::string& symbol : (*graph[site.node->inputs[0]].type.shape)[axis].symbols())
+      steady.erase(symbol);
+  }
+  for (const std::string& symbol : stage.symbols) {
+    if (!steady.contains(symbol)) stage.lengths.insert(symbol);
+  }
+  std::erase_if(stage.symbols, [&](const std::string& symbol) { return stage.lengths.contains(symbol); });
+}
+
+void find_caches(const ir::Graph& graph, Schedule& schedule) {
+  const Readers readers(graph);
+  schedule.is_cache.assign(graph.values.size(), false);
+  for (Stage& stage : schedule.stages) {
+    for (const ir::Node& node : stage.nodes) {
+      if (!is_cache_site(graph, readers, stage, node)) continue;
+      stage.caches.push_back({&node, schedule.slot[node.inputs[0].id]});
+      schedule.is_cache[node.inputs[0].id] = true;
+    }
+    if (!stage.caches.empty()) set_lengths_apart(graph, stage);
+
+    // A branch decides for itself what is a cache, among the inputs that only it reads.
+    if (stage.dynamic == nullptr || stage.dynamic->op.as<ops::If>() == nullptr) continue;
+    for (const ir::Value input : std::span(stage.dynamic->inputs).subspan(1))
+      schedule.is_cache[input.id] = graph.producer(input) == nullptr && readers.only(input) == stage.dynamic;
+    for (const ir::Value output : stage.dynamic->outputs)
+      schedule.is_cache[output.id] = readers.last(output) == nullptr;
+  }
 }
 
 }  // namespace
@@ -80,6 +157,7 @@ Schedule schedule(const ir::Graph& graph) {
   for (int slot = 0; slot < result.slot_count; ++slot) {
     if (last_stage[slot] < result.stages.size()) result.stages[last_stage[slot]].spent_slots.push_back(slot);
   }
+  find_caches(graph, result);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "simplify/simplify.h"
 
+#include "simplify/branches.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {
@@ -16,6 +17,7 @@ void run(ir::Graph& graph, Journal& journal) {
   // These come second because they would take apart the forms that the first look for.
   static const Rules kMotion = joined({cleanup_rules(), weight_rules(), transpose_rules(Sinking::Cautious)});
 
+  drop_unused_results(graph);
   Rewriter::run(graph, kRecognition, journal);
   Rewriter::run(graph, kMotion, journal);
   rewrite_bodies(graph, [&](ir::Graph& body) { run(body, journal); });

@@ -3,6 +3,7 @@
 #include "ops/compose.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
+#include "ops/layers/packed_matmul.h"
 #include "ops/movement/views.h"
 #include "simplify/rules.h"
 
@@ -15,6 +16,7 @@ using namespace ops;
 size_t inputs_along(const Rewriter& r, const Node& node, int axis) {
   if (is_elementwise(node.op)) return node.inputs.size();
   if (const auto* norm = node.op.as<Norm>()) return axis < norm->axis ? node.inputs.size() : 0;
+  if (node.op.as<PackedMatMul>() != nullptr) return 1;
   const bool is_product = node.op.as<MatMul>() != nullptr && node.inputs.size() == 2 &&
                           r.rank(node.inputs[0]) >= 2 && r.rank(node.inputs[1]) == 2;
   return is_product ? 1 : 0;

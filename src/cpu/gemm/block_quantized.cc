@@ -28,16 +28,6 @@ struct AsWords {
   }
 };
 
-/// Packed zero points, as floats [N, blocks].
-ir::Value unpack_zeros(Rewriter& r, ir::Value packed, int bits, const Dim& blocks) {
-  std::vector<int> shifts;
-  for (int shift = 0; shift < 8; shift += bits) shifts.push_back(shift);
-  const ir::Value by = r.constant(Tensor::of({std::ssize(shifts)}, shifts, DType::UInt8));
-  const ir::Value shifted = r.add_folded(Binary{BinaryKind::ShiftRight}, {unsqueeze(r, packed, {2}), by});
-  const ir::Value zeros = flatten(r, binary(r, BinaryKind::And, shifted, (1 << bits) - 1.0), 1);
-  return cast(r, slice(r, zeros, 1, 0, blocks), DType::Float32);
-}
-
 PackedWeights unsigned_weights(int bits) {
   return {bits == 2 ? DType::UInt2 : bits == 4 ? DType::UInt4 : DType::UInt8};
 }
@@ -47,8 +37,7 @@ Replacement lower_block_quantized(Rewriter& r, const Node& node, const PackedMat
   if (!is_float32(r, node.outputs[0]) || op.block * op.bits % 32 != 0 || !scales ||
       element_count(*scales) == 0)
     return {};
-  ir::Value zeros = node.input(3);
-  if (zeros && r.dtype(zeros) == DType::UInt8) zeros = unpack_zeros(r, zeros, op.bits, (*scales)[1]);
+  const ir::Value zeros = zero_points_as_floats(r, node, op.bits);
   const auto panels = [&](ir::Value rows) {
     return rows ? PackedWeights{}.pack(r, swapaxes(r, rows, 0, 1)) : rows;
   };
@@ -171,6 +160,17 @@ void run_as_gemvs(const BlockQuantizedGemm& op, const Call& call) {
 }
 
 }  // namespace
+
+ir::Value zero_points_as_floats(Rewriter& r, const Node& node, int bits) {
+  const ir::Value given = node.input(3);
+  if (!given || r.dtype(given) != DType::UInt8) return given;
+  std::vector<int> shifts;
+  for (int shift = 0; shift < 8; shift += bits) shifts.push_back(shift);
+  const ir::Value by = r.constant(Tensor::of({std::ssize(shifts)}, shifts, DType::UInt8));
+  const ir::Value shifted = r.add_folded(Binary{BinaryKind::ShiftRight}, {unsqueeze(r, given, {2}), by});
+  const ir::Value zeros = flatten(r, binary(r, BinaryKind::And, shifted, (1 << bits) - 1.0), 1);
+  return cast(r, slice(r, zeros, 1, 0, r.dim(node.inputs[2], 1)), DType::Float32);
+}
 
 Types BlockQuantizedGemm::infer(Inference& in) const {
   weights.expect(in, kWeights);

@@ -68,8 +68,8 @@ std::string Epilogue::describe() const {
 }
 
 Rules epilogue_rules() {
-  return simplify::joined(
-      {rules_for<Gemm>(), rules_for<Convolve>(), rules_for<BlockQuantizedGemm>(), rules_for<IntegerGemm>()});
+  return simplify::joined({rules_for<Gemm>(), rules_for<Convolve>(), rules_for<BlockQuantizedGemm>(),
+                           rules_for<Int8BlockGemm>(), rules_for<IntegerGemm>()});
 }
 
 }  // namespace axil::cpu

@@ -32,25 +32,36 @@ Types Gemm::infer(Inference& in) const {
   return float32_of(shape);
 }
 
-void Gemm::run(const Call& call) const {
+void Gemm::for_each_part(const Call& call, int64_t columns, int64_t products, PartTask task) {
+  kernels::GemmShape shape = GemmOperands(call).shape;
+  shape.columns = columns;
+  shape.depth *= products;
+  kernels::for_each_block(shape, call.threads,
+                          [&](const kernels::GemmPartition::Block& block) { task({block}); });
+}
+
+void Gemm::multiply(const Call& call, const ProductPart& part) const {
   const GemmOperands operands(call);
   const int64_t depth = operands.shape.depth;
   const int64_t columns = operands.shape.columns;
-  kernels::for_each_block(operands.shape, call.threads, [&](const kernels::GemmPartition::Block& part) {
-    const int64_t start = operands.c_offset(part.item);
-    const kernels::GemmBlock whole{.depth = depth,
-                                   .a = floats(call, kData) + operands.a_offset(part.item),
-                                   .a_stride = depth,
-                                   .b = weights_of(call, kWeights) + operands.b_offset(part.item),
-                                   .panel_stride = depth * call.in(kWeights).shape().back(),
-                                   .c = call.out().data<float>() + start,
-                                   .c_stride = columns,
-                                   .bias = floats(call, kBias),
-                                   .addend = call.has(kAddend) ? floats(call, kAddend) + start : nullptr,
-                                   .addend_stride = columns,
-                                   .activation = epilogue.activation};
-    kernels::multiply_in_slices(kernels::part_of(whole, part));
-  });
+  const int64_t item = part.block.item;
+  const int64_t start = operands.c_offset(item);
+  const kernels::GemmBlock whole{.depth = depth,
+                                 .a = floats(call, kData) + operands.a_offset(item),
+                                 .a_stride = depth,
+                                 .b = weights_of(call, kWeights) + operands.b_offset(item),
+                                 .panel_stride = depth * call.in(kWeights).shape().back(),
+                                 .c = call.out().data<float>() + start,
+                                 .c_stride = columns,
+                                 .bias = floats(call, kBias),
+                                 .addend = call.has(kAddend) ? floats(call, kAddend) + start : nullptr,
+                                 .addend_stride = columns,
+                                 .activation = epilogue.activation};
+  kernels::multiply_in_slices(kernels::part_of(whole, part.block));
+}
+
+void Gemm::run(const Call& call) const {
+  for_each_part(call, call.out().dim(-1), 1, [&](const ProductPart& part) { multiply(call, part); });
 }
 
 Rules gemm_rules() { return {rule<lower_product>("packed product")}; }

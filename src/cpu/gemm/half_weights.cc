@@ -46,7 +46,22 @@ DType known_exact_type(const ir::Constant& constant) {
   return recipe->op->moves(0) ? known_exact_type(source) : DType::Float32;
 }
 
-bool survives_round_trip(const Tensor& weights, DType half) {
+/// The large float32 weights of products and convolutions, the smallest first.
+ir::Values large_weights(const ir::Graph& graph) {
+  ir::Values found;
+  for (const Node& node : graph.nodes) {
+    if (!is_any<MatMul, Conv>(node.op)) continue;
+    const ir::ConstantPtr& weights = graph[node.inputs[1]].constant;
+    if (weights && weights->dtype() == DType::Float32 && weights->size() >= kFewestHalfWeights)
+      found.push_back(node.inputs[1]);
+  }
+  std::ranges::stable_sort(found, {}, [&](ir::Value value) { return graph[value].constant->size(); });
+  return found;
+}
+
+}  // namespace
+
+bool is_exact_in(const Tensor& weights, DType half) {
   constexpr int64_t kBlock = 1024;
   const kernels::UnaryLoop narrow = kernels::cast_loop(DType::Float32, half);
   const kernels::UnaryLoop widen = kernels::cast_loop(half, DType::Float32);
@@ -65,25 +80,10 @@ bool survives_round_trip(const Tensor& weights, DType half) {
 DType measured_exact_type(const ir::Constant& constant) {
   const Tensor weights = constant.load();
   for (const DType half : {DType::BFloat16, DType::Float16}) {
-    if (survives_round_trip(weights, half)) return half;
+    if (is_exact_in(weights, half)) return half;
   }
   return DType::Float32;
 }
-
-/// The large float32 weights of products and convolutions, the smallest first.
-ir::Values large_weights(const ir::Graph& graph) {
-  ir::Values found;
-  for (const Node& node : graph.nodes) {
-    if (!is_any<MatMul, Conv>(node.op)) continue;
-    const ir::ConstantPtr& weights = graph[node.inputs[1]].constant;
-    if (weights && weights->dtype() == DType::Float32 && weights->size() >= kFewestHalfWeights)
-      found.push_back(node.inputs[1]);
-  }
-  std::ranges::stable_sort(found, {}, [&](ir::Value value) { return graph[value].constant->size(); });
-  return found;
-}
-
-}  // namespace
 
 void note_half_weights(ir::Graph& graph) {
   // Looking reads a weight once more. A model was trained in 16 bits or it was not, so a few misses settle

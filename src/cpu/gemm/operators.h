@@ -6,6 +6,7 @@
 #include "cpu/integer/quantization.h"
 #include "kernels/conv/winograd.h"
 #include "kernels/gemm/partition.h"
+#include "kernels/integer/block_weights.h"
 #include "kernels/integer/conv.h"
 #include "ops/layers/window.h"
 #include "ops/movement/views.h"
@@ -63,6 +64,16 @@ class GemmOperands {
   std::span<const int64_t> batch_;
 };
 
+/// The zero points of an ops::PackedMatMul as floats [N, blocks], if it has any.
+ir::Value zero_points_as_floats(Rewriter& r, const Node& node, int bits);
+
+/// One thread's share of a product.
+struct ProductPart {
+  kernels::GemmPartition::Block block;
+  const kernels::RoundedGroup* rounded = nullptr;  ///< The block's rows, if the product rounds them.
+};
+using PartTask = FunctionRef<void(const ProductPart&)>;
+
 /// x [..., M, K] times packed matrices.
 struct Gemm {
   static constexpr std::string_view kName = "Gemm";
@@ -73,6 +84,13 @@ struct Gemm {
   Epilogue epilogue;
 
   static bool takes_addend() { return true; }
+
+  // For products that run as one step.
+  static int64_t panel_width() { return kernels::panel_width(); }
+  static bool shares_data_with(const Gemm& /*other*/) { return true; }
+  /// Shares out that many columns, each of which is computed for several `products`.
+  static void for_each_part(const Call& call, int64_t columns, int64_t products, PartTask task);
+  void multiply(const Call& call, const ProductPart& part) const;
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;
@@ -132,6 +150,31 @@ struct BlockQuantizedGemm {
     return str("{} bits, blocks of {}{}", bits_of(weights.element), block, epilogue.describe());
   }
   static Dim flops(const Signature& in, const Dims& output) { return Gemm::flops(in, output); }
+};
+
+/// The same in int8 arithmetic: x is rounded in groups. See Gemm for the members that they have in common.
+struct Int8BlockGemm {
+  static constexpr std::string_view kName = "Int8BlockGemm";
+  static bool is_tuned() { return true; }
+
+  Dims shape;
+  kernels::BlockFormat format;
+  Epilogue epilogue;
+
+  static bool takes_addend() { return true; }
+
+  static int64_t panel_width() { return kernels::block_panel_width(); }
+  bool shares_data_with(const Int8BlockGemm& other) const;
+  void for_each_part(const Call& call, int64_t columns, int64_t products, PartTask task) const;
+  void multiply(const Call& call, const ProductPart& part) const;
+
+  Types infer(Inference& in) const;
+  void run(const Call& call) const;
+  std::string describe() const {
+    return str("{} bits, blocks of {}{}", format.bits, format.block, epilogue.describe());
+  }
+  static Dim flops(const Signature& in, const Dims& output) { return Gemm::flops(in, output); }
+  static bool may_overwrite(size_t input) { return input == kAddend; }
 };
 
 /// A convolution of 8-bit integers x [N, spatial..., C] or, with a window of no axes, a product of x [...,

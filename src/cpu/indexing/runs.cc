@@ -6,6 +6,7 @@
 
 #include "cpu/lowering.h"
 #include "graph/folding.h"
+#include "ops/movement/append.h"
 #include "ops/movement/joining.h"
 
 namespace axil::cpu {
@@ -101,6 +102,7 @@ class Positions {
 Replacement list_runs(Rewriter& r, const Node& node) {
   if (node.op->mode() != ir::Op::Mode::Kernel || !node.op->moves(0) || !is_float32(r, node.outputs[0]))
     return {};
+  if (node.op.as<ops::Append>() != nullptr) return {};  // it may have to move next to nothing
   Positions positions(r);
   const std::optional<Tensor> moved = positions.of_result(node);
   if (!moved) return {};

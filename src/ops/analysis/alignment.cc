@@ -11,8 +11,10 @@
 #include "ops/layers/packed_matmul.h"
 #include "ops/layers/resize.h"
 #include "ops/layers/rnn.h"
+#include "ops/layers/rotary.h"
 #include "ops/layers/sample.h"
 #include "ops/layers/trees.h"
+#include "ops/movement/append.h"
 #include "ops/movement/indexing.h"
 #include "ops/movement/joining.h"
 #include "ops/movement/views.h"
@@ -55,6 +57,7 @@ Answer along_one_axis(const Question& q) {
   if (const auto* running = op.as<Accumulate>()) return q.unless_it_is(running->axis);
   if (const auto* top = op.as<TopK>()) return q.unless_it_is(top->axis);
   if (const auto* concat = op.as<Concat>()) return q.unless_it_is(concat->axis);
+  if (const auto* append = op.as<Append>()) return q.unless_it_is(append->axis);
   if (const auto* scatter = op.as<ScatterElements>()) return q.unless_it_is(scatter->axis);
   if (const auto* slice = op.as<Slice>()) {
     return slice->start == 0 && slice->step == 1 ? q.axis : q.unless_it_is(slice->axis);
@@ -110,6 +113,7 @@ Answer through_layer(const Question& q) {
     const bool has_row_per_query = q.input != 1 && q.input != 2;
     return only_if(q.from_end() > (has_row_per_query ? 1 : 2), q.broadcast());
   }
+  if (is_any<Rotary>(op)) return only_if(q.from_end() > 1, q.broadcast());
   if (is_any<PackedMatMul>(op)) return only_if(q.input == 0 && q.from_end() > 1, q.axis);
   if (is_any<Sample>(op)) return only_if(q.axis == 0, 0);
   if (is_any<Rnn>(op)) return through_recurrence(q);

@@ -13,6 +13,7 @@
 #include "ops/control/deferred.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/elementwise/random.h"
+#include "ops/movement/append.h"
 #include "ops/movement/indexing.h"
 #include "ops/movement/joining.h"
 #include "ops/movement/sizes.h"
@@ -186,7 +187,7 @@ class Prover {
       const Value input = node.inputs[i];
       if (!input || role(input).kind != Shared) continue;
       for (int axis = 0; axis < rank(input); ++axis) {
-        const bool broadcasts = shape(input)[axis] == 1 && !is_any<ScatterElements>(node.op);
+        const bool broadcasts = shape(input)[axis] == 1 && !is_any<ScatterElements, Append>(node.op);
         if (!broadcasts && aligned_axis(graph_, node, i, axis, output) == common->axis) return {Mixed};
       }
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/parallel.h"
 #include "graph/inference.h"
@@ -24,6 +25,21 @@ double dot(const float* a, const float* b, int64_t count) {
   }
   for (; i < count; ++i) sums[0] += a[i] * b[i];
   return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+/// The nearest values that int8 and a scale for each group can hold. A group that is not finite becomes NaN.
+Tensor rounded_in_groups(const Tensor& a, int64_t group) {
+  Tensor rounded = a.clone();
+  const int64_t depth = a.dim(-1);
+  for (int64_t start = 0; start < a.size();) {
+    const std::span values(rounded.data<float>() + start, std::min(group, depth - start % depth));
+    float top = PackedMatMul::kLeastMagnitude;
+    for (const float value : values) top = greatest(top, std::abs(value));
+    const float factor = INT8_MAX / top;
+    for (float& value : values) value = std::nearbyint(value * factor) * (top / INT8_MAX);
+    start += std::ssize(values);
+  }
+  return rounded;
 }
 
 /// Reads the weights a row at a time.
@@ -89,7 +105,8 @@ void PackedMatMul::run(const Call& call) const {
   const int64_t depth = call.in().dim(-1);
   const int64_t columns = call.out().dim(-1);
   const int64_t rows = call.out().size() / columns;
-  const Tensor a = call.in().cast(DType::Float32);
+  Tensor a = call.in().cast(DType::Float32);
+  if (rounded_group > 0) a = rounded_in_groups(a, rounded_group);
   const PackedRows packed(*this, call.in(1), call.in(2), call.has(3) ? call.in(3) : Tensor());
 
   Elements<float> y(rows * columns);
@@ -117,7 +134,9 @@ Tensor PackedMatMul::unpack(const Tensor& codes, const Tensor& scales, const Ten
   return weights;
 }
 
-std::string PackedMatMul::describe() const { return str("{} bits, blocks of {}", bits, block); }
+std::string PackedMatMul::describe() const {
+  return str("{} bits, blocks of {}{}", bits, block, rounded_group > 0 ? ", int8 arithmetic" : "");
+}
 
 Dim PackedMatMul::flops(const Signature& in, const Dims& output) {
   return 2 * product(output) * in.shape(0).back();

@@ -14,8 +14,14 @@ namespace axil::ops {
 struct PackedMatMul {
   static constexpr std::string_view kName = "PackedMatMul";
 
+  /// A group's scale is made for at least this magnitude, so that it can be inverted.
+  static constexpr float kLeastMagnitude = 1e-35F;
+
   int bits;       ///< 2, 4 or 8.
   int64_t block;  ///< A multiple of 8.
+  /// If not 0, each group of this many elements of `a` is first rounded to int8, with a scale that makes its
+  /// largest one 127. The sums within a group are then integers.
+  int64_t rounded_group = 0;
 
   Types infer(Inference& in) const;
   void run(const Call& call) const;

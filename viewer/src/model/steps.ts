@@ -5,6 +5,7 @@ import { operatorName } from "../text";
 
 /** Every step that lowering makes, and the core operators whose names do not tell what they do. */
 const STEPS = new Map<string, [family: string, explanation: string]>([
+  ["Append", ["shape", "New entries are written into a cache, which a session keeps in place."]],
   ["ArgMaxPool", ["pool", "A max pool that also tells where each result was found."]],
   ["AsWords", ["shape", "Quantized weights are regrouped into 32-bit words."]],
   [
@@ -18,12 +19,15 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ["ExactIn", ["shape", "Marks weights that lose nothing in 16 bits."]],
   ["Fft", ["arithmetic", "A fast Fourier transform."]],
   ["FlashAttention", ["linear", "Attention, with its scores computed a block at a time within the cache."]],
+  ["GatedProduct", ["linear", "Two matrix products of the same data, multiplied with each other."]],
   ["Gemm", ["linear", "A matrix product, and what it does to its sums."]],
+  ["Int8BlockGemm", ["linear", "A matrix product with weights of a few bits, computed in 8-bit integers."]],
   ["IntegerGemm", ["linear", "A quantized convolution or matrix product, computed in integers."]],
   ["Lookup", ["shape", "Slices of a table are fetched by index."]],
   ["NarrowWeights", ["shape", "Weights are stored in 16 bits, which hold them exactly."]],
   ["OnTheFlyWeights", ["shape", "Weights are rearranged for a Winograd convolution."]],
   ["Pack", ["shape", "An operand is rearranged for a matrix product."]],
+  ["PackBlocks", ["shape", "Block-quantized weights are rearranged for a product in integers."]],
   ["PackIntegers", ["shape", "Weights are rearranged for a product in integers."]],
   ["Pointwise", ["arithmetic", "Elementwise operators, computed in one pass over memory."]],
   ["PoolBoxPixels", ["pool", "Each box of an image is pooled to a fixed size."]],
@@ -32,12 +36,14 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ["Recur", ["linear", "The part of a recurrent layer that must go one time step after another."]],
   ["Resample", ["pool", "One axis is resized."]],
   ["RowNorm", ["norm", "Each row is normalized."]],
+  ["RowRotary", ["arithmetic", "Pairs of elements are rotated by the angles of their position."]],
   ["RowSoftmax", ["activation", "A softmax of each row."]],
   ["MinAndMax", ["pool", "The least and the greatest element, in one pass."]],
   ["RunReduce", ["pool", "A reduction over neighbouring axes."]],
   ["SamplePixels", ["pool", "An image is read at the positions that another tensor gives."]],
   ["Scan", ["arithmetic", "A running sum or product along an axis."]],
   ["SelectTop", ["pool", "Finds the positions of the largest or smallest elements."]],
+  ["SiblingProducts", ["linear", "Matrix products of the same data, computed in one step."]],
   ["SmallGemms", ["linear", "Many matrix products that are too small to be worth packing."]],
   ["Tokenize", ["arithmetic", "Strings are split into tokens."]],
   ["TypedGemm", ["linear", "A matrix product in float64 or in integers."]],

@@ -5,9 +5,11 @@
 
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/control.h"
+#include "ops/attention_steps.h"
 #include "ops/layers/conv.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
+#include "ops/layers/rotary.h"
 
 namespace axil::onnx {
 
@@ -26,30 +28,12 @@ Expr attend(const Expr& q, const Expr& k, const Expr& v, const Masking& masking,
   const auto& [bias, first, end, sink, softcap] = masking;
   const ops::Attention op{
       .scale = scale, .zero_nan_rows = bias || first || end, .softcap = std::max(softcap, 0.0)};
-  const Dim groups = k.dim(1);
-  if (q.dim(1) == groups) return q.apply(op, {k, v, bias, {}, first, end, sink});
-
-  // Each group of query heads gets an axis, along which the keys and values broadcast.
-  const auto grouped = [&](const Expr& x) {
-    if (!x || x.rank() < 3) return x;
-    if (x.dim(-3) == 1) return x.unsqueeze({-3});
-    return x.reshape(joined(sizes_between(x.shape(), 0, x.rank() - 3),
-                            {groups, floor_div(x.dim(-3), groups), x.dim(-2), x.dim(-1)}));
-  };
-  const Expr y = grouped(q).apply(
-      op,
-      {k.unsqueeze({2}), v.unsqueeze({2}), grouped(bias), {}, grouped(first), grouped(end), grouped(sink)});
-  return y.reshape({q.dim(0), q.dim(1), q.dim(2), v.dim(3)});
+  if (q.dim(1) == k.dim(1)) return q.apply(op, {k, v, bias, {}, first, end, sink});
+  return in_groups(op, q.builder(), {q, k.unsqueeze({2}), v.unsqueeze({2}), bias, {}, first, end, sink});
 }
 
 Expr rotate_pairs(const Expr& x, const Expr& cosines, const Expr& sines, bool interleaved) {
-  const Dim pairs = cosines.dim(-1);
-  const Expr first = x.slice(-1, 0, pairs, interleaved ? 2 : 1);
-  const Expr second = interleaved ? x.slice(-1, 1, pairs, 2) : x.slice(-1, pairs, pairs);
-  const Expr turned =
-      stack({cosines * first - sines * second, sines * first + cosines * second}, interleaved ? -1 : -2);
-  const Expr y = turned.reshape(joined(sizes_between(x.shape(), 0, x.rank() - 1), {2 * pairs}));
-  return x.dim(-1) == 2 * pairs ? y : concat({y, x.slice(-1, 2 * pairs, x.dim(-1) - 2 * pairs)}, -1);
+  return x.apply(ops::Rotary{cosines.dim(-1), interleaved}, {cosines, sines});
 }
 
 namespace {

@@ -1,5 +1,6 @@
 // Operators that read or write at positions that data gives.
 #include "ops/movement/indexing.h"
+#include "ops/movement/append.h"
 
 #include "formats/onnx/operators.h"
 #include "ops/numerics/unique.h"
@@ -55,11 +56,10 @@ Values tensor_scatter(OnnxNode& node) {
   const int rank = cache.rank();
   const Expr update = node.in(1).of_rank(rank, "the update");
   const int axis = node.axis(rank, -2);
-  Expr positions = node.iota(update.dim(axis)).along_axis(axis, rank);
-  if (const Expr first = node.optional(2)) positions = positions + first.along_axis(0, rank);
-  if (node.choice<bool>("mode", {{"linear", false}, {"circular", true}}))
-    positions = positions % cache.dim(axis);
-  return {cache.apply(ops::ScatterElements{axis}, {positions.expand(update.shape()), update})};
+  const Expr starts = node.optional(2) ? node.in(2) : node.scalar(0, DType::Int64);
+  const bool is_circular = node.choice<bool>("mode", {{"linear", false}, {"circular", true}});
+  return {cache.apply(ops::Append{axis, cache.dim(axis), is_circular},
+                      {update, starts.cast(DType::Int64).expand({cache.dim(0)})})};
 }
 
 Values non_zero(OnnxNode& node) { return {node.in().apply(ops::NonZero{})}; }

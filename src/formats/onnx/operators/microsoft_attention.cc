@@ -4,7 +4,7 @@
 #include "formats/onnx/operators.h"
 #include "formats/onnx/operators/attention.h"
 #include "formats/onnx/operators/quantization.h"
-#include "ops/movement/indexing.h"
+#include "ops/movement/append.h"
 
 namespace axil::onnx {
 namespace {
@@ -127,18 +127,13 @@ Values microsoft_rotary_embedding(OnnxNode& node) {
   return {has_joined_heads ? merge_heads(y) : y};
 }
 
-/// Writes `news` [B, H, T, D] at `positions` [B, T] of a cache, which grows to `length` if it is shorter.
-Expr updated_cache(OnnxNode& node, const Expr& cache, const Expr& news, const Expr& positions,
+/// Writes `news` [B, H, T, D] from `starts` [B, 1] on in a cache, which grows to `length` if it is shorter.
+Expr updated_cache(OnnxNode& node, const Expr& cache, const Expr& news, const Expr& starts,
                    const Dim& length) {
   node.builder().require(Condition::at_most(length, cache.dim(2) + news.dim(2)),
                          "all earlier tokens in its cache, which must be fed back from the run before");
   if (news.dim(2) == 0) return cache;
-  const Dims places = sizes_between(news.shape(), 0, 3);
-  const Expr indices =
-      stack({node.iota(places[0]).along_axis(0, 3).expand(places),
-             node.iota(places[1]).along_axis(1, 3).expand(places), positions.unsqueeze({1}).expand(places)},
-            3);
-  return cache.pad(2, 0, max(length - cache.dim(2), 0)).apply(ops::ScatterND{}, {indices, news});
+  return cache.apply(ops::Append{2, max(length, cache.dim(2))}, {news, starts.flat()});
 }
 
 /// The tokens of each sequence, past and new, as a column. Looking them up refuses those beyond the total.
@@ -204,7 +199,8 @@ Values group_query_attention(OnnxNode& node) {
   // Each sequence has a length of its own. One that is shorter than the queries is a padded prompt.
   const Dim total = node.in(6).only_dim();
   const Expr lengths = sequence_lengths(node, q.dim(0), total);
-  const Expr positions = maximum(lengths - q.dim(2), 0) + node.iota(q.dim(2));
+  const Expr starts = maximum(lengths - q.dim(2), 0);
+  const Expr positions = starts + node.iota(q.dim(2));
   const bool is_interleaved = node.flag("rotary_interleaved");
   const Expr angles = rotary_positions(node, positions, total);
   const bool has_tables = node.optional(7) && node.optional(8);
@@ -213,8 +209,8 @@ Values group_query_attention(OnnxNode& node) {
     q = rotate_at(node, q, angles, 7, is_interleaved);
     k = rotate_at(node, k, of_keys(angles), 7, is_interleaved);
   }
-  k = updated_cache(node, node.optional(3) ? node.in(3) : k.slice(2, 0, 0), k, of_keys(positions), total);
-  v = updated_cache(node, node.optional(4) ? node.in(4) : v.slice(2, 0, 0), v, of_keys(positions), total);
+  k = updated_cache(node, node.optional(3) ? node.in(3) : k.slice(2, 0, 0), k, starts, total);
+  v = updated_cache(node, node.optional(4) ? node.in(4) : v.slice(2, 0, 0), v, starts, total);
   const Expr y = attend(q, k.slice(2, 0, total), v.slice(2, 0, total),
                         cache_masking(node, q, positions, lengths), scale_or_default(node, q));
   return {merge_heads(y), k, v};

@@ -161,9 +161,12 @@ int read_bits(OnnxNode& node) {
 }
 
 Values packed_matmul(OnnxNode& node) {
-  node.ignore({"accuracy_level"});  // It allows less precision, and does not ask for it.
   if (node.flag("weight_prepacked")) refuse("weight_prepacked");
-  const ops::PackedMatMul op{read_bits(node), node.count("block_size")};
+  ops::PackedMatMul op{read_bits(node), node.count("block_size")};
+  // The other levels allow 16-bit floats, which no CPU multiplies faster.
+  constexpr int64_t kInt8Level = 4;
+  if (node.integer("accuracy_level", 0) == kInt8Level && op.bits >= 4 && op.block % 16 == 0)
+    op.rounded_group = op.block % 32 == 0 ? 32 : 16;
   const Dim columns = node.count("N");
   const Dim depth = node.count("K");
   node.builder().require(Condition::equal(node.in().dim(-1), depth), "{} elements on the last axis", depth);

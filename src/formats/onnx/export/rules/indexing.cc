@@ -1,6 +1,7 @@
 #include "ops/movement/indexing.h"
 
 #include "formats/onnx/export/site.h"
+#include "ops/movement/append.h"
 #include "ops/numerics/unique.h"
 
 namespace axil::onnx {
@@ -43,6 +44,18 @@ Values scatter_nd(Site& site, const ops::ScatterND& op) {
   return indexed(site, "ScatterND", with_reduction(site, op.mode, {}));
 }
 
+Values append(Site& site, const ops::Append& op) {
+  const Expr cache = site.in(ops::Append::Cache);
+  const Expr entries = site.in(ops::Append::Entries);
+  const Expr starts = site.in(ops::Append::Starts);
+  if (!starts) return {concat({cache, entries}, op.axis)};
+  Expr positions = site.iota(entries.dim(op.axis)).along_axis(op.axis, cache.rank());
+  positions = positions + starts.along_axis(0, cache.rank());
+  if (op.is_circular) positions = positions % op.length;
+  const Expr grown = cache.pad(op.axis, 0, max(op.length - cache.dim(op.axis), 0));
+  return {grown.apply(ops::ScatterElements{op.axis}, {positions.expand(entries.shape()), entries})};
+}
+
 Values non_zero(Site& site, const ops::NonZero& /*op*/) {
   return site.emit("NonZero", {site.in().cast(DType::Bool)});
 }
@@ -62,9 +75,9 @@ Values unique(Site& site, const ops::Unique& op) {
   return {outputs.begin() + 1, outputs.end()};
 }
 
-constexpr Rule kIndexingRules[] = {
-    rule<gather>(),     rule<gather_elements>(), rule<gather_nd>(), rule<scatter_elements>(),
-    rule<scatter_nd>(), rule<non_zero>(),        rule<unique>()};
+constexpr Rule kIndexingRules[] = {rule<gather>(),           rule<gather_elements>(), rule<gather_nd>(),
+                                   rule<scatter_elements>(), rule<scatter_nd>(),      rule<append>(),
+                                   rule<non_zero>(),         rule<unique>()};
 
 }  // namespace
 

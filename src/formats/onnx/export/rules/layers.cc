@@ -45,6 +45,10 @@ Values attention(Site& site, const ops::Attention& op) {
   return {expr::spelt_out(op, site.in().builder(), site.inputs())};
 }
 
+Values rotary(Site& site, const ops::Rotary& op) {
+  return {expr::spelt_out(op, site.in(0), site.in(1), site.in(2))};
+}
+
 Values softmax(Site& site, const ops::Softmax& op) {
   return site.emit(op.log ? "LogSoftmax" : "Softmax", {site.in()}, {{"axis", op.axis}});
 }
@@ -146,8 +150,8 @@ Values recur(Site& site, const ops::Rnn& op) {
   return outputs;
 }
 
-constexpr Rule kLayerRules[] = {rule<multiply>(), rule<attention>(), rule<softmax>(), rule<norm>(),
-                                rule<recur>()};
+constexpr Rule kLayerRules[] = {rule<multiply>(), rule<attention>(), rule<rotary>(),
+                                rule<softmax>(),  rule<norm>(),      rule<recur>()};
 
 }  // namespace
 

@@ -94,7 +94,8 @@ Values packed_product(Site& site, const ops::PackedMatMul& op) {
                    {{"K", site.in().fixed_dim(-1)},
                     {"N", site.in(1).fixed_dim(0)},
                     {"bits", op.bits},
-                    {"block_size", op.block}});
+                    {"block_size", op.block},
+                    {"accuracy_level", op.rounded_group > 0 ? 4 : 0}});
 }
 
 constexpr Rule kQuantizationRules[] = {rule<quantize>(), rule<dequantize>(), rule<packed_product>()};
