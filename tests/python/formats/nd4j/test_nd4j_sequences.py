@@ -55,6 +55,25 @@ def test_a_mask_of_another_length_is_refused():
         model.run({"input": x, "input_mask": mask[:, :5]})
 
 
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("case", cases("steps/"))
+def test_a_session_gives_what_rnn_time_step_gave(case, optimize):
+    session = axil.load(recorded(f"{case}/model"), states=True, optimize=optimize).session()
+    for _ in range(2):
+        for x, want in calls_of(case):
+            assert_close(*session.run({"input": x}).values(), want)
+        session.reset()
+
+
+@pytest.mark.parametrize("case", ["steps/lstm_NCW", "steps/lstm_NWC"])
+def test_a_single_step_needs_no_axis_for_time(case):
+    session = axil.load(recorded(f"{case}/model"), states=True).session()
+    [x], [want] = arrays(case, "in").values(), arrays(case, "out").values()
+    time = 1 if case.endswith("NWC") else 2
+    for step in range(3):
+        assert_close(*session.run({"input": x.take(step, time)}).values(), want.take(step, time))
+
+
 @pytest.mark.parametrize("case", cases("steps/"))
 def test_a_converted_model_hands_its_state_to_the_caller(case, tmp_path):
     graph = axil.read(recorded(f"{case}/model"), states=True, sizes={"N": 4})
