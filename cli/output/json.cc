@@ -90,6 +90,7 @@ std::string info_json(const Graph& graph, std::optional<size_t> peak_memory, boo
                {"constraints", describe(graph.constraints())},
                {"data_constraints", describe(graph.data_constraints())},
                {"data_sizes", data_sizes},
+               {"state", graph.state_pairs()},
                {"metadata", graph.metadata()},
                {"takes_masks", graph.takes_masks()},
                {"has_states", graph.has_states()},

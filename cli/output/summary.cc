@@ -111,7 +111,8 @@ class Summary {
   void print(std::optional<size_t> peak_memory) const {
     std::vector<Section> sections{values("Inputs", graph_.inputs()), values("Outputs", graph_.outputs())};
     if (all_) sections.push_back(values("Tensors", graph_.values()));
-    for (Section section : {data_sizes(), constraints(), cost(peak_memory), metadata(), unsupported()}) {
+    for (Section section :
+         {state(), data_sizes(), constraints(), cost(peak_memory), metadata(), unsupported()}) {
       if (!section.rows.empty()) sections.push_back(std::move(section));
     }
     if (!all_) cut_to_fit(sections, kScreenLines - 1);
@@ -134,6 +135,11 @@ class Summary {
     return all_ ? escape(name) : cut_front(escape(name), kLongestName);
   }
 
+  std::vector<Family> families(const std::vector<std::string>& names,
+                               const std::vector<std::string>& traits) const {
+    return all_ ? unfolded(names) : find_families(names, traits);
+  }
+
   Section values(std::string title, const std::vector<Value>& list) const {
     std::vector<std::string> names;
     std::vector<std::string> traits;
@@ -142,10 +148,31 @@ class Summary {
       traits.push_back(type_text(value) + shape_text(value));
     }
     Section section{std::move(title), {{Style::Accent}, {Style::Faint, true}, {}, {}, {Style::Faint}}};
-    for (const Family& family : all_ ? unfolded(names) : find_families(names, traits)) {
+    for (const Family& family : families(names, traits)) {
       const Value& value = list[family.members[0]];
       section.rows.push_back({name_text(family.name), count_text(family), type_text(value), shape_text(value),
                               value.layout.letters()});
+    }
+    return section;
+  }
+
+  Section state() const {
+    std::vector<std::string> outputs;
+    std::vector<std::string> inputs;
+    for (const auto& [output, input] : graph_.state_pairs()) {
+      outputs.push_back(output);
+      inputs.push_back(input);
+    }
+    std::vector<std::string> targets = inputs;
+    for (const Family& family : families(inputs, std::vector<std::string>(inputs.size()))) {
+      for (const size_t member : family.members) targets[member] = family.name;
+    }
+    Section section{
+        "State", {{Style::Accent}, {}, {Style::Accent}, {Style::Faint}}, {}, "a session feeds it back"};
+    for (const Family& family : families(outputs, targets)) {
+      const size_t first = family.members[0];
+      const std::string& target = family.members.size() > 1 ? targets[first] : inputs[first];
+      section.rows.push_back({name_text(family.name), "→", name_text(target), count_text(family)});
     }
     return section;
   }

@@ -47,6 +47,7 @@ def test_info_folds_families_and_fits_a_screen(cli, decoder):
     assert_fits_a_screen(shown)
     assert "past_key_values.* 60 × float32 [N, P, 8]" in squeezed(shown)
     assert "present.* 60 × float32 [N, P + T, 8]" in squeezed(shown)
+    assert "present.* → past_key_values.* 60 ×" in squeezed(shown)
     assert re.search(r"licence +Free\. .*…", shown)
     assert re.search(r"and \d+ more \(see --all\)", shown)
 
@@ -56,6 +57,7 @@ def test_all_and_json_keep_everything(cli, decoder):
     assert all(part in shown for part in ("present.29.value", "note 49", "Free. " * 99))
     info = json.loads(cli("info", decoder, "--json").stdout)
     assert (len(info["inputs"]), len(info["metadata"])) == (2 * LAYERS + 1, 51)
+    assert info["state"]["present.7.key"] == "past_key_values.7.key"
 
 
 def test_info_fits_a_screen_whatever_the_names(cli):
