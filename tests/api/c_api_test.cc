@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "support/models.h"
 #include "support/scratch_folder.h"
@@ -237,6 +238,23 @@ TEST(CApi, WritesAndReadsAUiLog) {
   EXPECT_STREQ(log.handle->ops[0].inputs.items[1], "k");
   EXPECT_STREQ(log.handle->ops[0].ui_label_extra, "");
   EXPECT_EQ(log.handle->scalars[0].value, 0.25);
+}
+
+TEST(CApi, ReusesTheMemoryOfAnInputOnlyOnceItIsFree) {
+  const int64_t size = 3 << 20;
+  OwnedTensor shared, second, third;
+  const void* memory = nullptr;
+  {
+    OwnedTensor first;
+    ASSERT_EQ(message(axil_tensor_allocate(AXIL_FLOAT32, &size, 1, &first.handle)), "");
+    ASSERT_EQ(message(axil_tensor_share(first.handle, &shared.handle)), "");
+    memory = axil_tensor_data(first.handle);
+  }
+  ASSERT_EQ(message(axil_tensor_allocate(AXIL_FLOAT32, &size, 1, &second.handle)), "");
+  EXPECT_NE(axil_tensor_data(second.handle), memory);
+  axil_tensor_free(std::exchange(shared.handle, nullptr));
+  ASSERT_EQ(message(axil_tensor_allocate(AXIL_INT32, &size, 1, &third.handle)), "");
+  EXPECT_EQ(axil_tensor_data(third.handle), memory);
 }
 
 TEST(CApi, KeepsZerosInStrings) {

@@ -57,6 +57,8 @@ axil_error* axil_options_set_optimize(axil_options* options, int is_optimized);
 axil_error* axil_options_set_opset(axil_options* options, int opset);
 /// Zero means no rewrites, so that every tensor keeps its name.
 axil_error* axil_options_set_simplify(axil_options* options, int is_simplified);
+/// Not zero writes float32 wherever the model has float64, in its inputs and outputs too.
+axil_error* axil_options_set_float32(axil_options* options, int is_narrowed);
 /// Not zero compares the result with the original, and writes it only if they agree.
 axil_error* axil_options_set_check(axil_options* options, int is_checked);
 

@@ -11,7 +11,8 @@ typedef struct axil_list axil_list;
 
 /// Dense, and filled with zeros or empty strings.
 axil_error* axil_tensor_create(axil_dtype dtype, const int64_t* shape, int rank, axil_tensor** tensor);
-/// The same for a caller who will write every element, which it leaves unset.
+/// The same for a caller who will write every element, which it leaves unset. Up to 64 MB of large ones that
+/// have been freed are kept for the next of the same size.
 axil_error* axil_tensor_allocate(axil_dtype dtype, const int64_t* shape, int rank, axil_tensor** tensor);
 /// A view of the caller's memory, which must outlive it. Strides count elements, and null means row-major.
 axil_error* axil_tensor_wrap(axil_dtype dtype, const int64_t* shape, const int64_t* strides, int rank,

@@ -43,5 +43,9 @@ axil_error* axil_graph_save(const axil_graph* graph, const char* path, const axi
                             axil_verification** verification);
 void axil_verification_free(axil_verification* verification);
 
+/// For an ONNX model, a sentence such as "ONNX Runtime cannot run Conv or LSTM in float64". It is empty
+/// unless that is so. axil_options_set_float32 is the remedy.
+axil_error* axil_graph_float64_caveat(const axil_graph* graph, axil_bytes** caveat);
+
 AXIL_END_C
 // NOLINTEND(modernize-*)

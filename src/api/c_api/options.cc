@@ -130,6 +130,10 @@ axil_error* axil_options_set_simplify(axil_options* options, int is_simplified) 
   return guarded([&] { given(options, "options")->save.simplify = is_simplified != 0; });
 }
 
+axil_error* axil_options_set_float32(axil_options* options, int is_narrowed) {
+  return guarded([&] { given(options, "options")->save.float32 = is_narrowed != 0; });
+}
+
 axil_error* axil_options_set_check(axil_options* options, int is_checked) {
   return guarded([&] { given(options, "options")->save.check = is_checked != 0; });
 }

@@ -63,5 +63,6 @@ void free_struct(Struct* made) {
 
 TensorType from_struct(const axil_type& type);
 axil_type to_struct(const TensorType& type, Pool& pool);
+axil_bytes to_struct(std::string bytes, Pool& pool);
 
 }  // namespace axil::c_api

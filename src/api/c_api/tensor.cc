@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "api/c_api/handles.h"
+#include "api/c_api/spare_blocks.h"
 
 using namespace axil;
 using namespace axil::c_api;
@@ -39,7 +40,7 @@ axil_error* axil_tensor_create(axil_dtype dtype, const int64_t* shape, int rank,
 }
 
 axil_error* axil_tensor_allocate(axil_dtype dtype, const int64_t* shape, int rank, axil_tensor** tensor) {
-  return create(tensor, [&] { return Tensor::empty(to_dtype(dtype), to_shape(shape, rank)); });
+  return create(tensor, [&] { return reusing_memory(to_dtype(dtype), to_shape(shape, rank)); });
 }
 
 axil_error* axil_tensor_wrap(axil_dtype dtype, const int64_t* shape, const int64_t* strides, int rank,

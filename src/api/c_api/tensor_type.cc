@@ -25,11 +25,6 @@ axil_shape to_struct(const TensorType::Sizes& sizes, Pool& pool) {
   return {pool.array(pool.keep(sizes), convert), sizes.size()};
 }
 
-axil_bytes to_struct(std::string bytes, Pool& pool) {
-  const std::string& kept = pool.keep(std::move(bytes));
-  return {kept.data(), kept.size()};
-}
-
 TensorType::Framing to_framing(int is_delimited) {
   return is_delimited != 0 ? TensorType::Framing::Delimited : TensorType::Framing::Plain;
 }
@@ -49,6 +44,11 @@ TensorType from_struct(const axil_type& type) {
 axil_type to_struct(const TensorType& type, Pool& pool) {
   const axil_shape* shape = type.shape() ? &pool.keep(to_struct(*type.shape(), pool)) : nullptr;
   return {shape, static_cast<axil_dtype>(type.dtype())};
+}
+
+axil_bytes to_struct(std::string bytes, Pool& pool) {
+  const std::string& kept = pool.keep(std::move(bytes));
+  return {kept.data(), kept.size()};
 }
 
 }  // namespace axil::c_api

@@ -4,6 +4,7 @@
 
 #include "api/c_api/handles.h"
 #include "api/c_api/structs.h"
+#include "axil/portability.h"
 
 using namespace axil;
 using namespace axil::c_api;
@@ -70,3 +71,9 @@ axil_error* axil_graph_save(const axil_graph* graph, const char* path, const axi
 }
 
 void axil_verification_free(axil_verification* verification) { free_struct(verification); }
+
+axil_error* axil_graph_float64_caveat(const axil_graph* graph, axil_bytes** caveat) {
+  return create_struct(caveat, [&](Pool& pool) {
+    return to_struct(float64_caveat(given(graph, "graph")->graph).value_or(""), pool);
+  });
+}

@@ -32,13 +32,12 @@ final class CApi {
   static native long axil_tensor_read(long tensor, int dtype, long count, long buffer);
   static native long axil_tensor_get_string(long tensor, long index, long[] text, long[] length);
   static native long axil_tensor_set_string(long tensor, long index, byte[] text, long length);
-  static native long axil_list_size(long list);
   static native long axil_list_name(long list, long index);
   static native long axil_list_get(long list, long index, long[] tensor);
   static native void axil_list_free(long list);
 
   // value.h
-  static native String axil_value_name(long value);
+  static native long axil_value_name(long value);
   static native int axil_value_dtype(long value);
   static native int axil_value_rank(long value);
   static native long axil_value_size(long value, int axis);
@@ -80,6 +79,7 @@ final class CApi {
   static native long axil_options_set_optimize(long options, int isOptimized);
   static native long axil_options_set_opset(long options, int opset);
   static native long axil_options_set_simplify(long options, int isSimplified);
+  static native long axil_options_set_float32(long options, int isNarrowed);
   static native long axil_options_set_check(long options, int isChecked);
   static native long axil_options_add_input(long options, long name, long tensor);
   static native long axil_options_set_tolerance(long options, double tolerance);
@@ -92,7 +92,8 @@ final class CApi {
   static native long axil_model_metadata(long model, long index);
   static native int axil_model_threads(long model);
   static native int axil_model_independent_samples(long model);
-  static native long axil_model_run_with(long model, long[] names, long[] inputs, long count, long options, long[] outputs);
+  static native long axil_model_run_with(
+      long model, long[] names, long[] inputs, long count, long options, long[] outputs);
 
   // graph.h
   static native long axil_graph_read(long path, long options, long[] graph);
@@ -118,6 +119,7 @@ final class CApi {
   // verify.h
   static native long axil_graph_verify(long graph, long other, long options, long[] verification);
   static native long axil_graph_save(long graph, long path, long options, long[] verification);
+  static native long axil_graph_float64_caveat(long graph, long[] caveat);
   static native void axil_verification_free(long verification);
 
   // ui_log.h

@@ -55,7 +55,7 @@ final class Call implements AutoCloseable {
 
   long text(String text) {
     if (text.indexOf(0) >= 0) {
-      throw new AxilException("a name or path cannot hold the character NUL, as \"" + text.replace("\0", "\\0") + "\" does");
+      throw new AxilException("a name or path cannot hold the character NUL: \"" + text.replace("\0", "\\0") + "\"");
     }
     return copy(text.getBytes(UTF_8));
   }
@@ -106,6 +106,11 @@ final class Call implements AutoCloseable {
     long[] result = new long[1];
     check(function.applyAsLong(result));
     return result[0];
+  }
+
+  /** The same for an axil_bytes. */
+  static byte[] bytes(ToLongFunction<long[]> function) {
+    return StructReader.take(result(function), CApi::axil_bytes_free, StructReader::bytes);
   }
 
   static String textAt(long address) {

@@ -1,6 +1,7 @@
 package axil;
 
 import static axil.CApi.*;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.file.Path;
 import java.util.Collections;
@@ -119,7 +120,8 @@ public final class Graph implements AutoCloseable {
     try (Call call = new Call()) {
       long graph = call.use(handle);
       long[] names = call.texts(sizes.keySet());
-      long bytes = Call.result(result -> axil_graph_peak_memory(graph, names, Dim.numbers(sizes), names.length, result));
+      long[] numbers = Dim.numbers(sizes);
+      long bytes = Call.result(result -> axil_graph_peak_memory(graph, names, numbers, names.length, result));
       return bytes == ANY ? OptionalLong.empty() : OptionalLong.of(bytes);
     }
   }
@@ -150,11 +152,16 @@ public final class Graph implements AutoCloseable {
     save(path, new SaveOptions());
   }
 
-  /** Returns what the check has found, if there was one. */
+  /** Returns what the check has found, if there was one. Logs a warning if ONNX Runtime cannot run the result. */
   public Optional<Verification> save(Path path, SaveOptions options) {
     try (Call call = new Call()) {
-      long found = Call.result(result -> axil_graph_save(call.use(handle), call.path(path), options.toNative(call), result));
-      return found == 0 ? Optional.empty() : Optional.of(Verification.adopt(found));
+      long graph = call.use(handle);
+      long found = Call.result(result -> axil_graph_save(graph, call.path(path), options.toNative(call), result));
+      Optional<Verification> verification = found == 0 ? Optional.empty() : Optional.of(Verification.adopt(found));
+      if (hasFloat64()) {
+        warnOfFloat64(path);
+      }
+      return verification;
     }
   }
 
@@ -183,6 +190,21 @@ public final class Graph implements AutoCloseable {
   @Override
   public void close() {
     handle.close();
+  }
+
+  private boolean hasFloat64() {
+    return ask(graph -> Call.untilNull(i -> axil_graph_value(graph, i), CApi::axil_value_dtype))
+        .contains(DType.Float64.ordinal());
+  }
+
+  private static void warnOfFloat64(Path saved) {
+    try (Graph result = read(saved)) {
+      byte[] caveat = result.ask(graph -> Call.bytes(text -> axil_graph_float64_caveat(graph, text)));
+      if (caveat.length > 0) {
+        String remedy = ". Save with new SaveOptions().float32(true) for a file that it runs";
+        System.getLogger("axil").log(System.Logger.Level.WARNING, new String(caveat, UTF_8) + remedy);
+      }
+    }
   }
 
   private <T> T ask(LongFunction<T> question) {

@@ -1,7 +1,6 @@
 package axil;
 
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -12,17 +11,6 @@ final class Inputs {
 
   Inputs(Map<String, ?> inputs) {
     inputs.forEach(this::add);
-  }
-
-  static Map<String, Tensor> inOrder(List<Value> declared, Tensor[] tensors) {
-    if (tensors.length != declared.size()) {
-      throw new AxilException("got " + tensors.length + " tensors, but the inputs are " + declared);
-    }
-    Map<String, Tensor> inputs = new LinkedHashMap<>();
-    for (int i = 0; i < tensors.length; i++) {
-      inputs.put(declared.get(i).name(), tensors[i]);
-    }
-    return inputs;
   }
 
   private void add(String name, Object input) {

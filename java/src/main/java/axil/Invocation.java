@@ -54,7 +54,8 @@ final class Invocation {
       long[] values = call.texts(parameters.values());
       long target = out == null ? 0 : call.use(out.tensor);
       Tensors results =
-          Tensors.resultOf(list -> axil_nd_invoke(name, sources, sources.length, keys, values, keys.length, target, list));
+          Tensors.resultOf(
+              list -> axil_nd_invoke(name, sources, sources.length, keys, values, keys.length, target, list));
       if (out != null) {
         results.close();
         return new NDArray[] {out};
@@ -72,7 +73,8 @@ final class Invocation {
       long source = call.use(array.tensor);
       long[] keys = call.texts(parameters.keySet());
       long[] values = call.texts(parameters.values());
-      return new NDArray(Tensor.adopt(Call.result(view -> axil_nd_view(name, source, keys, values, keys.length, view))));
+      long view = Call.result(result -> axil_nd_view(name, source, keys, values, keys.length, result));
+      return new NDArray(Tensor.adopt(view));
     }
   }
 }

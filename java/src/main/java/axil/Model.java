@@ -13,8 +13,7 @@ import java.util.Map;
  */
 public final class Model implements AutoCloseable {
   private final Handle handle;
-  private final List<Value> inputs;
-  private final List<Value> outputs;
+  private final Runner runner;
   private final List<String> labels;
   private final Map<String, String> metadata;
   private final int threads;
@@ -23,8 +22,8 @@ public final class Model implements AutoCloseable {
   /** Takes over an axil_model. */
   Model(long model) {
     handle = new Handle("model", model, CApi::axil_model_free);
-    inputs = Call.untilNull(i -> axil_model_input(model, i), Value::new);
-    outputs = Call.untilNull(i -> axil_model_output(model, i), Value::new);
+    runner =
+        new Runner(handle, i -> axil_model_input(model, i), i -> axil_model_output(model, i), CApi::axil_model_run_with);
     labels = Call.untilNull(i -> axil_model_label(model, i), Call::textAt);
     metadata = Metadata.read(i -> axil_model_metadata(model, i));
     threads = axil_model_threads(model);
@@ -61,11 +60,11 @@ public final class Model implements AutoCloseable {
   }
 
   public List<Value> inputs() {
-    return inputs;
+    return runner.inputs;
   }
 
   public List<Value> outputs() {
-    return outputs;
+    return runner.outputs;
   }
 
   /** See {@link Graph#labels}. */
@@ -89,7 +88,7 @@ public final class Model implements AutoCloseable {
 
   /** Takes a tensor for each input, in order. They are only read. The caller closes the outputs. */
   public Tensors run(Tensor... given) {
-    return run(Inputs.inOrder(inputs, given));
+    return runner.run(given);
   }
 
   /** The same by name. Each is a Tensor, or a List of them for a sequence. An optional input may be left out. */
@@ -99,14 +98,7 @@ public final class Model implements AutoCloseable {
 
   /** Throws a CancellationException after `timeout`, unless that is null. The model stays usable. */
   public Tensors run(Map<String, ?> given, Duration timeout) {
-    Inputs flat = new Inputs(given);
-    try (Call call = new Call()) {
-      long model = call.use(handle);
-      long[] names = call.texts(flat.names);
-      long[] tensors = call.use(flat.tensors);
-      long options = Interrupt.options(call, timeout);
-      return Tensors.resultOf(list -> axil_model_run_with(model, names, tensors, names.length, options, list));
-    }
+    return runner.run(given, timeout);
   }
 
   /** Runs that have begun still finish. */
@@ -117,6 +109,6 @@ public final class Model implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "Model " + inputs + " -> " + outputs;
+    return "Model " + inputs() + " -> " + outputs();
   }
 }

@@ -324,7 +324,8 @@ public final class NDArray extends NDArrayFunctions implements AutoCloseable {
       return other == this;
     }
     NDArray that = (NDArray) other;
-    return !isDisposed() && !that.isDisposed() && shape.equals(that.shape) && Arrays.deepEquals(values(), that.values());
+    boolean areOpen = !isDisposed() && !that.isDisposed();
+    return areOpen && shape.equals(that.shape) && Arrays.deepEquals(values(), that.values());
   }
 
   /** It follows the values, so do not write to an array that is a key of a map. */

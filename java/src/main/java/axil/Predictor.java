@@ -164,7 +164,8 @@ public final class Predictor implements AutoCloseable {
   private static DataDesc withFreeBatch(DataDesc input) {
     Shape shape = Objects.requireNonNull(input.getShape(), "an input that is described needs a shape");
     if (input.batchAxis() >= 0) {
-      return new DataDesc(input.getName(), shape.with(input.batchAxis(), Shape.ANY), input.getDType(), input.getLayout());
+      Shape free = shape.with(input.batchAxis(), Shape.ANY);
+      return new DataDesc(input.getName(), free, input.getDType(), input.getLayout());
     }
     if (shape.length() == 0) {
       return input;

@@ -3,16 +3,10 @@ package axil;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.function.ToLongFunction;
 
-/** What the messages of {@link TensorType} and {@link TensorShape} share. */
+/** Reads protobuf's messages from a stream. */
 final class Protos {
   private Protos() {}
-
-  /** What a function leaves in its last argument, an axil_bytes. */
-  static byte[] resultOf(ToLongFunction<long[]> function) {
-    return StructReader.take(Call.result(function), CApi::axil_bytes_free, StructReader::bytes);
-  }
 
   /** Takes a length and a message off the stream, and not a byte more. Null if the stream has ended. */
   static byte[] readDelimited(InputStream stream) throws IOException {

@@ -17,6 +17,11 @@ public final class SaveOptions extends Options<SaveOptions> {
     return with((options, call) -> axil_options_set_simplify(options, Call.flag(isSimplified)));
   }
 
+  /** True writes float32 wherever the model has float64, in its inputs and outputs too. */
+  public SaveOptions float32(boolean isNarrowed) {
+    return with((options, call) -> axil_options_set_float32(options, Call.flag(isNarrowed)));
+  }
+
   /** True compares the result with the original, and writes it only if they agree. */
   public SaveOptions check(boolean isChecked) {
     return with((options, call) -> axil_options_set_check(options, Call.flag(isChecked)));

@@ -139,7 +139,7 @@ public final class TensorShape {
   private byte[] toProto(boolean isDelimited) {
     try (Call call = new Call()) {
       long shape = StructWriter.struct(call, this, TensorShape::write);
-      return Protos.resultOf(bytes -> axil_shape_to_proto(shape, Call.flag(isDelimited), bytes));
+      return Call.bytes(bytes -> axil_shape_to_proto(shape, Call.flag(isDelimited), bytes));
     }
   }
 }

@@ -169,7 +169,7 @@ public final class TensorType {
 
   private byte[] toProto(boolean isDelimited) {
     try (Call call = new Call()) {
-      return Protos.resultOf(bytes -> axil_type_to_proto(toNative(call), Call.flag(isDelimited), bytes));
+      return Call.bytes(bytes -> axil_type_to_proto(toNative(call), Call.flag(isDelimited), bytes));
     }
   }
 }

@@ -3,7 +3,6 @@ package axil;
 import static axil.CApi.*;
 
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,25 +13,28 @@ import java.util.function.ToLongFunction;
  * NAME/1 and so on, and an absent optional is left out.
  */
 public final class Tensors implements AutoCloseable {
-  private final List<String> names = new ArrayList<>();
+  private final List<String> names;
   private final List<Tensor> tensors = new ArrayList<>();
 
-  private Tensors() {}
+  private Tensors(long list, List<String> names) {
+    this.names = names;
+    while (tensors.size() < names.size()) {
+      tensors.add(Tensor.adopt(Call.result(tensor -> axil_list_get(list, tensors.size(), tensor))));
+    }
+  }
 
-  /** What a function leaves in its last argument, an axil_list. */
-  static Tensors resultOf(ToLongFunction<long[]> function) {
-    long list = Call.result(function);
+  /** Takes over an axil_list. Its names are read unless they are given. */
+  static Tensors adopt(long list, List<String> names) {
     try {
-      Tensors result = new Tensors();
-      for (long size = axil_list_size(list); result.size() < size; ) {
-        int index = result.size();
-        result.names.add(Call.textAt(axil_list_name(list, index)));
-        result.tensors.add(Tensor.adopt(Call.result(tensor -> axil_list_get(list, index, tensor))));
-      }
-      return result;
+      return new Tensors(list, names != null ? names : Call.untilNull(i -> axil_list_name(list, i), Call::textAt));
     } finally {
       axil_list_free(list);
     }
+  }
+
+  /** What a function leaves in its last argument. */
+  static Tensors resultOf(ToLongFunction<long[]> function) {
+    return adopt(Call.result(function), null);
   }
 
   public int size() {
@@ -40,7 +42,7 @@ public final class Tensors implements AutoCloseable {
   }
 
   public List<String> names() {
-    return Collections.unmodifiableList(names);
+    return names;
   }
 
   public Tensor get(int index) {

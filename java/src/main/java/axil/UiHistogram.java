@@ -22,7 +22,8 @@ public final class UiHistogram extends UiEvent {
   }
 
   /** Of categories. */
-  public UiHistogram(String name, Instant timestamp, int iteration, int epoch, List<Double> counts, List<String> labels) {
+  public UiHistogram(
+      String name, Instant timestamp, int iteration, int epoch, List<Double> counts, List<String> labels) {
     super(name, timestamp, iteration, epoch);
     this.counts = List.copyOf(counts);
     lower = List.of();

@@ -20,10 +20,10 @@ public final class Value {
 
   /** Copies an axil_value. */
   Value(long value) {
-    name = axil_value_name(value);
+    name = Call.textAt(axil_value_name(value));
     dtype = DType.withCode(axil_value_dtype(value));
     int rank = axil_value_rank(value);
-    shape = rank == ANY ? null : IntStream.range(0, rank).mapToObj(axis -> dim(value, axis)).collect(toUnmodifiableList());
+    shape = rank == ANY ? null : dims(value, rank);
     layout = axil_value_layout(value);
     isSequence = axil_value_is_sequence(value) != 0;
     isOptional = axil_value_is_optional(value) != 0;
@@ -76,6 +76,10 @@ public final class Value {
   @Override
   public String toString() {
     return name + ": " + (isOptional ? "optional " : "") + (isSequence ? "sequence of " : "") + type();
+  }
+
+  private static List<Dim> dims(long value, int rank) {
+    return IntStream.range(0, rank).mapToObj(axis -> dim(value, axis)).collect(toUnmodifiableList());
   }
 
   private static Dim dim(long value, int axis) {

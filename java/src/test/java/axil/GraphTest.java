@@ -5,10 +5,12 @@ import static org.junit.jupiter.api.Assertions.*;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -16,7 +18,8 @@ class GraphTest {
   /** Its kernel of 3 has a stride of 2. */
   static byte[] convolution(String weights) {
     return onnx(
-        input("x", 1, "N", 1, "W"), "initializer {name: 'w' data_type: 1 dims: [1, 1, 3] float_data: [" + weights + "]}",
+        input("x", 1, "N", 1, "W"),
+        "initializer {name: 'w' data_type: 1 dims: [1, 1, 3] float_data: [" + weights + "]}",
         node("Conv", "x w", "features", "name: 'stem' attribute {name: 'strides' type: INTS ints: [2]}"),
         node("Relu", "features", "y"), output("y"));
   }
@@ -88,6 +91,22 @@ class GraphTest {
     assertTrue(graph.save(file, new SaveOptions().check(true)).orElseThrow().agree());
     assertThrows(AxilException.class, () -> graph.save(folder.resolve("old.onnx"), new SaveOptions().opset(7)));
     assertFalse(Files.exists(folder.resolve("old.onnx")));
+  }
+
+  @Test
+  void warnsOfFloat64ThatOnnxRuntimeCannotRun(@TempDir Path folder) {
+    Graph graph =
+        Graph.read(onnx(input("x", 11, 1, 1, 3), input("w", 11, 1, 1, 3), node("Conv", "x w", "y"), output("y")));
+    Path file = folder.resolve("converted.onnx");
+    List<String> warnings = new ArrayList<>();
+    Logger logger = Logger.getLogger("axil");
+    logger.setFilter(warning -> !warnings.add(warning.getMessage()));
+    graph.save(file);
+    graph.save(file, new SaveOptions().float32(true));
+    logger.setFilter(null);
+    assertEquals(1, warnings.size());
+    assertTrue(warnings.get(0).contains("cannot run Conv in float64"), warnings.get(0));
+    assertEquals(DType.Float32, Graph.read(file).outputs().get(0).dtype());
   }
 
   @Test

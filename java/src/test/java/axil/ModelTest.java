@@ -16,7 +16,9 @@ import org.junit.jupiter.api.Test;
 
 class ModelTest {
   static final byte[] SUM_OF_RELU =
-      onnx(input("a", 1, "N", 2), input("b", 1, 2), node("Relu", "a", "positive"), node("Add", "positive b", "sum"), output("sum"));
+      onnx(
+          input("a", 1, "N", 2), input("b", 1, 2),
+          node("Relu", "a", "positive"), node("Add", "positive b", "sum"), output("sum"));
 
   /** Squares x again and again. */
   static final byte[] ENDLESS =
@@ -80,7 +82,8 @@ class ModelTest {
     String names = "domain: 'ai.onnx.ml' attribute {name: 'classlabels_strings' type: STRINGS strings: ['cat', 'dog']}";
     String numbers = "domain: 'ai.onnx.ml' attribute {name: 'classlabels_int64s' type: INTS ints: [7, 3]}";
     Model model =
-        Model.load(onnx(input("x", 1, "N", 2), node("ZipMap", "x", "named", names), node("ZipMap", "x", "numbered", numbers),
+        Model.load(onnx(
+            input("x", 1, "N", 2), node("ZipMap", "x", "named", names), node("ZipMap", "x", "numbered", numbers),
             output("named"), output("numbered")));
     assertEquals(Optional.empty(), model.inputs().get(0).keys());
     assertEquals(Optional.of(List.of("cat", "dog")), model.outputs().get(0).keys());
@@ -119,8 +122,19 @@ class ModelTest {
   }
 
   @Test
+  void masksAPaddedBatchAsDl4jDoes() throws Exception {
+    String recording = "masks/bidirectional_lstm_NCW/";
+    byte[] file = recordedByNd4j(recording + "model");
+    assertTrue(Graph.read(file).takesMasks());
+    Model model = Model.load(file, new ReadOptions().masks(true));
+    Tensors outputs = model.run(npy(recordedByNd4j(recording + "in0.npy")), npy(recordedByNd4j(recording + "in1.npy")));
+    assertArrayEquals(npy(recordedByNd4j(recording + "out0.npy")).toFloatArray(), outputs.get(0).toFloatArray(), 1e-5f);
+  }
+
+  @Test
   void saysWhatItCannotLoad() {
-    assertEquals(AxilException.Kind.MODEL, assertRefused("absent.onnx", () -> Model.load(Path.of("absent.onnx"))).kind());
+    AxilException absent = assertRefused("absent.onnx", () -> Model.load(Path.of("absent.onnx")));
+    assertEquals(AxilException.Kind.MODEL, absent.kind());
     assertThrows(AxilException.class, () -> Model.load(new byte[0]));
     assertRefused("NUL", () -> Model.load(SUM_OF_RELU, new ReadOptions().outputs("sum\0more")));
     Model closed = Model.load(SUM_OF_RELU);

@@ -43,7 +43,8 @@ class MxnetProgramTest {
     assertEquals(2, statistics.getAverage(), 0.05);
     assertNotEquals(drawn, NDArray.random_uniform(uniform)[0]);
 
-    assertHolds(NDArray.random_normal(new random_normalParam().setLoc(5.0).setScale(1e-9f).setShape(new Shape(2)))[0], 5, 5);
+    random_normalParam narrow = new random_normalParam().setLoc(5.0).setScale(1e-9f).setShape(new Shape(2));
+    assertHolds(NDArray.random_normal(narrow)[0], 5, 5);
     NDArray low = counting(2);
     assertHolds(NDArray.sample_uniform(new sample_uniformParam(low, low).setShape(new Shape(2)))[0], 0, 0, 1, 1);
   }

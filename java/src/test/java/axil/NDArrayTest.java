@@ -90,7 +90,8 @@ class NDArrayTest {
     assertNotEquals(x, counting(1, 2));
     assertNotEquals(x, x.add(1e-6));
     assertEquals(x.div(0), x.div(0));
-    assertNotEquals(new NDArray(new long[] {1L << 60}, new Shape(1), CPU), new NDArray(new long[] {(1L << 60) + 1}, new Shape(1), CPU));
+    NDArray large = new NDArray(new long[] {1L << 60, (1L << 60) + 1}, new Shape(2), CPU);
+    assertNotEquals(large.at(0), large.at(1));
     assertNotEquals(x, new NDArray(new String[] {"0", "1"}, new Shape(2), CPU));
   }
 

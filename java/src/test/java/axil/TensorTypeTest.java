@@ -23,7 +23,8 @@ class TensorTypeTest {
   static Object[] randomSizes(Random random) {
     Object[] sizes = new Object[random.nextInt(6)];
     for (int axis = 0; axis < sizes.length; axis++) {
-      Object[] choices = {null, 0L, random.nextLong() >>> 1 + random.nextInt(63), "größe".repeat(1 + random.nextInt(30))};
+      long number = random.nextLong() >>> (1 + random.nextInt(63));
+      Object[] choices = {null, 0L, number, "größe".repeat(1 + random.nextInt(30))};
       sizes[axis] = choices[random.nextInt(choices.length)];
     }
     return sizes;

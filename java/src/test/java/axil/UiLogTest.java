@@ -26,7 +26,8 @@ import org.nd4j.graph.ui.LogFileWriter;
 class UiLogTest {
   static final Instant NOON = Instant.parse("2020-02-02T12:00:00.123Z");
   static final UiOp SCALE =
-      UiOp.newBuilder("scale", "multiply").inputs("x", "k").outputs("y").controlDeps("warm_up").uiLabelExtra("größer").build();
+      UiOp.newBuilder("scale", "multiply").inputs("x", "k").outputs("y").controlDeps("warm_up")
+          .uiLabelExtra("größer").build();
 
   @TempDir Path folder;
 
@@ -46,7 +47,9 @@ class UiLogTest {
       lines.add(String.join("\t", "op", op.name(), op.opName(), String.join(",", op.inputs()),
           String.join(",", op.outputs()), String.join(",", op.controlDeps()), op.uiLabelExtra()));
     }
-    log.scalars().forEach(event -> lines.add("scalar\t" + event.name() + "\t" + event.iteration() + "\t" + event.value()));
+    for (UiScalar event : log.scalars()) {
+      lines.add("scalar\t" + event.name() + "\t" + event.iteration() + "\t" + event.value());
+    }
     return lines;
   }
 
@@ -58,7 +61,8 @@ class UiLogTest {
     }
     byte[] content = recordedByNd4j("logs/log");
     UiLog log = read(content);
-    UiVariable factors = log.variables().stream().filter(variable -> variable.name().equals("factors")).findAny().orElseThrow();
+    UiVariable factors =
+        log.variables().stream().filter(variable -> variable.name().equals("factors")).findAny().orElseThrow();
     assertEquals(UiVariable.Kind.CONSTANT, factors.kind());
     assertArrayEquals(new float[] {2, 3}, factors.constantValue().orElseThrow().toFloatArray());
     assertEquals(List.of("a", "b", "c"), log.histograms().get(0).labels());
@@ -114,7 +118,8 @@ class UiLogTest {
     List<UiOp> ops = List.of(stem.toBuilder().uiLabelExtra("first").build(), SCALE);
     log.toBuilder()
         .ops(ops)
-        .add(UiVariable.newBuilder("k", UiVariable.Kind.CONSTANT).constantValue(Tensor.of(new long[] {2, 3}, 2)).build())
+        .add(UiVariable.newBuilder("k", UiVariable.Kind.CONSTANT)
+            .constantValue(Tensor.of(new long[] {2, 3}, 2)).build())
         .add(new UiHistogram("spread", NOON, 1, 0, List.of(4.0), List.of(-1.0), List.of(1.0)))
         .add(new UiHistogram("classes", NOON, 1, 0, List.of(5.0), List.of("cat")))
         .build()
