@@ -184,6 +184,56 @@ TEST(CApi, AGraphHasFormulasAndOutlivesItsBytes) {
   EXPECT_STREQ(axil_dim_formula(fixed.handle), "5");
 }
 
+TEST(CApi, ASessionCarriesItsStateAndOutlivesItsModel) {
+  constexpr std::string_view kSum = R"({"nodes": [{"op": "null", "name": "x", "inputs": []},
+      {"op": "null", "name": "total", "inputs": []},
+      {"op": "elemwise_add", "name": "sum", "inputs": [[0, 0, 0], [1, 0, 0]]},
+      {"op": "negative", "name": "y", "inputs": [[2, 0, 0]]}], "heads": [[3, 0, 0], [2, 0, 0]]})";
+  const int64_t one = 1;
+  Owned<axil_session, axil_session_free> session, copy;
+  {
+    const axil_state_pair pair{"sum_output", "total"};
+    OwnedOptions options;
+    OwnedModel model;
+    ASSERT_EQ(message(axil_options_create(&options.handle)), "");
+    for (const char* input : {"x", "total"}) {
+      ASSERT_EQ(message(axil_options_describe_input(options.handle, input, AXIL_FLOAT32, &one, 1, nullptr)),
+                "");
+    }
+    ASSERT_EQ(message(axil_model_load_bytes(kSum.data(), kSum.size(), options.handle, &model.handle)), "");
+    ASSERT_EQ(message(axil_session_create(model.handle, &pair, 1, &session.handle)), "");
+  }
+  EXPECT_STREQ(axil_session_pair(session.handle, 0)->input, "total");
+  EXPECT_EQ(axil_session_input(session.handle, 1), nullptr);
+  EXPECT_EQ(axil_session_output(session.handle, 1), nullptr);
+
+  const auto step = [](axil_session* running, float value) {
+    const int64_t size = 1;
+    const char* name = "x";
+    OwnedTensor x, y;
+    OwnedList outputs;
+    EXPECT_EQ(message(axil_tensor_wrap(AXIL_FLOAT32, &size, nullptr, 1, &value, &x.handle)), "");
+    EXPECT_EQ(message(axil_session_run(running, &name, &x.handle, 1, nullptr, &outputs.handle)), "");
+    EXPECT_EQ(message(axil_list_get(outputs.handle, 0, &y.handle)), "");
+    return elements(y.handle).at(0);
+  };
+  EXPECT_EQ(step(session.handle, 1), -1);
+  EXPECT_EQ(step(session.handle, 2), -3);
+  ASSERT_EQ(message(axil_session_copy(session.handle, &copy.handle)), "");
+  ASSERT_EQ(message(axil_session_reset(session.handle)), "");
+  EXPECT_EQ(step(session.handle, 4), -4);
+  EXPECT_EQ(step(copy.handle, 4), -7);
+  EXPECT_NE(message(axil_session_truncate(session.handle, 1)), "");
+
+  const char* name = "total";
+  OwnedList state;
+  OwnedTensor total;
+  ASSERT_EQ(message(axil_session_state(copy.handle, &state.handle)), "");
+  ASSERT_EQ(message(axil_list_find(state.handle, name, &total.handle)), "");
+  ASSERT_EQ(message(axil_session_set_state(session.handle, &name, &total.handle, 1)), "");
+  EXPECT_EQ(step(session.handle, 1), -8);
+}
+
 TEST(CApi, ConvertsAndVerifies) {
   const ScratchFolder folder;
   const std::string path = folder.path() / "relu.onnx";

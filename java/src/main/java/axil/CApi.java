@@ -95,6 +95,20 @@ final class CApi {
   static native long axil_model_run_with(
       long model, long[] names, long[] inputs, long count, long options, long[] outputs);
 
+  // session.h
+  static native long axil_session_create(long model, long pairs, long count, long[] session);
+  static native long axil_session_copy(long session, long[] copy);
+  static native void axil_session_free(long session);
+  static native long axil_session_input(long session, long index);
+  static native long axil_session_output(long session, long index);
+  static native long axil_session_pair(long session, long index);
+  static native long axil_session_run(
+      long session, long[] names, long[] inputs, long count, long options, long[] outputs);
+  static native long axil_session_state(long session, long[] state);
+  static native long axil_session_set_state(long session, long[] names, long[] state, long count);
+  static native long axil_session_reset(long session);
+  static native long axil_session_truncate(long session, long length);
+
   // graph.h
   static native long axil_graph_read(long path, long options, long[] graph);
   static native long axil_graph_read_bytes(long bytes, long size, long options, long[] graph);

@@ -101,6 +101,22 @@ public final class Model implements AutoCloseable {
     return runner.run(given, timeout);
   }
 
+  /** Keeps state between runs: the pairs that the names show, as `h_out` and `h`. It may outlive the model. */
+  public Session session() {
+    try (Call call = new Call()) {
+      return new Session(Call.result(session -> axil_session_create(call.use(handle), 0, 0, session)));
+    }
+  }
+
+  /** `pairs` has each output that is state, with the input that it feeds in the next run. */
+  public Session session(Map<String, String> pairs) {
+    try (Call call = new Call()) {
+      long array =
+          StructWriter.struct(call, pairs, (all, to) -> all.forEach((output, input) -> to.text(output).text(input)));
+      return new Session(Call.result(session -> axil_session_create(call.use(handle), array, pairs.size(), session)));
+    }
+  }
+
   /** Runs that have begun still finish. */
   @Override
   public void close() {
