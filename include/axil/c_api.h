@@ -7,6 +7,7 @@
 #pragma once
 
 #include "axil/c/base.h"
+#include "axil/c/generator.h"
 #include "axil/c/graph.h"
 #include "axil/c/model.h"
 #include "axil/c/nd.h"

@@ -234,6 +234,39 @@ TEST(CApi, ASessionCarriesItsStateAndOutlivesItsModel) {
   EXPECT_EQ(step(session.handle, 1), -8);
 }
 
+/// A decoder of three tokens. The likeliest after each is the next one.
+std::string counting_decoder() {
+  Sketch s;
+  const Dim batch = Dim::symbol("N");
+  const ir::Value tokens = s.b.input("input_ids", {DType::Int64, Dims{batch, Dim::symbol("T")}});
+  const ir::Value past = s.b.input("past_key_values.0.key", {DType::Int64, Dims{batch, Dim::symbol("P")}});
+  const ir::Value table = s.b.constant(Tensor::of<float>({3, 3}, {0, 1, 0, 0, 0, 1, 1, 0, 0}));
+  s.b.output("logits", s.b.add(ops::Gather{0}, {table, tokens}));
+  s.b.output("present.0.key", ops::concat(s.b, {past, tokens}, 1));
+  return onnx::export_bytes(s.graph);
+}
+
+TEST(CApi, GeneratesUntilAStopToken) {
+  const std::string bytes = counting_decoder();
+  const int64_t zero = 0;
+  OwnedModel model;
+  OwnedOptions options;
+  Owned<axil_generator, axil_generator_free> generator;
+  Owned<axil_generation, axil_generation_free> text;
+  ASSERT_EQ(message(axil_model_load_bytes(bytes.data(), bytes.size(), nullptr, &model.handle)), "");
+  ASSERT_EQ(message(axil_generator_create(model.handle, &generator.handle)), "");
+  ASSERT_EQ(message(axil_options_create(&options.handle)), "");
+  ASSERT_EQ(message(axil_options_set_stop(options.handle, &zero, 1)), "");
+  ASSERT_EQ(message(axil_generator_generate(generator.handle, &zero, 1, options.handle, &text.handle)), "");
+
+  std::array<int64_t, 3> tokens{};
+  int32_t ending = AXIL_ENDING_NONE;
+  for (int64_t& token : tokens) ASSERT_EQ(message(axil_generation_next(text.handle, nullptr, &token)), "");
+  ASSERT_EQ(message(axil_generation_ending(text.handle, &ending)), "");
+  EXPECT_THAT(tokens, ElementsAre(1, 2, AXIL_ANY));
+  EXPECT_EQ(ending, AXIL_ENDING_STOP_TOKEN);
+}
+
 TEST(CApi, ConvertsAndVerifies) {
   const ScratchFolder folder;
   const std::string path = folder.path() / "relu.onnx";

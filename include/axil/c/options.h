@@ -1,5 +1,4 @@
-// Options for reading, compiling, running, saving and verifying. Each call takes those that concern it, and
-// calls on many threads may share them.
+// The options of all calls. Each takes those that concern it, and calls on many threads may share them.
 #pragma once
 
 #include "axil/c/tensor.h"
@@ -68,6 +67,23 @@ axil_error* axil_options_set_check(axil_options* options, int is_checked);
 axil_error* axil_options_add_input(axil_options* options, const char* name, const axil_tensor* tensor);
 /// By default 1e-4, and more for an output that the model's own rounding moves by more.
 axil_error* axil_options_set_tolerance(axil_options* options, double tolerance);
+
+// Generating. What is not set comes from the configuration in the model's folder.
+
+/// Of new ones.
+axil_error* axil_options_set_max_tokens(axil_options* options, int64_t count);
+/// 0 always takes the likeliest token.
+axil_error* axil_options_set_temperature(axil_options* options, double temperature);
+/// Draws among that many of the likeliest. 0 is for all.
+axil_error* axil_options_set_top_k(axil_options* options, int64_t count);
+/// Draws among the fewest that together are this likely.
+axil_error* axil_options_set_top_p(axil_options* options, double probability);
+/// Over 1, it lowers the chance of tokens that the text has already.
+axil_error* axil_options_set_repetition_penalty(axil_options* options, double penalty);
+/// The same seed gives the same draws.
+axil_error* axil_options_set_seed(axil_options* options, uint64_t seed);
+/// Tokens that end the text, and are not given out. With none, it never stops early.
+axil_error* axil_options_set_stop(axil_options* options, const int64_t* tokens, size_t count);
 
 AXIL_END_C
 // NOLINTEND(modernize-*)

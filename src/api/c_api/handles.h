@@ -4,6 +4,7 @@
 #include "api/c_api/boundary.h"
 #include "axil/arrays.h"
 #include "axil/c/graph.h"
+#include "axil/generator.h"
 #include "axil/graph.h"
 
 struct axil_tensor {
@@ -31,6 +32,7 @@ struct axil_options {
   axil::ReadOptions read;
   axil::CompileOptions compile;
   axil::SaveOptions save;
+  axil::GenerateOptions generate;
   std::vector<axil::NamedArray> inputs;
   axil::Interrupt limits;
 

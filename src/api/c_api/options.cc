@@ -147,3 +147,34 @@ axil_error* axil_options_add_input(axil_options* options, const char* name, cons
 axil_error* axil_options_set_tolerance(axil_options* options, double tolerance) {
   return guarded([&] { given(options, "options")->save.verify.tolerance = tolerance; });
 }
+
+axil_error* axil_options_set_max_tokens(axil_options* options, int64_t count) {
+  return guarded([&] { given(options, "options")->generate.max_tokens = count; });
+}
+
+axil_error* axil_options_set_temperature(axil_options* options, double temperature) {
+  return guarded([&] { given(options, "options")->generate.temperature = temperature; });
+}
+
+axil_error* axil_options_set_top_k(axil_options* options, int64_t count) {
+  return guarded([&] { given(options, "options")->generate.top_k = count; });
+}
+
+axil_error* axil_options_set_top_p(axil_options* options, double probability) {
+  return guarded([&] { given(options, "options")->generate.top_p = probability; });
+}
+
+axil_error* axil_options_set_repetition_penalty(axil_options* options, double penalty) {
+  return guarded([&] { given(options, "options")->generate.repetition_penalty = penalty; });
+}
+
+axil_error* axil_options_set_seed(axil_options* options, uint64_t seed) {
+  return guarded([&] { given(options, "options")->generate.seed = seed; });
+}
+
+axil_error* axil_options_set_stop(axil_options* options, const int64_t* tokens, size_t count) {
+  return guarded([&] {
+    const std::span stop = given(tokens, count, "tokens");
+    given(options, "options")->generate.stop.emplace(stop.begin(), stop.end());
+  });
+}

@@ -83,6 +83,13 @@ final class CApi {
   static native long axil_options_set_check(long options, int isChecked);
   static native long axil_options_add_input(long options, long name, long tensor);
   static native long axil_options_set_tolerance(long options, double tolerance);
+  static native long axil_options_set_max_tokens(long options, long count);
+  static native long axil_options_set_temperature(long options, double temperature);
+  static native long axil_options_set_top_k(long options, long count);
+  static native long axil_options_set_top_p(long options, double probability);
+  static native long axil_options_set_repetition_penalty(long options, double penalty);
+  static native long axil_options_set_seed(long options, long seed);
+  static native long axil_options_set_stop(long options, long[] tokens, long count);
 
   // model.h
   static native void axil_model_free(long model);
@@ -108,6 +115,18 @@ final class CApi {
   static native long axil_session_set_state(long session, long[] names, long[] state, long count);
   static native long axil_session_reset(long session);
   static native long axil_session_truncate(long session, long length);
+
+  // generator.h
+  static native long axil_generator_load(long path, long options, long[] generator);
+  static native long axil_generator_create(long model, long[] generator);
+  static native void axil_generator_free(long generator);
+  static native String axil_generator_folder(long generator);
+  static native long axil_generator_context_length(long generator);
+  static native long axil_generator_generate(
+      long generator, long[] prompt, long length, long options, long[] generation);
+  static native long axil_generation_next(long generation, long options, long[] token);
+  static native long axil_generation_ending(long generation, int[] ending);
+  static native void axil_generation_free(long generation);
 
   // graph.h
   static native long axil_graph_read(long path, long options, long[] graph);

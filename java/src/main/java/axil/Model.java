@@ -12,7 +12,7 @@ import java.util.Map;
  * Future.cancel(true) does, stops its run with a CancellationException.
  */
 public final class Model implements AutoCloseable {
-  private final Handle handle;
+  final Handle handle;
   private final Runner runner;
   private final List<String> labels;
   private final Map<String, String> metadata;

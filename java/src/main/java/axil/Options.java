@@ -22,6 +22,11 @@ public abstract class Options<Self extends Options<Self>> {
     return self();
   }
 
+  /** Null if there is none. */
+  Duration timeout() {
+    return timeout;
+  }
+
   Self with(Setting setting) {
     settings.add(setting);
     return self();

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toList;
 import static org.junit.jupiter.api.Assertions.*;
 
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -104,7 +105,7 @@ class UiLogTest {
     assertEquals("loss", ((UIAddName) events.get(0).getSecond()).name());
     assertEquals(List.of(NOON.toEpochMilli(), 3, 1), List.of(loss.timestamp(), loss.iteration(), loss.epoch()));
     FlatArray value = (FlatArray) events.get(1).getSecond();
-    assertEquals(0.25, value.bufferAsByteBuffer().order(java.nio.ByteOrder.BIG_ENDIAN).getDouble());
+    assertEquals(0.25, value.bufferAsByteBuffer().order(ByteOrder.BIG_ENDIAN).getDouble());
   }
 
   @Test
