@@ -23,7 +23,8 @@ public final class Model implements AutoCloseable {
   Model(long model) {
     handle = new Handle("model", model, CApi::axil_model_free);
     runner =
-        new Runner(handle, i -> axil_model_input(model, i), i -> axil_model_output(model, i), CApi::axil_model_run_with);
+        new Runner(
+            handle, i -> axil_model_input(model, i), i -> axil_model_output(model, i), CApi::axil_model_run_with);
     labels = Call.untilNull(i -> axil_model_label(model, i), Call::textAt);
     metadata = Metadata.read(i -> axil_model_metadata(model, i));
     threads = axil_model_threads(model);
