@@ -5,7 +5,6 @@
 #include "base/brief_lock.h"
 #include "base/budget.h"
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "base/watch.h"
 #include "cpu/lower.h"
 #include "graph/analysis.h"
@@ -13,6 +12,7 @@
 #include "runtime/binding.h"
 #include "runtime/plan_cache.h"
 #include "runtime/specialize.h"
+#include "runtime/weight_slab.h"
 #include "runtime/weight_store.h"
 #include "simplify/simplify.h"
 #include "tensor/convert.h"
@@ -122,7 +122,10 @@ std::unique_ptr<const Program> Program::compile(ir::Graph graph, const Options& 
   const BudgetScope weights_outlive_a_run(BudgetScope::kNone);
   std::unique_ptr<Program> program(new Program(optimized(std::move(graph), options), options));
   ir::check_folded_size(program->graph_);
-  program->load(options.weights);
+  // The branches of a merged decoder pack the same weights.
+  WeightStore own;
+  const bool has_bodies = program->schedule_.stages.size() > 1;
+  program->load(options.weights == nullptr && has_bodies ? &own : options.weights);
   return program;
 }
 
@@ -143,15 +146,11 @@ std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& size
 void Program::load(WeightStore* store) {
   std::vector<ir::ConstantPtr> distinct;
   std::unordered_map<const ir::Constant*, size_t> positions;
-  double elements = 0;
   for (const ir::ValueInfo& value : graph_.values) {
-    if (!value.constant || !positions.emplace(value.constant.get(), distinct.size()).second) continue;
-    elements += static_cast<double>(distinct.emplace_back(value.constant)->size());
+    if (value.constant && positions.emplace(value.constant.get(), distinct.size()).second)
+      distinct.push_back(value.constant);
   }
-  std::vector<Tensor> loaded(distinct.size());
-  parallel_for(std::ssize(distinct), threads_worth(elements, options_.threads), [&](int64_t i) {
-    loaded[i] = store != nullptr ? store->load(*distinct[i]) : distinct[i]->load();
-  });
+  const std::vector<Tensor> loaded = load_together(distinct, store, options_.threads);
   for (size_t i = 0; store != nullptr && i < distinct.size(); ++i) store->add(distinct[i], loaded[i]);
 
   constants_.resize(graph_.values.size());

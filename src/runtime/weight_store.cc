@@ -36,12 +36,18 @@ void WeightStore::add(const ir::ConstantPtr& recipe, const Tensor& elements) {
     by_largest_ingredient_.emplace(key, Entry{recipe, elements});
 }
 
-Tensor WeightStore::load(const ir::Constant& recipe) const {
-  if (by_largest_ingredient_.empty()) return recipe.load();
+const Tensor* WeightStore::find(const ir::Constant& recipe) const {
+  if (by_largest_ingredient_.empty()) return nullptr;
   const auto [begin, end] = by_largest_ingredient_.equal_range(largest_ingredient(recipe));
   for (auto found = begin; found != end; ++found) {
-    if (same_recipe(found->second.recipe.get(), &recipe)) return found->second.elements;
+    if (same_recipe(found->second.recipe.get(), &recipe)) return &found->second.elements;
   }
+  return nullptr;
+}
+
+Tensor WeightStore::load(const ir::Constant& recipe) const {
+  if (by_largest_ingredient_.empty()) return recipe.load();
+  if (const Tensor* known = find(recipe)) return *known;
   if (recipe.folding() == nullptr) return recipe.load();
   return recipe.folding()->compute([&](const ir::Constant& input) { return load(input); }).dense();
 }

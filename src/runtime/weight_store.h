@@ -11,6 +11,8 @@ namespace axil::runtime {
 class WeightStore {
  public:
   void add(const ir::ConstantPtr& recipe, const Tensor& elements);
+  /// Null unless the whole recipe is here.
+  const Tensor* find(const ir::Constant& recipe) const;
   /// As Constant::load(), but with no work for the parts of the recipe that are here.
   Tensor load(const ir::Constant& recipe) const;
 

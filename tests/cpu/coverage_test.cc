@@ -15,7 +15,9 @@
 #include "ops/layers/packed_matmul.h"
 #include "ops/layers/resize.h"
 #include "ops/layers/rnn.h"
+#include "ops/layers/rotary.h"
 #include "ops/layers/sample.h"
+#include "ops/movement/append.h"
 #include "ops/movement/indexing.h"
 #include "ops/numerics/determinant.h"
 #include "ops/numerics/fourier.h"
@@ -59,6 +61,8 @@ std::vector<SampleNode> sample_nodes() {
       {MatMul{}, {matrix, matrix}},
       {PackedMatMul{4, 8}, {matrix, {{8, 1, 4}, DType::UInt8}, {{8, 1}}}},
       {Attention{1}, {matrix, matrix, matrix}},
+      {Rotary{4}, {matrix, {{8, 4}}, {{8, 4}}}},
+      {Append{1, 16}, {matrix, matrix}},
       {Conv{padded(3)}, {image, filters}},
       {ConvTranspose{padded(3, 2)}, {image, filters}},
       {Pool{Pool::Kind::Max, padded(3)}, {image}},

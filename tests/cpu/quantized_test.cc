@@ -171,6 +171,68 @@ TEST(BlockQuantizedGemm, TakesAnyBitsAndZeroPoints) {
   });
 }
 
+Value int8_block_product(Sketch& s, const PackedMatMul& op, Value x, int64_t columns, bool has_zeros) {
+  const int64_t blocks = (s.b.dim(x, -1).value() + op.block - 1) / op.block;
+  const DType trained_in = s.one_of({DType::Float32, DType::Float16, DType::BFloat16});
+  const Tensor scales = s.evenly({columns, blocks}, -0.1, 0.1).cast(trained_in).cast(DType::Float32);
+  const Tensor zeros = s.chance(0.3) ? s.evenly({columns, blocks}, 0, 15)
+                                     : random_bytes(s, {columns, (blocks * op.bits + 7) / 8}, DType::UInt8);
+  const Tensor codes = random_bytes(s, {columns, blocks, op.block * op.bits / 8}, DType::UInt8);
+  return s.b.add(op,
+                 {x, s.b.constant(codes), s.b.constant(scales), has_zeros ? s.b.constant(zeros) : Value{}});
+}
+
+PackedMatMul any_int8_blocks(Sketch& s) {
+  const int64_t block = s.one_of({16, 32, 32, 128});
+  return {s.one_of({4, 4, 8}), block, std::min<int64_t>(block, 32)};
+}
+
+TEST(Int8BlockGemm, TakesAnySizesBitsAndZeroPoints) {
+  expect_like_plain({40, "Int8BlockGemm"}, [](Sketch& s) {
+    const int64_t rows = s.awkward_size(s.one_of({2, 30}));
+    const int64_t columns = s.awkward_size(100);
+    const PackedMatMul op = any_int8_blocks(s);
+    const Value x = s.input({rows, s.awkward_size(300)});
+    const Value y = int8_block_product(s, op, x, columns, s.chance(0.5));
+    if (s.chance(0.4)) return y;
+    const Value biased = add(s.b, y, s.weights({columns}));
+    return unary(s.b, s.one_of({UnaryKind::Silu, UnaryKind::Relu}),
+                 add(s.b, biased, s.input({rows, columns})));
+  });
+}
+
+TEST(Int8BlockGemm, DoesNotSaturateAndKeepsNanInItsRow) {
+  expect_like_plain({8, "Int8BlockGemm"}, [](Sketch& s) {
+    const PackedMatMul op{s.one_of({4, 8}), 32, 32};
+    const Tensor x = Tensor::scalar(s.one_of({1.0F, -1.0F})).broadcast_to({4, 64}).clone();
+    x.data<float>()[70] = s.one_of({NAN, HUGE_VALF});
+    std::fill_n(x.data<float>() + 128, 64, 0.0F);
+    const Tensor codes = Tensor::zeros(DType::UInt8, {2, 2, 4 * op.bits});
+    std::fill_n(codes.data<uint8_t>(), codes.size() / 2, UINT8_MAX);
+    return s.b.add(op, {s.input(x), s.b.constant(codes), s.b.constant(s.evenly({2, 2}, 1, 2))});
+  });
+}
+
+TEST(SiblingProducts, ShareTheirDataInFloatsAndInInt8) {
+  for (const bool is_gated : {false, true}) {
+    expect_like_plain({10, is_gated ? "GatedProduct" : "SiblingProducts", 4e-6}, [&](Sketch& s) {
+      const Value x = s.input({s.awkward_size(20), s.awkward_size(100)});
+      const PackedMatMul op = any_int8_blocks(s);
+      const bool is_int8 = s.chance(0.5);
+      const auto product = [&](int64_t columns) {
+        const Value y = is_int8 ? int8_block_product(s, op, x, columns, false)
+                                : matmul(s.b, x, s.weights({s.b.dim(x, 1).value(), columns}));
+        return s.chance(0.5) ? y : add(s.b, y, s.weights({columns}));
+      };
+      const int64_t columns = s.awkward_size(150);
+      const Value first = unary(s.b, UnaryKind::Silu, product(columns));
+      if (is_gated) return mul(s.b, first, product(columns));
+      for (int64_t more = s.between(1, 4); more > 0; --more) s.output(product(s.awkward_size(150)));
+      return first;
+    });
+  }
+}
+
 TEST(BlockQuantizedGemm, StandsForWeightsThatAreDequantisedUnderAFloatProduct) {
   expect_like_plain({40, "BlockQuantizedGemm", 4e-6}, [](Sketch& s) {
     const int64_t depth = s.awkward_size(400);

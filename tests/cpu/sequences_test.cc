@@ -6,6 +6,7 @@
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
 #include "ops/layers/rnn.h"
+#include "ops/layers/rotary.h"
 
 namespace axil::cpu {
 namespace {
@@ -50,6 +51,36 @@ TEST(Attention, TakesBoundsFillsCapsAndSinks) {
          perhaps({keys}, -2, 2, DType::Float32), perhaps({queries, keys}, 0, 1, DType::Bool),
          perhaps({2, s.one_of<int64_t>({1, queries}), 1}, -3, last / 2, DType::Int64),
          perhaps({queries, 1}, last / 3, last + 3, DType::Int64), perhaps({2, 1, 1}, -2, 4, DType::Float32)});
+  });
+}
+
+TEST(Attention, SharesKeysAmongTheHeadsOfAGroup) {
+  expect_like_plain({24, "FlashAttention", 4e-6}, [](Sketch& s) {
+    const int64_t groups = s.between(1, 2);
+    const int64_t heads = s.between(1, 4);
+    const int64_t queries = s.one_of({1, 1, 1, 3, 9});
+    const int64_t keys = s.awkward_size(s.one_of({40, 400}));
+    const int64_t depth = s.awkward_size(70);
+    const auto last = static_cast<double>(keys);
+    const auto perhaps = [&](int64_t columns, double low, double high, DType dtype) {
+      const Shape shape{2, 1, s.chance(0.5) ? heads : 1, 1, columns};
+      return s.chance(0.4) ? s.input(s.evenly(shape, low, high, dtype)) : Value{};
+    };
+    return s.b.add(Attention{0.3, true, -3, s.one_of({0.0, 1.5})},
+                   {s.input({2, groups, heads, queries, depth}), s.input({2, groups, 1, keys, depth}),
+                    s.input({2, groups, 1, keys, s.awkward_size(90)}), perhaps(keys, -2, 2, DType::Float32),
+                    perhaps(keys, 0, 1, DType::Bool), perhaps(1, -3, last / 2, DType::Int64),
+                    perhaps(1, last / 3, last + 3, DType::Int64), perhaps(1, -2, 4, DType::Float32)});
+  });
+}
+
+TEST(Rotary, TakesAnyPairsAndTables) {
+  expect_like_plain({20, "RowRotary"}, [](Sketch& s) {
+    const int64_t pairs = s.awkward_size(40);
+    const int64_t tokens = s.between(1, 5);
+    const Value x = swapaxes(s.b, s.input({2, tokens, 3, 2 * pairs + s.one_of({0, 0, 5})}), 1, 2);
+    const Shape table{s.one_of({1, 2}), 1, tokens, pairs * s.between(1, 2)};
+    return s.b.add(Rotary{pairs, s.chance(0.5)}, {x, s.input(table), s.input(table)});
   });
 }
 

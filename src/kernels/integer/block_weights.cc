@@ -293,8 +293,9 @@ void multiply_block_panels(const BlockProduct& product) {
   const int64_t panel_bytes = product.blocks * product.format.block_bytes();
   const int64_t word_rows = product.blocks * product.format.block * product.format.bits / 32;
   const int64_t tiles = divide_up(product.rows, kBlockRows);
-  // One tile keeps just ahead of itself. Several share the fetching of the next panel.
-  constexpr int64_t kStreamLead = 2048;
+  // One tile fetches well ahead of itself, so memory stays busy between tasks. Several share the fetching of
+  // the next panel.
+  constexpr int64_t kStreamLead = 16 << 10;
   const int64_t ahead_step = divide_up(panel_bytes, word_rows * tiles);
 
   HWY_ALIGN float totals[kBlockRows * kBlockWidth];
