@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from jinja2 import Template, TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 
 from ._axil import InputError, ModelError
 
@@ -25,14 +24,14 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise ModelError(f"{path} is not a valid configuration: {error}") from None
 
 
-def read_tokenizer(path: Path) -> Tokenizer:
+def read_tokenizer(path: Path) -> Any:
     try:
-        tokenizer = Tokenizer.from_str(read_text(path))
+        settings = json.loads(read_text(path)) | {"truncation": None, "padding": None}
+        tokenizer = Tokenizer.from_str(json.dumps(settings))
     except Exception as error:  # tokenizers has no class for its errors
         raise ModelError(f"cannot read the tokenizer {path}: {error}") from None
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    return tokenizer
+    # Version 1 has this extra step, and transformers still installs an earlier one.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def find_template(folder: Path, settings: Mapping[str, Any]) -> str:
@@ -96,7 +95,12 @@ class ChatFormat:
 
     def decode(self, tokens: Iterable[int]) -> Iterator[str]:
         """A character that takes several tokens comes when it is whole."""
-        stream = DecodeStream(skip_special_tokens=True)
+        context: list[int] = []  # the last piece, on which the next one's spacing depends
+        pending: list[int] = []
         for token in tokens:
-            if piece := stream.step(self._tokenizer, token):
+            pending.append(token)
+            before = self._tokenizer.decode(context)
+            piece = self._tokenizer.decode(context + pending)[len(before) :]
+            if piece and not piece.endswith("\N{REPLACEMENT CHARACTER}"):
                 yield piece
+                context, pending = pending, []

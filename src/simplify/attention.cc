@@ -52,11 +52,13 @@ std::optional<Scores> find_unmasked_scores(const Rewriter& r, Value value, const
   return scores;
 }
 
-std::optional<Scores> find_scores(const Rewriter& r, Value value) {
+std::optional<Scores> find_scores(const Rewriter& r, Value value, const Dim& keys) {
+  Type expected = r.type(value);
+  expected.shape->back() = keys;
   const auto sum = r.find_unshared<Binary>(value);
-  if (!sum || sum->kind != BinaryKind::Add) return find_unmasked_scores(r, value, r.type(value));
+  if (!sum || sum->kind != BinaryKind::Add) return find_unmasked_scores(r, value, expected);
   for (size_t i = 0; i < 2; ++i) {
-    if (std::optional<Scores> scores = find_unmasked_scores(r, sum.input(i), r.type(value))) {
+    if (std::optional<Scores> scores = find_unmasked_scores(r, sum.input(i), expected)) {
       scores->mask = sum.input(1 - i);
       return scores;
     }
@@ -77,7 +79,9 @@ Replacement recognize_attention(Rewriter& r, const Node& node, const MatMul& /*o
   const Value guarded = under_nan_guard(r, node.inputs[0]);
   const auto softmax = guarded ? r.find<Softmax>(guarded) : r.find_unshared<Softmax>(node.inputs[0]);
   if (!softmax || *softmax.op != Softmax{r.rank(softmax.input()) - 1}) return {};
-  const std::optional<Scores> scores = find_scores(r, softmax.input());
+  std::optional<Scores> scores = find_scores(r, softmax.input(), r.dim(softmax.input(), -1));
+  // A mask may have its own name for the count of the keys, which the product with the values makes equal.
+  if (!scores) scores = find_scores(r, softmax.input(), r.dim(node.inputs[1], -2));
   if (!scores) return {};
 
   const Value keep =

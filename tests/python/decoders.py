@@ -55,7 +55,7 @@ def repeated(x, cache):
 
 
 def spelt_out_attention(i, past, present):
-    """As PyTorch exports Hugging Face's models. Without a past, it is the first branch of a merged decoder."""
+    """As PyTorch exports Hugging Face's models. A merged decoder's first branch has no past."""
     keys, values = present
     joins = f"{keys} = Concat<axis=2>({past[0]}, k{i}_rot) {values} = Concat<axis=2>({past[1]}, v{i}_h)"
     return f"""
@@ -65,7 +65,8 @@ def spelt_out_attention(i, past, present):
         {repeated(f"k{i}", keys)} {repeated(f"v{i}", values)}
         kt{i} = Transpose<perm=[0,1,3,2]>(k{i}_all) dots{i} = MatMul(q{i}_rot, kt{i})
         scaled{i} = Mul(dots{i}, scale) scores{i} = Add(scaled{i}, bias) p{i} = Softmax(scores{i})
-        y{i} = MatMul(p{i}, v{i}_all) yt{i} = Transpose<perm=[0,2,1,3]>(y{i}) mixed{i} = Reshape(yt{i}, joined)"""
+        y{i} = MatMul(p{i}, v{i}_all) yt{i} = Transpose<perm=[0,2,1,3]>(y{i})
+        mixed{i} = Reshape(yt{i}, joined)"""
 
 
 def group_query_attention(i, past, present):

@@ -26,7 +26,7 @@ def greedy(form, prompt, count):
     """By ONNX Runtime, which runs the whole text for each token."""
     text = list(prompt)
     for _ in range(count):
-        text.append(next_logits(form, text).argmax())
+        text.append(int(next_logits(form, text).argmax()))
     return text[len(prompt) :]
 
 

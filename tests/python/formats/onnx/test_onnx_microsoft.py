@@ -339,6 +339,19 @@ def test_node(name):
     assert_matches_onnx_runtime(*node_model(*NODES[name]))
 
 
+@pytest.mark.parametrize("bits", [4, 8])
+def test_accuracy_level_4_rounds_the_activations_and_survives_saving(bits):
+    whole = RANDOM.integers(-126, 127, (3, 64)).astype(f32)
+    whole[:, ::32] = 127
+    x = np.where(whole == 127, whole, whole + f32(0.3))
+    weights = [codes(u8, 5, 2, 4 * bits), normal(10)]
+    attributes = {"K": 64, "N": 5, "bits": bits, "block_size": 32}
+    (want,) = reference(*node_model("MatMulNBits", [whole, *weights], "y", attributes))
+    source, inputs = node_model("MatMulNBits", [x, *weights], "y", attributes | {"accuracy_level": 4})
+    for model in axil.load(source), axil.load(source, optimize=False), axil.load(resaved(source)):
+        assert_close(model.run(inputs)["y"], want, 1e-5)
+
+
 @pytest.mark.parametrize("name", NODES)
 def test_node_with_the_defaults_that_a_session_writes(tmp_path, name):
     source, inputs = node_model(*NODES[name])
