@@ -2,19 +2,19 @@
 
 axil_module(base HOT LINKS fmt::fmt Threads::Threads)
 axil_module(tensor HOT USES base)
-axil_module(arrays USES tensor LINKS PkgConfig::libzip ZLIB::ZLIB)
+axil_module(arrays SMALL USES tensor LINKS PkgConfig::libzip ZLIB::ZLIB)
 axil_module(shape USES tensor)
 axil_module(graph USES shape)
 axil_module(ops USES graph LINKS PkgConfig::re2)
-axil_module(simplify USES ops)
+axil_module(simplify SMALL USES ops)
 # Highway reads each of these sources once for each instruction set.
 axil_module(kernels HOT SEPARATE USES base LINKS PkgConfig::libhwy)
 axil_module(cpu HOT USES simplify HIDES kernels)
 axil_module(runtime HOT USES simplify HIDES cpu)
-axil_module(formats/onnx USES ops)
+axil_module(formats/onnx SMALL USES ops)
 axil_module(formats/mxnet SMALL USES ops arrays)
 axil_module(formats/nd4j SMALL USES ops arrays LINKS nlohmann_json::nlohmann_json)
-axil_module(report USES runtime kernels LINKS nlohmann_json::nlohmann_json)
+axil_module(report SMALL USES runtime kernels LINKS nlohmann_json::nlohmann_json)
 axil_module(api USES arrays formats/mxnet formats/nd4j formats/onnx report)
 
 # The whole library, with only the public headers and those of base in sight.
