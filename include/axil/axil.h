@@ -11,6 +11,7 @@
 #include "axil/leading_terms.h"
 #include "axil/model.h"
 #include "axil/ndarray.h"
+#include "axil/onnx_signature.h"
 #include "axil/pixels.h"
 #include "axil/portability.h"
 #include "axil/samples.h"

@@ -89,6 +89,9 @@ class Model {
   /// Inputs may have any strides and are only read. One whose layout has the input's letters in another
   /// order is rearranged.
   Outputs run(const Inputs& inputs, const Interrupt& interrupt = {}) const;
+  /// A model that gives only these of the outputs, and leaves out the steps that they do not need. It has
+  /// the same inputs, and shares the weights.
+  Model with_outputs(const std::vector<std::string>& names) const;
   /// The pairs that the names show, as `present.0.key` and `past_key_values.0.key`, or `h_out` and `h`.
   StatePairs state_pairs() const;
   /// Keeps state between runs: by default, state_pairs(). See axil/session.h.

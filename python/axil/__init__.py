@@ -94,11 +94,12 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import onnxruntime as onnxruntime
     from . import spark as spark
 else:
 
     def __getattr__(name: str) -> object:
-        """`axil.spark` needs PySpark, so it is imported on first use."""
-        if name == "spark":
-            return import_module("axil.spark")
+        """These are imported on first use. `axil.spark` needs PySpark."""
+        if name in ("onnxruntime", "spark"):
+            return import_module(f"axil.{name}")
         raise AttributeError(f"module 'axil' has no attribute {name!r}")

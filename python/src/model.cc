@@ -34,6 +34,19 @@ nb::list profile(const Model& model, nb::handle given) {
   return steps;
 }
 
+nb::object with_outputs(nb::pointer_and_handle<Model> whole, nb::handle given) {
+  std::vector<std::string> names;
+  if (nb::isinstance<nb::str>(given)) {
+    names = {to_text(given)};
+  } else {
+    for (const nb::handle name : given) names.push_back(to_text(name));
+  }
+  nb::object part = nb::cast(without_gil([&] { return whole.p->with_outputs(names); }));
+  part.attr("_options") = whole.h.attr("_options");
+  part.attr("_origin") = whole.h.attr("_origin").attr("with_options")(nb::arg("outputs") = to_strs(names));
+  return part;
+}
+
 void bind_step(nb::module_& module) {
   nb::class_<StepTiming>(module, "StepTiming", "One step of one run, as Axil executed it.")
       .def_prop_ro(
@@ -108,6 +121,8 @@ void bind_model(nb::module_& module) {
            "Takes arrays by name and returns arrays by name, in output order. Releases the GIL. Raises "
            "Cancelled "
            "after `timeout` seconds, or once the threading.Event `cancel` is set.")
+      .def("with_outputs", with_outputs, nb::arg("names"),
+           "A model that gives only these outputs, and skips what they do not need. It shares the weights.")
       .def_prop_ro("batch_axes", batch_axes,
                    "Where the samples lie in each input and output. Empty unless they are independent.")
       .def("profile", profile, nb::arg("inputs") = nb::none(), "Runs once, and tells where the time went.")

@@ -33,6 +33,7 @@ NB_MODULE(_axil, module) {
   bind_generator(module);
   bind_verify(module);
   bind_graph(module);
+  bind_onnx_signature(module);
   bind_batcher(module);
   bind_pixels(module);
   bind_nd(module);

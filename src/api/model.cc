@@ -39,6 +39,33 @@ Outputs Model::run(const Inputs& inputs, const Interrupt& interrupt) const {
   return Outputs(std::move(entries));
 }
 
+Model Model::with_outputs(const std::vector<std::string>& names) const {
+  if (names.empty()) throw InputError("a model needs at least one output");
+  auto part = std::make_shared<State>();
+  part->inputs = state_->inputs;
+  part->batch_axes = state_->batch_axes;
+  if (part->batch_axes) part->batch_axes->outputs.clear();
+  std::vector<size_t> positions;
+  for (const std::string& name : names) {
+    const auto output = std::ranges::find(state_->outputs, name, &Value::name);
+    if (output == state_->outputs.end()) throw InputError(str("the model has no output {}", quote(name)));
+    positions.push_back(output - state_->outputs.begin());
+    part->outputs.push_back(*output);
+    if (part->batch_axes) part->batch_axes->outputs.push_back(state_->batch_axes->outputs[positions.back()]);
+  }
+  part->metadata = state_->metadata;
+  part->options = state_->options;
+  part->memory_limit = state_->memory_limit;
+  part->program = state_->program->with_outputs(positions);
+  part->importer = state_->importer;
+  part->import_options = state_->import_options;
+  part->import_options.outputs = names;
+  part->guessed = state_->guessed;
+  part->weights = state_->weights;
+  part->unshared_shapes = state_->unshared_shapes;
+  return Model(std::move(part));
+}
+
 std::vector<StepTiming> Model::profile(const Inputs& inputs, const Interrupt& interrupt) const {
   runtime::Profile profile;
   api::as_a_run(*state_, interrupt,

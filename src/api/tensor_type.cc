@@ -34,7 +34,7 @@ ProtoShape to_proto_shape(const TensorType::Sizes& sizes) {
 /// Some writers put -1 for a size that is unknown.
 TensorType::Sizes from_proto_shape(const ProtoShape& shape) {
   TensorType::Sizes sizes;
-  for (const auto& [value, name] : shape)
+  for (const auto& [value, name, denotation] : shape)
     sizes.push_back(value >= 0 ? Size(value) : name.empty() ? Size() : Size(name));
   return sizes;
 }
@@ -152,7 +152,7 @@ std::string to_string(const TensorType& type) {
   std::string dtype = type.dtype() == DType::Undefined ? "?" : to_string(type.dtype());
   if (!type.shape()) return dtype;
   std::vector<std::string> sizes;
-  for (const auto& [value, name] : to_proto_shape(*type.shape())) {
+  for (const auto& [value, name, denotation] : to_proto_shape(*type.shape())) {
     sizes.push_back(value >= 0 ? std::to_string(value) : name.empty() ? "?" : escape(name));
   }
   return str("{}{}", dtype, sizes);

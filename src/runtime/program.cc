@@ -143,6 +143,24 @@ std::optional<size_t> Program::peak_memory(ir::Graph graph, const Bindings& size
   return Plan(program.graph_, program.schedule_, stage, {sizes}).total_bytes();
 }
 
+std::unique_ptr<const Program> Program::with_outputs(const std::vector<size_t>& positions) const {
+  ir::Graph graph = graph_;
+  graph.outputs.clear();
+  for (const size_t position : positions) graph.outputs.push_back(graph_.outputs[position]);
+  std::unique_ptr<Program> part(new Program(std::move(graph), options_));
+
+  part->constants_.resize(constants_.size());
+  for (size_t id = 0; id < constants_.size(); ++id) {
+    if (part->graph_.values[id].constant) part->constants_[id] = constants_[id];
+  }
+  for (const ir::Node& node : part->graph_.nodes) {
+    if (node.op.as<ops::Deferred>() != nullptr)
+      part->deferred_[&node] = std::make_unique<Specializations>(part->graph_, node, options_);
+    if (!node.op->bodies().empty()) part->bodies_[&node] = bodies_.at(graph_.producer(node.outputs[0]));
+  }
+  return part;
+}
+
 void Program::load(WeightStore* store) {
   std::vector<ir::ConstantPtr> distinct;
   std::unordered_map<const ir::Constant*, size_t> positions;

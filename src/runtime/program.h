@@ -47,6 +47,10 @@ class Program {
   /// As it is executed.
   const ir::Graph& graph() const { return graph_; }
 
+  /// A program for the outputs at these positions alone. It shares the weights, and still checks every
+  /// constraint, since one may stand for others that it implies.
+  std::unique_ptr<const Program> with_outputs(const std::vector<size_t>& positions) const;
+
   /// Counts its memory against the current budget. The results may share memory with the inputs, the weights
   /// and each other. Inputs are only read, unless they are on `loan`.
   std::vector<Datum> run(std::vector<Datum> inputs, const Bindings& outer_sizes = {},
@@ -67,7 +71,7 @@ class Program {
   Options options_;
   Schedule schedule_;
   std::vector<Tensor> constants_;  // by value
-  std::unordered_map<const ir::Node*, std::vector<std::unique_ptr<Program>>> bodies_;
+  std::unordered_map<const ir::Node*, std::vector<std::shared_ptr<Program>>> bodies_;
   std::unordered_map<const ir::Node*, std::unique_ptr<Specializations>> deferred_;
 
   // Each run in progress has a workspace of its own, so plans need no locks.

@@ -85,6 +85,12 @@ class ModelImporter final : public ir::Importer {
     for (size_t i = 0; i < proto.inputs.size(); ++i) {
       scope.define(proto.inputs[i].name, add_input(b, proto, i, options));
     }
+    for (const ValueInfoProto& input : proto.defaulted_inputs) {
+      const auto given = options.shapes.find(input.name);
+      if (given == options.shapes.end() || !input.type.unsupported.empty()) continue;
+      b.set_origin("Input", input.name);
+      scope.define(input.name, b.input(input.name, Type{input.type.dtype, given->second}));
+    }
     scope.add(proto);
 
     if (options.outputs.empty()) {

@@ -45,7 +45,7 @@ Type outlined_type(const TypeProto& declared) {
   Type type{declared.dtype, std::nullopt, declared.sequence, declared.optional};
   if (!declared.shape) return type;
   type.shape.emplace();
-  for (const auto& [value, name] : *declared.shape) {
+  for (const auto& [value, name, denotation] : *declared.shape) {
     type.shape->push_back(value >= 0 ? Dim(value) : Dim::symbol(name.empty() ? "?" : name));
   }
   return type;

@@ -1,5 +1,6 @@
 // From bytes to the structs of proto.h. Tensors are in tensor_parser.cc.
 #include <algorithm>
+#include <iterator>
 #include <protozero/pbf_writer.hpp>
 #include <unordered_set>
 
@@ -118,6 +119,8 @@ class Parser {
     if (model.ir_version < kFirstWithOpsets) model.opsets.emplace("", 1);
     check(!model.opsets.empty(), "{} is truncated or incomplete: it names no opset", label_);
     model.graph = graph(*main_graph);
+    constexpr int64_t kFirstWithDefaults = 4;  // Before it, every initializer had to be listed as an input.
+    if (model.ir_version < kFirstWithDefaults) model.graph.defaulted_inputs.clear();
     return model;
   }
 
@@ -165,7 +168,7 @@ class Parser {
     std::unordered_set<std::string_view> weights;
     for (const TensorProto& tensor : graph.initializers) weights.insert(tensor.name);
     const auto is_weight = [&](const ValueInfoProto& input) { return weights.contains(input.name); };
-    graph.has_input_defaults = std::ranges::any_of(graph.inputs, is_weight);
+    std::ranges::copy_if(graph.inputs, std::back_inserter(graph.defaulted_inputs), is_weight);
     std::erase_if(graph.inputs, is_weight);
     link(graph);
     return graph;
@@ -240,6 +243,7 @@ std::vector<TypeProto::Size> parse_shape(std::string_view message) {
     for (Fields fields(dims.bytes()); fields.next();) {
       if (fields.number() == dim_field::kValue) size.value = fields.integer();
       if (fields.number() == dim_field::kParam) size.name = fields.bytes();
+      if (fields.number() == dim_field::kDenotation) size.denotation = fields.bytes();
     }
   }
   return shape;

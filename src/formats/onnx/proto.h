@@ -30,6 +30,7 @@ struct TypeProto {
   struct Size {
     int64_t value = -1;  ///< Negative if the file gives no number.
     std::string name;
+    std::string denotation;  ///< What the axis means, as in "DATA_BATCH".
   };
 
   DType dtype = DType::Undefined;
@@ -84,8 +85,8 @@ struct GraphProto {
   std::vector<std::string> captures;        ///< The names that it uses but does not define.
   std::vector<ValueInfoProto> value_infos;  ///< Written, but not read: files often have stale ones.
   std::string name;
-  std::string metadata;             ///< The fields that only describe it, still encoded.
-  bool has_input_defaults = false;  ///< Whether the file lists initializers among the inputs.
+  std::string metadata;                          ///< The fields that only describe it, still encoded.
+  std::vector<ValueInfoProto> defaulted_inputs;  ///< The inputs that have an initializer.
 };
 
 /// The version of each domain.

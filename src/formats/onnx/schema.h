@@ -67,7 +67,7 @@ namespace shape_field {
 inline constexpr uint32_t kDim = 1;
 }
 namespace dim_field {
-inline constexpr uint32_t kValue = 1, kParam = 2;
+inline constexpr uint32_t kValue = 1, kParam = 2, kDenotation = 3;
 }
 
 /// The values of attribute_field::kType.

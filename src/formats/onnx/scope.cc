@@ -119,6 +119,7 @@ std::optional<Value> Scope::find(std::string_view name) const {
 void Scope::add(const GraphProto& graph) {
   const ir::Origins outer = builder_.origins();
   for (const TensorProto& tensor : graph.initializers) {
+    if (values_.contains(tensor.name)) continue;  // an input takes its place
     builder_.set_origin("Initializer", tensor.name);
     define(tensor.name, tensor.value
                             ? builder_.constant(tensor.value)

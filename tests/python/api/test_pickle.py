@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import pickle
 import shutil
+import weakref
 from concurrent.futures import ProcessPoolExecutor
 from operator import methodcaller
 
@@ -79,6 +80,25 @@ def test_another_process_gives_the_same_bits():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         for result in pool.submit(model.run, {"x": X}), pool.submit(methodcaller("run", {"x": X}), model):
             np.testing.assert_array_equal(result.result()["y"], model.run({"x": X})["y"])
+
+
+def count_tasks(model):
+    model.tasks = getattr(model, "tasks", 0) + 1
+    return model.threads, model.tasks
+
+
+def test_a_worker_compiles_each_model_once():
+    one, two = axil.load(stem(), threads=1), axil.load(stem(), threads=2)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert list(pool.map(count_tasks, [one, two, one, two])) == [(1, 1), (2, 1), (1, 2), (2, 2)]
+
+
+def test_only_the_latest_unpickled_models_are_kept():
+    first = weakref.ref(again(axil.load(stem(), sizes={"N": 100})))
+    assert first() is not None
+    for size in range(101, 109):
+        again(axil.load(stem(), sizes={"N": size}))
+    assert first() is None
 
 
 def test_sizes_and_metadata_survive():

@@ -136,12 +136,10 @@ void write(const Bytes& bytes, OutputFile& file) {
 }  // namespace
 
 std::optional<std::string> lost_in_export(const ir::Importer& source) {
-  constexpr int64_t kFirstWithDefaults = 4;  // Before it, every initializer had to be listed as an input.
   const ModelProto* model = model_of(source);
   if (model == nullptr) return "the model in its own format";
   if (model->has_training_info) return "its training steps";
-  if (model->graph.has_input_defaults && model->ir_version >= kFirstWithDefaults)
-    return "the inputs that have default values";
+  if (!model->graph.defaulted_inputs.empty()) return "the inputs that have default values";
   return std::nullopt;
 }
 

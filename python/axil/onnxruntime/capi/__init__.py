@@ -1,0 +1,5 @@
+"""The modules behind ONNX Runtime's package that programs import from."""
+
+from . import _pybind_state, onnxruntime_inference_collection, onnxruntime_pybind11_state
+
+__all__ = ["_pybind_state", "onnxruntime_inference_collection", "onnxruntime_pybind11_state"]
