@@ -23,6 +23,8 @@ def main() -> None:
         install()
         runpy.run_module(options.program, run_name="__main__", alter_sys=True)
     else:
+        if sys.path[0] == str(Path.cwd()):  # which `python -m` has put there
+            del sys.path[0]
         sys.path.insert(0, str(Path(options.program).resolve().parent))
         install()
         runpy.run_path(options.program, run_name="__main__")
