@@ -191,7 +191,8 @@ def test_any_normaliser_can_be_left_out_and_a_pickle_remembers_it(entries):
 
 
 def test_a_pickle_from_before_the_option_keeps_its_normaliser_and_ignores_its_preprocessor():
-    rebuild, (parcel, options) = axil.load(with_entries()).__reduce__()
+    rebuild = axil._pickle.load_parcel  # which those pickles name
+    _, (_, parcel, options) = axil.load(with_entries()).__reduce__()
     older = {name: value for name, value in parcel.options.items() if name != "normalizer"}
     model = rebuild(parcel._replace(source=with_entries(preprocessor=JAVA_OBJECT), options=older), options)
     [x] = arrays("dl4j/standardize", "in").values()
