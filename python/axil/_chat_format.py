@@ -1,6 +1,7 @@
 """A model's own way to write a conversation as tokens."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -62,6 +63,9 @@ def compile_template(source: str) -> Template:
     sandbox.filters["tojson"] = to_json
     sandbox.globals["raise_exception"] = refuse_messages
     sandbox.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
+    # These tags only mark the assistant's text for training.
+    source = re.sub(r"({%[-+]?\s*)generation(\s*[-+]?%})", r"\1if true\2", source)
+    source = re.sub(r"({%[-+]?\s*)endgeneration(\s*[-+]?%})", r"\1endif\2", source)
     try:
         return sandbox.from_string(source)
     except TemplateError as error:

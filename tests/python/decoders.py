@@ -8,6 +8,7 @@ from onnx import numpy_helper
 
 VOCABULARY, HEADS, GROUPS, DEPTH, LAYERS, CONTEXT = 50, 4, 2, 16, 2, 400
 WIDTH = HEADS * DEPTH
+SHORT_CONTEXT = 280
 FORMS = ["concat", "group_query", "attention", "merged"]
 CACHES = [f"{layer}.{kind}" for layer in range(LAYERS) for kind in ("key", "value")]
 
@@ -32,6 +33,7 @@ def constants():
     integers = {"zero": 0, "one": 1, "a0": [0], "a1": [1], "a2": [2], "a3": [3], "half": [DEPTH // 2]}
     integers |= {"depth": [DEPTH], "by_heads": [0, 0, -1, DEPTH], "joined": [0, 0, WIDTH], "a12": [1, 2]}
     integers |= {"repeats": [1, 1, HEADS // GROUPS, 1, 1], "heads": [HEADS]}
+    integers |= {"two": 2, "short_context": SHORT_CONTEXT}
     arrays = {name: np.asarray(value, np.float32) for name, value in floats.items()}
     return arrays | {name: np.asarray(value, np.int64) for name, value in integers.items()}
 
@@ -92,6 +94,9 @@ ANGLES = """
     cos_half = Gather(cos, position_ids) cos_all = Concat<axis=-1>(cos_half, cos_half)
     sin_half = Gather(sin, position_ids) sin_all = Concat<axis=-1>(sin_half, sin_half)
     cos_now = Unsqueeze(cos_all, a1) sin_now = Unsqueeze(sin_all, a1)"""
+LONG_ANGLES = """
+    is_long = Greater(total, short_context) halved = Div(position_ids, two)
+    angle_ids = Where(is_long, halved, position_ids)""" + ANGLES.replace("position_ids", "angle_ids")
 LENGTHS = """
     size = Shape(attention_mask) total = Gather(size, one) total32 = Cast<to=6>(total)
     count = ReduceSum<keepdims=0>(attention_mask, a1) last64 = Sub(count, one) last = Cast<to=6>(last64)"""
@@ -136,6 +141,7 @@ def decoder(form):
     branches = f"then_branch={branch('_later', True)}, else_branch={branch('_first', False)}"
     nodes = {
         "concat": f"{MASK} {ANGLES} {layers(spelt_out_attention)}",
+        "long_rope": f"{MASK} {LONG_ANGLES} {layers(spelt_out_attention)}",
         "group_query": f"{LENGTHS} {layers(group_query_attention)}",
         "attention": f"{MASK} {layers(standard_attention)}",
         "merged": f"{names} = If<{branches}>(use_cache_branch)",

@@ -57,6 +57,10 @@ void take_genai_config(const Json& file, DecoderConfig& config) {
   for (std::string* name : {&names.tokens, &names.mask, &names.positions}) *name = inputs.value(*name, *name);
   names.logits = decoder.value("outputs", Json::object()).value("logits", names.logits);
   take(model, "context_length", config.context_length);
+  // GenAI's configuration leaves this to the model's type.
+  const std::string type = model.value("type", "");
+  if (type == "phi3" || type == "phimoe" || type == "phi3small")
+    config.short_context = type == "phi3small" ? 8192 : 4096;
   take_stop_tokens(model, config.defaults);
   take_sampling(file.value("search", Json::object()), config.defaults);
 }
@@ -65,6 +69,11 @@ void take_hub_config(DecoderConfig& config) {
   with_json(config.folder / "config.json", [&](const Json& file) {
     take(file, "n_positions", config.context_length);
     take(file, "max_position_embeddings", config.context_length);
+    for (const char* key : {"rope_scaling", "rope_parameters"}) {
+      if (!file.contains(key) || !file[key].contains("long_factor")) continue;
+      take(file[key], "original_max_position_embeddings", config.short_context);
+      take(file, "original_max_position_embeddings", config.short_context);
+    }
     take_stop_tokens(file, config.defaults);
   });
   with_json(config.folder / "generation_config.json", [&](const Json& file) {

@@ -20,6 +20,8 @@ struct DecoderConfig {
   std::filesystem::path model;
   DecoderNames names;
   std::optional<int64_t> context_length;
+  /// With LongRoPE: a text that is longer than this rotates all its keys by other angles.
+  std::optional<int64_t> short_context;
   GenerateOptions defaults;
 };
 

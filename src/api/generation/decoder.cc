@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "api/session/pairs.h"
 #include "api/state.h"
@@ -99,20 +100,32 @@ Graph for_generation(const Graph& graph, const DecoderNames& names) {
   return Graph(std::move(state));
 }
 
-Decoder::Decoder(const Model& model, DecoderNames names)
+Decoder::Decoder(const Model& model, const DecoderConfig& config)
     : session_(model.session()),
-      names_(std::move(names)),
-      has_branches_(std::ranges::count(model.inputs(), kBranchFlag, &Value::name) > 0) {}
+      names_(config.names),
+      has_branches_(std::ranges::count(model.inputs(), kBranchFlag, &Value::name) > 0),
+      short_context_(config.short_context.value_or(INT64_MAX)) {}
 
 void Decoder::rewind_to(std::span<const int64_t> text) {
   // The last token has to be run in any case, for its logits.
   size_t kept = std::ranges::mismatch(cached_, text.first(text.size() - 1)).in1 - cached_.begin();
-  // The branch with a past was traced on one token, and may have no causal mask.
-  if (has_branches_ && text.size() - kept > 1) kept = 0;
+  // A token that is run alone costs about as much as this many of a prompt.
+  constexpr size_t kCostAlone = 10;
+  if (has_branches_ && (text.size() - kept - 1) * kCostAlone > text.size()) kept = 0;
+  const bool was_long = std::exchange(is_long_, std::ssize(text) > short_context_);
+  if (was_long != is_long_) kept = 0;
   if (kept == cached_.size()) return;
   if (!session_.can_truncate()) kept = 0;
   session_.truncate(static_cast<int64_t>(kept));
   cached_.resize(kept);
+}
+
+int64_t Decoder::next_piece(int64_t tokens_left) const {
+  // The branch with a past was traced on one token, and may have no causal mask.
+  if (has_branches_) return cached_.empty() ? tokens_left : 1;
+  const int64_t even_share = divide_up(tokens_left, divide_up(tokens_left, kLongestPiece));
+  // The model chooses its angles by the length so far.
+  return is_long_ ? std::max(even_share, short_context_ + 1 - std::ssize(cached_)) : even_share;
 }
 
 Inputs Decoder::inputs_for(std::span<const int64_t> tokens) const {
@@ -139,8 +152,7 @@ std::vector<float> Decoder::logits_after(std::span<const int64_t> text) {
   Tensor logits;
   while (cached_.size() < text.size()) {
     const std::span<const int64_t> rest = text.subspan(cached_.size());
-    const int64_t pieces = has_branches_ ? 1 : divide_up(std::ssize(rest), kLongestPiece);
-    const std::span<const int64_t> piece = rest.first(divide_up(std::ssize(rest), pieces));
+    const std::span<const int64_t> piece = rest.first(next_piece(std::ssize(rest)));
     logits = session_.run(inputs_for(piece))[names_.logits];
     cached_.insert(cached_.end(), piece.begin(), piece.end());
   }

@@ -18,7 +18,7 @@ struct Generator::State {
 
   std::unique_ptr<api::Decoder> borrow() {
     if (const auto lock = brief_lock(this); idle) return std::move(idle);
-    return std::make_unique<api::Decoder>(model, config.names);
+    return std::make_unique<api::Decoder>(model, config);
   }
   void give_back(std::unique_ptr<api::Decoder> decoder) {
     if (!decoder) return;

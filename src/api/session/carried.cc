@@ -62,7 +62,8 @@ bool is_known(const Dim& size, const Bindings& sizes) { return size.substitute(s
 void solve_constraints(const ir::Graph& graph, Bindings& sizes) {
   for (const ir::Constraint& constraint : graph.constraints) {
     const auto& [relation, left, right] = constraint.condition;
-    if (relation != Condition::Relation::Equal) continue;
+    if (relation == Condition::Relation::AtMost || relation == Condition::Relation::AtLeast) continue;
+    // State that could also be broadcast gets the full size.
     const auto solution = Condition::equal(left.substitute(sizes), right.substitute(sizes)).solve();
     if (solution && solution->second.is_constant()) sizes.set(solution->first, solution->second.value());
   }
@@ -96,7 +97,8 @@ InitialShapes::InitialShapes(const ir::Graph& graph, std::span<const Datum> inpu
     : graph_(graph), batch_size_(batch_size) {
   // An input that does not fit is for the run to report.
   for (size_t i = 0; i < inputs.size(); ++i)
-    runtime::bind(graph[graph.inputs[i].value].type, inputs[i], sizes_);
+    runtime::bind(graph[graph.inputs[i].value].type, inputs[i], given_);
+  sizes_ = given_;
   solve_constraints(graph, sizes_);
 }
 
@@ -105,7 +107,11 @@ Shape InitialShapes::of(const Carried& carried) const {
   const std::optional<Dims>& declared = graph_[graph_.inputs[carried.input].value].type.shape;
   check(declared.has_value(), "the model does not give the shape of {}, so set its first state", quote(name));
   Shape shape;
-  bool has_batch = false;
+  // Where branches hide what the state must agree with, its one open size is taken for that of the batch.
+  const auto is_dynamic = [](const ir::Node& node) { return node.op->mode() == ir::Op::Mode::Dynamic; };
+  const auto follows_inputs = [&](const Dim& size) { return !size.is_constant() && is_known(size, given_); };
+  bool may_be_batch =
+      std::ranges::any_of(graph_.nodes, is_dynamic) && std::ranges::none_of(*declared, follows_inputs);
   for (const Dim& size : *declared) {
     const bool is_length = carried.axis == std::ssize(shape);
     if (is_length && carried.kind != Carried::Kind::Addressed) {
@@ -115,9 +121,9 @@ Shape InitialShapes::of(const Carried& carried) const {
     } else if (carried.kind == Carried::Kind::Settled && !shape.empty()) {
       shape.push_back(0);
     } else {
-      check(!is_length && !has_batch, "the inputs do not tell the size {} of {}, so set its first state",
+      check(!is_length && may_be_batch, "the inputs do not tell the size {} of {}, so set its first state",
             size, quote(name));
-      has_batch = true;
+      may_be_batch = false;
       shape.push_back(batch_size_);
     }
   }

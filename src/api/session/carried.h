@@ -33,7 +33,8 @@ class InitialShapes {
 
  private:
   const ir::Graph& graph_;
-  Bindings sizes_;
+  Bindings given_;  // by the inputs
+  Bindings sizes_;  // those, and what follows from them
   int64_t batch_size_;
 };
 

@@ -146,7 +146,7 @@ struct Session::State {
       check(carried.kind != Carried::Kind::Recurrent,
             "state {} does not keep its earlier positions, so it cannot be truncated; keep a copy() instead",
             quote(name_of(i)));
-      if (carried.kind != Carried::Kind::Growing) continue;
+      if (carried.kind == Carried::Kind::Settled) continue;
       const int64_t held = caches[i].content.defined() ? caches[i].content.dim(*carried.axis) : 0;
       check(length <= held, "cannot keep {} positions of {}, which has {}", length, quote(name_of(i)), held);
     }
@@ -241,6 +241,9 @@ void Session::truncate(int64_t length) {
     const Carried& carried = state_->wiring->carried[i];
     Tensor& content = state_->caches[i].content;
     if (carried.kind == Carried::Kind::Growing) content = content.slice(*carried.axis, 0, length);
+    if (carried.kind != Carried::Kind::Addressed) continue;
+    const Tensor rest = content.slice(*carried.axis, length, content.dim(*carried.axis) - length);
+    rest.copy_from(Tensor::zeros(rest.dtype(), {}).broadcast_to(rest.shape()));
   }
 }
 

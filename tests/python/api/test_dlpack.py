@@ -28,7 +28,7 @@ def test_any_type_and_strides(dtype):
 
 def test_nothing_is_copied():
     x = np.zeros((2, 3), np.float32)
-    (view,) = axil._axil.invoke("transpose", [Foreign(x)], {}, [])
+    view = axil._axil.view_array("transpose", Foreign(x), {})
     assert np.shares_memory(view, x)
 
 

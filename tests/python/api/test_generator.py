@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 
 import axil
-from decoders import CONTEXT, FORMS, VOCABULARY, decoder, without_past, write_folder
+from decoders import CONTEXT, FORMS, SHORT_CONTEXT, VOCABULARY, decoder, without_past, write_folder
 from support import SHAPES, reference
 
 PROMPT = [3, 14, 15, 9, 26]
-TEMPLATE = "{% for m in messages %}{{ m.role }} {{ m.content }} {{ eos_token }} {% endfor %}assistant"
+TEMPLATE = (
+    "{% for m in messages %}{{ m.role }} {% generation %}{{ m.content }}{%- endgeneration %} "
+    "{{ eos_token }} {% endfor %}assistant"
+)
 WORDS = ["<end>", "user", "assistant", "system", *(f"w{i}" for i in range(4, VOCABULARY))]
 
 
@@ -42,6 +45,16 @@ def test_greedy_tokens_do_not_depend_on_what_was_generated_before(tmp_path, form
     continued = PROMPT + greedy(form, PROMPT, 6) + [7, 8]
     for prompt in [PROMPT, continued, PROMPT, long, long[:200], [1]]:
         assert list(generator.generate(prompt, max_tokens=6)) == greedy(form, prompt, 6)
+
+
+def test_the_cache_is_made_again_when_long_rope_changes_its_angles(tmp_path):
+    write_folder(tmp_path, "long_rope")
+    scaling = {"rope_scaling": {"long_factor": []}, "original_max_position_embeddings": SHORT_CONTEXT}
+    (tmp_path / "config.json").write_text(json.dumps(scaling))
+    generator = axil.Generator(tmp_path)
+    text = np.random.default_rng(0).integers(VOCABULARY, size=350).tolist()
+    for length in [SHORT_CONTEXT - 4, 350, 200, SHORT_CONTEXT + 1]:
+        assert list(generator.generate(text[:length], 12)) == greedy("long_rope", text[:length], 12)
 
 
 def test_a_generator_takes_a_file_or_a_model(tmp_path):

@@ -115,6 +115,11 @@ def test_a_static_cache_is_written_in_place_and_restored_after_a_failure(mode):
         want, cache = reference(static_cache(mode), inputs | {"cache": cache})
         assert_close(session.run(inputs)["picked"], want)
         np.testing.assert_array_equal(session.state["cache"], cache)
+    assert session.can_truncate == (mode == "linear")
+    if session.can_truncate:
+        session.truncate(2)
+        cache[:, :, 2:] = 0
+        np.testing.assert_array_equal(session.state["cache"], cache)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -146,6 +151,21 @@ def test_state_never_shares_memory_with_what_the_caller_holds():
     x[:] = 9
     session.state["h"][:] = 9
     assert session.run({"x": x})["y"].tolist() == [1, 1]
+
+
+def test_a_length_that_nothing_tells_is_not_guessed():
+    nodes = "all = Concat<axis=1>(cache, x) y = ReduceMean<axes=[1]>(all) cache_out = Identity(x)"
+    session = axil.load(parsed("(float[B,T] x, float[B,P] cache)", nodes, outputs="(y, cache_out)")).session()
+    with pytest.raises(axil.InputError, match='size P of "cache", so set its first state'):
+        session.run({"x": [[1.0, 1.0]]})
+    session.state = {"cache": np.zeros((1, 0), "f")}
+    assert session.run({"x": [[1.0, 1.0]]})["y"].item() == 1
+
+
+def test_state_that_could_broadcast_starts_with_the_size_that_it_meets():
+    nodes = "y = Add(x, h) h_out = ReduceMean<axes=[0]>(y)"
+    session = axil.load(parsed("(float[T,B,4] x, float[1,N,4] h)", nodes, outputs="(y, h_out)")).session()
+    assert session.run({"x": normal(3, 1, 4)})["y"].shape == (3, 1, 4)
 
 
 def test_a_sliding_window_starts_empty_and_cannot_be_truncated():
