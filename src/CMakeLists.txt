@@ -15,7 +15,8 @@ axil_module(formats/onnx SMALL USES ops)
 axil_module(formats/mxnet SMALL USES ops arrays)
 axil_module(formats/nd4j SMALL USES ops arrays LINKS nlohmann_json::nlohmann_json)
 axil_module(report SMALL USES runtime kernels LINKS nlohmann_json::nlohmann_json)
-axil_module(api USES arrays formats/mxnet formats/nd4j formats/onnx report)
+axil_module(quantize SMALL USES formats/onnx runtime)
+axil_module(api USES arrays formats/mxnet formats/nd4j formats/onnx quantize report)
 
 # The whole library, with only the public headers and those of base in sight.
 add_library(axil_for_front_ends INTERFACE)
@@ -24,6 +25,9 @@ target_link_libraries(axil_for_front_ends INTERFACE axil_base $<LINK_ONLY:axil_a
 # Its loops pass over every pixel, so they are worth vectorising.
 set_source_files_properties(api/pixels/resample.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                               SKIP_PRECOMPILE_HEADERS ON)
+# These pass over every weight and every activation.
+set_source_files_properties(quantize/rounding.cc quantize/statistics.cc PROPERTIES
+                            COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-trapping-math")
 set_source_files_properties(api/c_api/version.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

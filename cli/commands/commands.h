@@ -9,6 +9,7 @@ CommandPtr info_command();
 CommandPtr run_command();
 CommandPtr bench_command();
 CommandPtr convert_command();
+CommandPtr quantize_command();
 CommandPtr verify_command();
 CommandPtr view_command();
 

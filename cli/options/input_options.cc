@@ -183,9 +183,6 @@ void make_up(const Graph& graph, const std::vector<Value>& missing, Inputs& inpu
   }
 }
 
-/// What to do about an input that has no file.
-enum class Missing : uint8_t { Refuse, MakeUp, Leave };
-
 Missing made_up_if(bool random) { return random ? Missing::MakeUp : Missing::Refuse; }
 
 Gathered assemble(const Graph& graph, std::vector<Item> items, const PixelOptions& options, Missing policy) {
@@ -228,13 +225,6 @@ Gathered read_files(const Graph& graph, const std::vector<std::string>& files, c
   return gathered;
 }
 
-Inputs for_one_run(const Graph& graph, Gathered gathered) {
-  for (const auto& [name, runs] : gathered.rows) {
-    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
-  }
-  return gathered.inputs;
-}
-
 bool is_folder(const std::string& path) {
   std::error_code absent;
   return std::filesystem::is_directory(path, absent);
@@ -247,6 +237,13 @@ std::vector<double> parse_reals(const std::string& text) {
 }
 
 }  // namespace
+
+Inputs for_one_run(const Graph& graph, Gathered gathered) {
+  for (const auto& [name, runs] : gathered.rows) {
+    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
+  }
+  return gathered.inputs;
+}
 
 void InputOptions::declare(Arguments& arguments) {
   arguments.group("Inputs");
@@ -289,6 +286,14 @@ bool InputOptions::has_folder(const Graph& graph) const {
 }
 
 ManyFiles InputOptions::many(const Graph& graph, std::vector<std::string> paths, bool random) const {
+  return each_file(graph, std::move(paths), made_up_if(random));
+}
+
+ManyFiles InputOptions::samples(const Graph& graph, std::vector<std::string> paths) const {
+  return each_file(graph, std::move(paths), Missing::Leave);
+}
+
+ManyFiles InputOptions::each_file(const Graph& graph, std::vector<std::string> paths, Missing policy) const {
   std::vector<Item> shared;
   std::optional<Request> folder;
   for (const std::string& text : files_) {
@@ -305,7 +310,7 @@ ManyFiles InputOptions::many(const Graph& graph, std::vector<std::string> paths,
     std::vector<Item> items;
     read_items(graph, {folder ? folder->input : nullptr, file}, items);
     items.insert(items.end(), shared.begin(), shared.end());
-    return assemble(graph, std::move(items), picture_, made_up_if(random));
+    return assemble(graph, std::move(items), picture_, policy);
   };
   const bool with_tables =
       folder && folder->input ? takes_rows(*folder->input) : std::ranges::all_of(graph.inputs(), takes_rows);

@@ -17,6 +17,12 @@ struct Gathered {
   std::vector<std::string> conversions;  ///< Notes on element types. They name no file.
 };
 
+/// The inputs, with the rows of tables as one batch.
+Inputs for_one_run(const Graph& graph, Gathered gathered);
+
+/// What to do about an input that has no file.
+enum class Missing : uint8_t { Refuse, MakeUp, Leave };
+
 struct ManyFiles {
   std::vector<std::string> files;
   /// The inputs from one of them, with those that all share. Any thread may call it.
@@ -42,8 +48,12 @@ class InputOptions {
   bool has_folder(const Graph& graph) const;
   /// For a run on each file of that folder and of `paths`. The result refers to `graph` and to this.
   ManyFiles many(const Graph& graph, std::vector<std::string> paths, bool random) const;
+  /// The same, but inputs that have no file are left out.
+  ManyFiles samples(const Graph& graph, std::vector<std::string> paths) const;
 
  private:
+  ManyFiles each_file(const Graph& graph, std::vector<std::string> paths, Missing policy) const;
+
   std::vector<std::string> files_;
   PixelOptions picture_;
 };

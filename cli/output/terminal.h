@@ -26,7 +26,7 @@ void print_error(std::string_view text);
 /// A bar on stderr, if that is a terminal. Anything else that is printed erases it until the next `show`.
 class Progress {
  public:
-  explicit Progress(size_t total) : total_(total) {}
+  explicit Progress(size_t total, std::string unit = "files") : total_(total), unit_(std::move(unit)) {}
   Progress(const Progress&) = delete;
   ~Progress();
 
@@ -34,6 +34,7 @@ class Progress {
 
  private:
   size_t total_;
+  std::string unit_;
 };
 
 /// Indented rows whose columns line up. A column that is empty in every row takes no room.

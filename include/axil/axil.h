@@ -14,6 +14,7 @@
 #include "axil/onnx_signature.h"
 #include "axil/pixels.h"
 #include "axil/portability.h"
+#include "axil/quantize.h"
 #include "axil/samples.h"
 #include "axil/session.h"
 #include "axil/tensor.h"

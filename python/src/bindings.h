@@ -31,6 +31,7 @@ void bind_model(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_generator(nb::module_& module);
 void bind_verify(nb::module_& module);
+void bind_quantize(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_onnx_signature(nb::module_& module);
 void bind_batcher(nb::module_& module);

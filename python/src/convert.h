@@ -11,6 +11,10 @@
 #include "axil/value.h"
 #include "bindings.h"
 
+namespace axil {
+class Graph;
+}
+
 namespace axil::python {
 
 /// Bytes that are not UTF-8 become surrogates, as in file names, so any text survives the round trip.
@@ -58,6 +62,8 @@ nb::object from_datum(const Datum& datum);
 nb::list to_list(const Tensor& tensor);
 /// A dict for each row.
 nb::list from_maps(const Tensor& keys, const Tensor& rows);
+/// Takes a Graph, a Model, or what `read` takes.
+Graph to_graph(nb::handle model);
 /// A mapping of arrays by name, or None.
 Inputs to_inputs(const std::vector<Value>& expected, nb::handle given);
 /// A dict by name, in the order of `declared`.

@@ -32,6 +32,7 @@ NB_MODULE(_axil, module) {
   bind_session(module);
   bind_generator(module);
   bind_verify(module);
+  bind_quantize(module);
   bind_graph(module);
   bind_onnx_signature(module);
   bind_batcher(module);

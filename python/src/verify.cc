@@ -10,14 +10,6 @@
 namespace axil::python {
 namespace {
 
-/// Takes a Graph, a Model, or what `read` takes.
-Graph to_graph(nb::handle model) {
-  if (nb::isinstance<Graph>(model)) return nb::cast<Graph>(model);
-  if (nb::isinstance<Model>(model))
-    return nb::cast<Graph>(nb::module_::import_("axil._pickle").attr("graph_of")(model));
-  return nb::cast<Graph>(nb::module_::import_("axil").attr("read")(model));
-}
-
 Verification verify_models(nb::handle model, nb::handle other, nb::handle inputs,
                            std::optional<double> tolerance, std::optional<int> threads,
                            std::optional<double> timeout) {
@@ -34,6 +26,13 @@ auto text_of(std::string T::* member) {
 }
 
 }  // namespace
+
+Graph to_graph(nb::handle model) {
+  if (nb::isinstance<Graph>(model)) return nb::cast<Graph>(model);
+  if (nb::isinstance<Model>(model))
+    return nb::cast<Graph>(nb::module_::import_("axil._pickle").attr("graph_of")(model));
+  return nb::cast<Graph>(nb::module_::import_("axil").attr("read")(model));
+}
 
 void bind_verify(nb::module_& module) {
   nb::class_<Comparison>(module, "Comparison", "How far a tensor lies from the one that was expected.")

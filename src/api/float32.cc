@@ -19,8 +19,6 @@
 namespace axil {
 namespace {
 
-DType narrowed_dtype(DType dtype) { return dtype == DType::Float64 ? DType::Float32 : dtype; }
-
 bool touches_float64(const ir::Graph& graph, const ir::Node& node) {
   const auto is_wide = [&](ir::Value value) { return value && graph[value].type.dtype == DType::Float64; };
   return std::ranges::any_of(node.inputs, is_wide) || std::ranges::any_of(node.outputs, is_wide);
@@ -47,10 +45,13 @@ void replace_nodes(ir::Graph& graph, std::vector<ir::Node> nodes) {
 
 class Narrowing {
  public:
+  explicit Narrowing(bool widens_halves) : widens_halves_(widens_halves) {}
+
   void narrow(ir::Graph& graph) {
     for (const ir::Node& node : graph.nodes) {
-      if (!touches_float64(graph, node)) continue;
-      check(node.op.as<ops::BitCast>() == nullptr, "{} needs the bits of float64", ir::label(node.origins));
+      const DType replaced = replaced_type(graph, node);
+      if (replaced == DType::Undefined) continue;
+      check(node.op.as<ops::BitCast>() == nullptr, "{} needs the bits of {}", ir::label(node.origins), replaced);
       check(node.op.as<ops::Deferred>() == nullptr, "the ranks at {} are unknown; give the inputs' shapes",
             ir::label(node.origins));
     }
@@ -72,8 +73,30 @@ class Narrowing {
   }
 
  private:
+  bool is_replaced(DType dtype) const { return dtype == DType::Float64 || (widens_halves_ && is_half(dtype)); }
+  DType narrowed_dtype(DType dtype) const { return is_replaced(dtype) ? DType::Float32 : dtype; }
+
+  /// Undefined if the node has no tensor of a type that is replaced.
+  DType replaced_type(const ir::Graph& graph, const ir::Node& node) const {
+    for (const ir::Values* values : {&node.inputs, &node.outputs}) {
+      for (const ir::Value value : *values) {
+        if (value && is_replaced(graph[value].type.dtype)) return graph[value].type.dtype;
+      }
+    }
+    return DType::Undefined;
+  }
+
+  /// The exporter would write such a recipe rather than its result.
+  bool is_made_from_halves(const ir::Constant& constant) const {
+    const ir::Folding* recipe = constant.folding();
+    return widens_halves_ && recipe != nullptr &&
+           std::ranges::any_of(recipe->inputs, [&](const ir::ConstantPtr& input) {
+             return input && (is_half(input->dtype()) || is_made_from_halves(*input));
+           });
+  }
+
   template <class T>
-  static ir::Op with_narrowed(T op, DType T::* dtype) {
+  ir::Op with_narrowed(T op, DType T::* dtype) const {
     op.*dtype = narrowed_dtype(op.*dtype);
     return op;
   }
@@ -95,7 +118,9 @@ class Narrowing {
 
   /// A constant that is shared stays so, and one that is a small one's broadcast stays small in the file.
   ir::ConstantPtr narrowed(const ir::ConstantPtr& constant) {
-    if (!constant || constant->dtype() != DType::Float64) return constant;
+    if (!constant) return constant;
+    const bool is_widened = constant->dtype() == DType::Float32 && is_made_from_halves(*constant);
+    if (!is_widened && !is_replaced(constant->dtype())) return constant;
     if (const auto known = constants_.find(constant); known != constants_.end()) return known->second;
     const ir::Folding* recipe = constant->folding();
     if (recipe == nullptr || !recipe->op->moves(0)) {
@@ -109,18 +134,22 @@ class Narrowing {
     return constants_[constant] = ir::Constant::folded(std::move(folding));
   }
 
+  bool widens_halves_;
   std::unordered_map<ir::ConstantPtr, ir::ConstantPtr> constants_;
 };
 
-}  // namespace
-
-void api::narrow_to_float32(ir::Graph& graph) try {
-  Narrowing().narrow(graph);
+void make_float32(ir::Graph& graph, bool widens_halves) try {
+  Narrowing(widens_halves).narrow(graph);
   ir::verify(graph);
 } catch (const Error& error) {
   if (error.kind() == ErrorKind::Cancelled || error.kind() == ErrorKind::MemoryLimit) throw;
   throw UnsupportedError(str("the model cannot be written in float32: {}", error.what()));
 }
+
+}  // namespace
+
+void api::narrow_to_float32(ir::Graph& graph) { make_float32(graph, false); }
+void api::convert_to_float32(ir::Graph& graph) { make_float32(graph, true); }
 
 ir::Graph api::with_types_of(const ir::Graph& original, ir::Graph narrowed) {
   const auto is_wide = [&](const std::vector<ir::NamedValue>& ends, const std::string& name) {

@@ -120,6 +120,10 @@ const ModelProto* model_of(const ir::Importer& importer) {
   return own != nullptr ? &own->model() : nullptr;
 }
 
+std::shared_ptr<const ir::Importer> open(const ModelProto& model) {
+  return std::make_shared<const ModelImporter>(model);
+}
+
 std::shared_ptr<const ir::Importer> open(const SourcePtr& source) {
   return std::make_shared<const ModelImporter>(parse_model(source));
 }

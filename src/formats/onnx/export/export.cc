@@ -47,6 +47,18 @@ void remove_unused(GraphProto& graph, std::unordered_set<std::string>& used) {
   std::erase_if(graph.initializers, [&](const TensorProto& tensor) { return !used.contains(tensor.name); });
 }
 
+void link_with_subgraphs(GraphProto& graph) {
+  for (NodeProto& node : graph.nodes) {
+    for (AttributeProto& attribute : node.attributes) {
+      if (!attribute.graph) continue;
+      GraphProto body = *attribute.graph;
+      link_with_subgraphs(body);
+      attribute.graph = std::make_shared<const GraphProto>(std::move(body));
+    }
+  }
+  link(graph);
+}
+
 void keep_from(const ModelProto& source, ModelProto& model) {
   model.metadata = source.metadata;
   model.graph.name = source.graph.name;
@@ -149,7 +161,23 @@ std::string export_bytes(const ir::Graph& graph, const ExportOptions& options) {
 
 void export_file(const ir::Graph& graph, const fs::path& path, const ExportOptions& options,
                  const std::function<void(const SourcePtr&)>& approve) {
-  const ModelProto model = translate(graph, options);
+  write_model(translate(graph, options), path, options, approve);
+}
+
+ModelProto to_model(const ir::Graph& graph, const ExportOptions& options) {
+  ModelProto model = translate(graph, options);
+  link_with_subgraphs(model.graph);
+  return model;
+}
+
+void tidy(GraphProto& graph) {
+  link_with_subgraphs(graph);
+  std::unordered_set<std::string> used;
+  remove_unused(graph, used);
+}
+
+uint64_t write_model(const ModelProto& model, const fs::path& path, const ExportOptions& options,
+                     const std::function<void(const SourcePtr&)>& approve) {
   OutputFile file(path);
   const auto finish = [&](const Bytes& bytes) {
     // What goes to a pipe cannot be read back.
@@ -157,6 +185,7 @@ void export_file(const ir::Graph& graph, const fs::path& path, const ExportOptio
     write(bytes, file);
     if (approve && !file.draft().empty()) approve(Source::open(file.draft()));
     file.commit();
+    return bytes.size();
   };
   if (const Bytes whole = serialize(model); whole.size() <= options.largest_file) return finish(whole);
 
@@ -168,12 +197,12 @@ void export_file(const ir::Graph& graph, const fs::path& path, const ExportOptio
   ExternalData data{data_path.filename().string()};
   const Bytes rest = serialize(model, &data);
   check(rest.size() <= INT32_MAX, "the model is larger than ONNX's limit of 2 GB even without its weights");
-  if (std::error_code error; fs::exists(data_path, error)) return finish(rest);
+  if (std::error_code error; fs::exists(data_path, error)) return finish(rest) + data.bytes.size();
   OutputFile data_file(data_path);
   write(data.bytes, data_file);
   data_file.commit();
   try {
-    finish(rest);
+    return finish(rest) + data.bytes.size();
   } catch (...) {
     std::error_code ignored;
     fs::remove(data_path, ignored);

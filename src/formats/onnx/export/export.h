@@ -11,6 +11,9 @@
 
 namespace axil::onnx {
 
+struct GraphProto;
+struct ModelProto;
+
 struct ExportOptions {
   /// By default 17, or the oldest after it that can hold the graph.
   std::optional<int64_t> opset;
@@ -29,5 +32,15 @@ std::string export_bytes(const ir::Graph& graph, const ExportOptions& options = 
 /// and may throw to prevent that. Weights that do not fit go to a new file, named after `path`.
 void export_file(const ir::Graph& graph, const std::filesystem::path& path, const ExportOptions& options,
                  const std::function<void(const SourcePtr&)>& approve = {});
+
+// For changing a model's nodes between the two halves of export_file().
+
+ModelProto to_model(const ir::Graph& graph, const ExportOptions& options);
+/// Links a graph and its subgraphs, and removes the nodes and initializers that nothing uses.
+void tidy(GraphProto& graph);
+/// Returns the bytes that the model takes, with its weights.
+uint64_t write_model(const ModelProto& model, const std::filesystem::path& path,
+                     const ExportOptions& options = {},
+                     const std::function<void(const SourcePtr&)>& approve = {});
 
 }  // namespace axil::onnx

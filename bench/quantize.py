@@ -1,0 +1,195 @@
+#!/usr/bin/env python3
+"""Compare `axil.quantize` with other quantisers, on data that calibration did not see.
+
+    quantize.py encoder                     the hub's MiniLM, against its own int8 file
+    quantize.py pictures MODEL              against ONNX Runtime's static quantiser
+    quantize.py decoder FLOAT32 INT4        two folders from GenAI's model builder
+
+Results stay in --work, and are made again only if they are missing there. Text is Python's own
+reference manual, and pictures are crops of scikit-learn's two photographs. It needs huggingface_hub
+and tokenizers 0.x beside the tests' packages.
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+from pydoc_data.topics import topics
+from typing import Any
+
+import numpy as np
+import onnxruntime as ort
+from tokenizers import Tokenizer
+
+import axil
+
+Feed = dict[str, np.ndarray]
+Run = Callable[[Feed], np.ndarray]
+
+
+def engines(path: Path) -> dict[str, Run]:
+    """For each engine, a function that gives the model's first output."""
+    model = axil.load(path)
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = model.threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = ort.InferenceSession(path, options)
+    first = model.outputs[0].name
+    return {
+        "Axil": lambda feed: model.run(feed)[first],
+        "ONNX Runtime": lambda feed: session.run([first], feed)[0],
+    }
+
+
+def milliseconds(run: Run, feed: Feed) -> float:
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.3:
+        start = time.perf_counter()
+        run(feed)
+        times.append(time.perf_counter() - start)
+    return 1000 * float(np.median(times))
+
+
+def row_errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """1 - cosine along the last axis."""
+    norms = np.linalg.norm(got, axis=-1) * np.linalg.norm(expected, axis=-1)
+    return (1 - (got * expected).sum(-1) / norms).ravel()
+
+
+def compare(files: dict[str, Path], feeds: list[Feed], timed: Feed) -> None:
+    """The first file is the reference."""
+    expected: list[np.ndarray] = []
+    for label, path in files.items():
+        for engine, run in engines(path).items():
+            results = [run(feed).astype(np.float64) for feed in feeds]
+            expected = expected or results
+            error = np.concatenate(list(map(row_errors, results, expected))).mean()
+            size = path.stat().st_size / 1e6
+            took = milliseconds(run, timed)
+            print(f"{label:14}{engine:14}{size:6.1f} MB  error {error:.5f}  {took:7.2f} ms")
+
+
+def paragraphs(judge_text: Path | None) -> tuple[list[str], list[str]]:
+    """Those to calibrate on, and others to judge on."""
+
+    def cut(text: str) -> list[str]:
+        parts = sorted({" ".join(part.split()) for part in text.split("\n\n") if len(part) > 100})
+        random.Random(0).shuffle(parts)
+        return parts
+
+    manual = cut("\n\n".join(topics.values()))
+    return manual[::2], cut(judge_text.read_text()) if judge_text else manual[1::2]
+
+
+def quantized(source: Path, out: Path, **options: Any) -> Path:
+    if not out.exists():
+        start = time.perf_counter()
+        print(axil.quantize(source, out, **options))
+        print(f"Quantising took {time.perf_counter() - start:.0f} s.")
+    return out
+
+
+def encoder(args: argparse.Namespace) -> None:
+    from huggingface_hub import hf_hub_download
+
+    names = "onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json"
+    source, hub, words = (Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", name)) for name in names)
+    tokenizer = Tokenizer.from_file(str(words))
+    tokenizer.no_padding()
+
+    def feed(text: str) -> Feed:
+        ids = np.array([tokenizer.encode(text).ids])
+        return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+
+    seen, unseen = paragraphs(args.judge_text)
+    ours = quantized(source, args.work / "minilm.onnx", samples=map(feed, seen[:64]))
+    files = {"float32": source, "the hub's": hub, "axil.quantize": ours}
+    compare(files, [feed(text) for text in unseen[:32]], feed(" ".join(unseen[:20])))
+
+
+def pictures(args: argparse.Namespace) -> None:
+    from onnxruntime import quantization
+    from sklearn.datasets import load_sample_images
+
+    source = args.work / f"{args.model.stem}.float32.onnx"
+    graph = axil.read(args.model)
+    graph.save(source)
+    photographs = load_sample_images().images
+    generator = random.Random(0)
+
+    def crop(index: int, half: int) -> Feed:
+        """The left half of each photograph calibrates, and the right half judges."""
+        side = generator.randrange(128, 320)
+        top, left = generator.randrange(427 - side), 320 * half + generator.randrange(320 - side)
+        pixels = photographs[index % 2][top : top + side, left : left + side]
+        prepared = axil.prepare_pixels(graph, pixels, mean=args.mean, std=args.std)
+        return {graph.inputs[0].name: np.asarray(prepared)}
+
+    seen = [crop(index + index // 4, 0) for index in range(16)]
+    unseen = [crop(index, 1) for index in range(8)]
+    ours = quantized(args.model, args.work / f"{args.model.stem}.axil.onnx", samples=seen)
+
+    class Reader(quantization.CalibrationDataReader):
+        def get_next(self) -> Feed | None:
+            return seen.pop() if seen else None
+
+    theirs = args.work / f"{args.model.stem}.ort.onnx"
+    if not theirs.exists():
+        unsigned = quantization.QuantType.QUInt8
+        quantization.quantize_static(source, theirs, Reader(), per_channel=True, activation_type=unsigned)
+    compare({"float32": source, "ONNX Runtime's": theirs, "axil.quantize": ours}, unseen, unseen[0])
+
+
+def decoder(args: argparse.Namespace) -> None:
+    tokenizer = Tokenizer.from_file(str(args.float32 / "tokenizer.json"))
+    source = args.float32 / "model.onnx"
+    caches = [value for value in axil.read(source).inputs if value.name.startswith("past")]
+    empty = {
+        value.name: np.zeros((1, value.shape[1], 0, value.shape[3]), np.float32) for value in caches
+    }
+
+    def feeds(texts: list[str], count: int) -> list[Feed]:
+        rows = np.reshape(tokenizer.encode("\n\n".join(texts)).ids[: count * 256], (count, 1, 256))
+        return [{"input_ids": ids, "attention_mask": np.ones_like(ids), **empty} for ids in rows]
+
+    def loss(run: Run, feed: Feed) -> float:
+        logits = run(feed)[0, :-1]
+        logits = logits - logits.max(-1, keepdims=True)
+        chosen = logits[np.arange(len(logits)), feed["input_ids"][0, 1:]]
+        return float(np.mean(np.log(np.exp(logits).sum(-1)) - chosen))
+
+    seen, unseen = paragraphs(args.judge_text)
+    ours = quantized(source, args.work / "decoder.onnx", to="int4", samples=feeds(seen, 16))
+    files = {"float32": source, "GenAI's": args.int4 / "model.onnx", "axil.quantize": ours}
+    for label, path in files.items():
+        size = axil.read(path).file_size / 1e6
+        for engine, run in engines(path).items():
+            perplexity = np.exp(np.mean([loss(run, feed) for feed in feeds(unseen, 8)]))
+            print(f"{label:14}{engine:14}{size:6.1f} MB  perplexity {perplexity:.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--work", type=Path, default=Path("build/quantized"))
+    parser.add_argument("--judge-text", type=Path, help="other text to judge on")
+    cases = parser.add_subparsers(required=True)
+    cases.add_parser("encoder").set_defaults(run=encoder)
+    case = cases.add_parser("pictures")
+    case.add_argument("model", type=Path)
+    case.add_argument("--mean", type=float, nargs="+", default=[0.0])
+    case.add_argument("--std", type=float, nargs="+", default=[1.0])
+    case.set_defaults(run=pictures)
+    case = cases.add_parser("decoder")
+    case.add_argument("float32", type=Path)
+    case.add_argument("int4", type=Path)
+    case.set_defaults(run=decoder)
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    args.run(args)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""`axil quantize`."""
+
+import numpy as np
+from PIL import Image
+
+from support import assert_close, normal, parsed, reference
+
+
+def classifier():
+    nodes = """a = Conv(x, stem) b = Relu(a) c = Conv(b, w) d = GlobalAveragePool(c) y = Flatten(d)"""
+    weights = {"stem": normal(48, 3, 3, 3), "w": normal(32, 48, 1, 1)}
+    return parsed("(float[N, 3, 8, 8] x)", nodes, weights)
+
+
+def test_quantize_calibrates_on_pictures_and_arrays(cli):
+    model = classifier()
+    pictures = np.random.default_rng(0).integers(256, size=(17, 8, 8, 3), dtype=np.uint8)
+    arrays = pictures.transpose(0, 3, 1, 2) / np.float32(255)
+    (cli.folder / "photos").mkdir()
+    for index, picture in enumerate(pictures[:8]):
+        Image.fromarray(picture).save(cli.folder / "photos" / f"{index}.png")
+    np.save(cli.folder / "more.npy", arrays[8:16])
+    done = cli("quantize", cli.write("m.onnx", model), "q.onnx", "--samples", "photos", "more.npy")
+    for part in "on 4 samples", "Cosine", "Top-1 agreement", "times as fast", "too few channels":
+        assert part in done.stdout
+    feed = {"x": arrays[16:]}
+    assert_close(reference(cli.folder / "q.onnx", feed)[0], reference(model, feed)[0], 0.02)
+
+
+def test_quantize_says_what_it_does_without_samples(cli):
+    assert "only the weights" in cli("quantize", cli.write("m.onnx", classifier()), "q.onnx").stderr
+
+
+def test_quantize_spares_the_model_and_the_samples(cli):
+    cli.write("m.onnx", classifier())
+    np.save(cli.folder / "x.npy", normal(8, 3, 8, 8))
+    assert "replace" in cli.error("quantize", "m.onnx", "m.onnx")
+    assert "replace" in cli.error("quantize", "m.onnx", "x.npy", "--samples", "x.npy")
