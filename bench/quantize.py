@@ -67,7 +67,7 @@ def compare(files: dict[str, Path], feeds: list[Feed], timed: Feed) -> None:
             error = np.concatenate(list(map(row_errors, results, expected))).mean()
             size = path.stat().st_size / 1e6
             took = milliseconds(run, timed)
-            print(f"{label:14}{engine:14}{size:6.1f} MB  error {error:.5f}  {took:7.2f} ms")
+            print(f"{label:16}{engine:14}{size:6.1f} MB  error {error:.5f}  {took:7.2f} ms")
 
 
 def paragraphs(judge_text: Path | None) -> tuple[list[str], list[str]]:
@@ -82,7 +82,7 @@ def paragraphs(judge_text: Path | None) -> tuple[list[str], list[str]]:
     return manual[::2], cut(judge_text.read_text()) if judge_text else manual[1::2]
 
 
-def quantized(source: Path, out: Path, **options: Any) -> Path:
+def quantized(source: Path | axil.Graph, out: Path, **options: Any) -> Path:
     if not out.exists():
         start = time.perf_counter()
         print(axil.quantize(source, out, **options))
@@ -113,7 +113,7 @@ def pictures(args: argparse.Namespace) -> None:
     from sklearn.datasets import load_sample_images
 
     source = args.work / f"{args.model.stem}.float32.onnx"
-    graph = axil.read(args.model)
+    graph = axil.read(args.model, sizes={"H": args.side, "W": args.side} if args.side else None)
     graph.save(source)
     photographs = load_sample_images().images
     generator = random.Random(0)
@@ -128,7 +128,7 @@ def pictures(args: argparse.Namespace) -> None:
 
     seen = [crop(index + index // 4, 0) for index in range(16)]
     unseen = [crop(index, 1) for index in range(8)]
-    ours = quantized(args.model, args.work / f"{args.model.stem}.axil.onnx", samples=seen)
+    ours = quantized(graph, args.work / f"{args.model.stem}.axil.onnx", samples=seen)
 
     class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> Feed | None:
@@ -144,9 +144,12 @@ def pictures(args: argparse.Namespace) -> None:
 def decoder(args: argparse.Namespace) -> None:
     tokenizer = Tokenizer.from_file(str(args.float32 / "tokenizer.json"))
     source = args.float32 / "model.onnx"
-    caches = [value for value in axil.read(source).inputs if value.name.startswith("past")]
+    caches = [value for value in axil.read(source).outputs if value.name.startswith("present")]
     empty = {
-        value.name: np.zeros((1, value.shape[1], 0, value.shape[3]), np.float32) for value in caches
+        value.name.replace("present", "past_key_values"): np.zeros(
+            (1, value.shape[1], 0, value.shape[3]), np.float32
+        )
+        for value in caches
     }
 
     def feeds(texts: list[str], count: int) -> list[Feed]:
@@ -166,7 +169,7 @@ def decoder(args: argparse.Namespace) -> None:
         size = axil.read(path).file_size / 1e6
         for engine, run in engines(path).items():
             perplexity = np.exp(np.mean([loss(run, feed) for feed in feeds(unseen, 8)]))
-            print(f"{label:14}{engine:14}{size:6.1f} MB  perplexity {perplexity:.2f}")
+            print(f"{label:16}{engine:14}{size:6.1f} MB  perplexity {perplexity:.2f}")
 
 
 def main() -> None:
@@ -179,6 +182,7 @@ def main() -> None:
     cases.add_parser("encoder").set_defaults(run=encoder)
     case = cases.add_parser("pictures")
     case.add_argument("model", type=Path)
+    case.add_argument("--side", type=int, help="for a model whose H and W are open")
     case.add_argument("--mean", type=float, nargs="+", default=[0.0])
     case.add_argument("--std", type=float, nargs="+", default=[1.0])
     case.set_defaults(run=pictures)

@@ -29,11 +29,10 @@ void print_costs(const QuantizeReport& report) {
 
 void print_fidelity(const QuantizeReport& report) {
   if (!report.cosine) return;
-  print_heading("Result against original",
-                report.held_out_samples == 0
-                    ? "on a made-up input"
-                    : str("on {} samples, held out from the {} that calibrated it", report.held_out_samples,
-                          report.calibration_samples));
+  print_heading("Result against original", report.held_out_samples == 0
+                                               ? "on a made-up input"
+                                               : str("on {} samples, held out from the {} that calibrated it",
+                                                     report.held_out_samples, report.calibration_samples));
   Table figures({{Style::Faint}, {.right = true}});
   figures.add({"Cosine", str("{:.6f}", *report.cosine)});
   if (report.top1_agreement) figures.add({"Top-1 agreement", percent(*report.top1_agreement)});
@@ -59,8 +58,10 @@ class Quantize : public Command {
     arguments.positional("OUT", "The ONNX file to write", out_);
     arguments.option("--to", "TYPE", "int8 (the default), int4, float16 or float32",
                      [this](const std::string& name) { options_.to = quantization_target(name); });
-    arguments.list("--samples", "PATH...", "Real inputs: files of arrays, pictures, or folders of them", samples_);
-    arguments.option("--min-cosine", "X", "Leave layers in float until this holds (default: 0.99; int4: 0.95)",
+    arguments.list("--samples", "PATH...", "Real inputs: files of arrays, pictures, or folders of them",
+                   samples_);
+    arguments.option("--min-cosine", "X",
+                     "Leave layers in float until this holds (default: 0.99; int4: 0.95)",
                      [this](const std::string& text) { options_.min_cosine = parse_real(text); });
     inputs_.declare(arguments);
   }
@@ -72,7 +73,8 @@ class Quantize : public Command {
     if (!samples_.empty() || inputs_.has_folder(graph)) {
       options_.samples = read_samples(graph);
     } else {
-      check(inputs_.paths(graph).empty(), "-i gives an input that all samples share; name the samples with --samples");
+      check(inputs_.paths(graph).empty(),
+            "-i gives an input that all samples share; name the samples with --samples");
     }
     options_.threads = model_.threads();
 

@@ -32,7 +32,8 @@ class Arguments {
   /// The same, but it may be given many times.
   virtual void repeated(const char* names, const char* placeholder, const char* help, Handler handler) = 0;
   /// An option that takes all the values up to the next option.
-  virtual void list(const char* names, const char* placeholder, const char* help, std::vector<std::string>& values) = 0;
+  virtual void list(const char* names, const char* placeholder, const char* help,
+                    std::vector<std::string>& values) = 0;
 };
 
 class Command {

@@ -43,7 +43,8 @@ class Cli11Arguments : public Arguments {
     add(names, placeholder, help, std::move(handler))->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }
 
-  void list(const char* names, const char* placeholder, const char* help, std::vector<std::string>& values) override {
+  void list(const char* names, const char* placeholder, const char* help,
+            std::vector<std::string>& values) override {
     add(names, placeholder, help, [&values](const std::string& text) { values.push_back(text); })
         ->expected(1, -1)
         ->allow_extra_args()

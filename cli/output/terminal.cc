@@ -94,8 +94,8 @@ void Progress::show(size_t done) const {
   const std::string filled = bar(static_cast<double>(done) / static_cast<double>(total_), kWidth);
   std::fflush(stdout);
   erase_progress();
-  fmt::print(stderr, "{} {} of {} {}",
-             styled(fmt::format("{:·<{}}", filled, kWidth), Style::Accent, stderr), done, total_, unit_);
+  fmt::print(stderr, "{} {} of {} {}", styled(fmt::format("{:·<{}}", filled, kWidth), Style::Accent, stderr),
+             done, total_, unit_);
   progress_shown = true;
 }
 

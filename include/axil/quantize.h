@@ -21,7 +21,8 @@ struct QuantizeOptions {
   /// Real inputs. Every fourth is held out from calibration, to judge the result. A batch counts as several
   /// samples, and state that is left out, such as a KV cache, starts empty.
   std::optional<std::vector<Inputs>> samples;
-  /// The least cosine to the original's outputs. It needs samples. By default 0.99, and 0.95 for Int4.
+  /// The least cosine to the original's outputs. Setting it needs samples. By default 0.99, and 0.95 for
+  /// Int4.
   std::optional<double> min_cosine;
   std::optional<int> threads;
   /// Told how far each stage of the work has come. A stage is named as in "layers rounded".

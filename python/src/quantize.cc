@@ -37,8 +37,8 @@ std::vector<Inputs> to_samples(const Graph& graph, nb::handle given) {
 }
 
 QuantizeReport quantize_model(nb::handle source, const std::filesystem::path& out, const std::string& to,
-                              nb::handle samples, std::optional<double> min_cosine, std::optional<int> threads,
-                              std::optional<double> timeout) {
+                              nb::handle samples, std::optional<double> min_cosine,
+                              std::optional<int> threads, std::optional<double> timeout) {
   QuantizeOptions options{.to = quantization_target(to), .min_cosine = min_cosine, .threads = threads};
   const Graph graph = to_graph(source);
   if (!samples.is_none()) options.samples = to_samples(graph, samples);
@@ -64,7 +64,8 @@ void bind_quantize(nb::module_& module) {
       .def_ro("calibration_samples", &QuantizeReport::calibration_samples)
       .def_ro("held_out_samples", &QuantizeReport::held_out_samples)
       .def_ro("narrowed_layers", &QuantizeReport::narrowed_layers)
-      .def_prop_ro("float_layers", float_layers_of, "The layers that were left in float, each with the reason.")
+      .def_prop_ro("float_layers", float_layers_of,
+                   "The layers that were left in float, each with the reason.")
       .def_prop_ro("notes", [](const QuantizeReport& self) { return to_strs(self.notes); })
       .def("__repr__", [](const QuantizeReport& self) {
         return nb::str(

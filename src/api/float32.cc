@@ -51,7 +51,8 @@ class Narrowing {
     for (const ir::Node& node : graph.nodes) {
       const DType replaced = replaced_type(graph, node);
       if (replaced == DType::Undefined) continue;
-      check(node.op.as<ops::BitCast>() == nullptr, "{} needs the bits of {}", ir::label(node.origins), replaced);
+      check(node.op.as<ops::BitCast>() == nullptr, "{} needs the bits of {}", ir::label(node.origins),
+            replaced);
       check(node.op.as<ops::Deferred>() == nullptr, "the ranks at {} are unknown; give the inputs' shapes",
             ir::label(node.origins));
     }
@@ -73,7 +74,9 @@ class Narrowing {
   }
 
  private:
-  bool is_replaced(DType dtype) const { return dtype == DType::Float64 || (widens_halves_ && is_half(dtype)); }
+  bool is_replaced(DType dtype) const {
+    return dtype == DType::Float64 || (widens_halves_ && is_half(dtype));
+  }
   DType narrowed_dtype(DType dtype) const { return is_replaced(dtype) ? DType::Float32 : dtype; }
 
   /// Undefined if the node has no tensor of a type that is replaced.

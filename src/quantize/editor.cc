@@ -1,6 +1,7 @@
 #include "quantize/editor.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "formats/onnx/export/export.h"
 
@@ -56,7 +57,14 @@ void Editor::reserve_names(const onnx::GraphProto& graph) {
 }
 
 std::string Editor::store(const std::string& hint, const Tensor& tensor) {
+  for (auto [entry, end] = stored_.equal_range(hint); entry != end; ++entry) {
+    const auto& [name, other] = entry->second;
+    if (other.dtype() == tensor.dtype() && other.shape() == tensor.shape() &&
+        std::memcmp(other.bytes(), tensor.bytes(), tensor.byte_size()) == 0)
+      return name;
+  }
   std::string name = fresh(hint);
+  stored_.emplace(hint, std::pair(name, tensor));
   model_.graph.initializers.push_back({name, ir::Constant::of(tensor), onnx::code_of(tensor.dtype())});
   return name;
 }

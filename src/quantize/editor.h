@@ -46,6 +46,7 @@ class Editor {
   NodeProto& node(size_t position) { return model_.graph.nodes[position]; }
   /// Each of these returns the name of the new tensor, which is made from `hint`.
   std::string fresh(const std::string& hint) { return names_.fresh(hint); }
+  /// A dense tensor that was stored before with this hint is shared.
   std::string store(const std::string& hint, const Tensor& tensor);
   std::string add(const std::string& hint, std::string op, onnx::Names inputs,
                   const onnx::AttributeList& attributes = {});
@@ -70,6 +71,7 @@ class Editor {
   ModelProto model_;
   onnx::NamePool names_;
   std::unordered_map<std::string, std::string> made_;
+  std::unordered_multimap<std::string, std::pair<std::string, Tensor>> stored_;  // by hint
 };
 
 }  // namespace axil::quantizer

@@ -1,14 +1,38 @@
 #include "quantize/guard.h"
 
 #include <bit>
+#include <limits>
 #include <map>
 
 namespace axil::quantizer {
 
+namespace {
+
+/// ONNX Runtime quantises a float Conv between a DequantizeLinear and a QuantizeLinear unasked, with one
+/// scale for all weights. A Min that changes nothing keeps it from seeing that pattern.
+ModelProto with_float_convolutions_shielded(const ModelProto& model) {
+  const Index index(model);
+  Editor editor(model);
+  for (const NodeProto& node : model.graph.nodes) {
+    if (!is_op(node, "Conv") || !index.weights(node.inputs[1])) continue;
+    const std::optional<size_t> before = index.producer(node.inputs[0]);
+    if (!before || !is_op(index.node(*before), "DequantizeLinear")) continue;
+    const std::optional<size_t> after = index.only_user(after_clamp(index, node.outputs[0]));
+    if (!after || !is_op(index.node(*after), "QuantizeLinear")) continue;
+    const std::string result = index.node(*after).inputs[0];
+    const std::string limit =
+        editor.store("infinity", Tensor::scalar(std::numeric_limits<float>::infinity()));
+    editor.define(result, "Min", {editor.detach(result), limit});
+  }
+  return std::move(editor).finish();
+}
+
+}  // namespace
+
 ModelProto with_changes(const ModelProto& model, std::span<const Change> changes) {
   Editor editor(model);
   for (const Change& change : changes) change.apply(editor);
-  return std::move(editor).finish();
+  return with_float_convolutions_shielded(std::move(editor).finish());
 }
 
 Fidelity Guard::enforce(const ModelProto& model, Plan& plan, const Job& job) const {
@@ -44,13 +68,15 @@ Fidelity Guard::enforce(const ModelProto& model, Plan& plan, const Job& job) con
     }
     job.progress("choices of layers tried", step, std::bit_width(count));
   }
-  check(passing > 0,
-        "nothing was written, since no result has a cosine of {}; the closest has {:.8g}, with {} of {} layers "
-        "narrowed",
-        min_cosine, closest.first, closest.second, count);
+  check(
+      passing > 0,
+      "nothing was written, since no result has a cosine of {}; the closest has {:.8g}, with {} of {} layers "
+      "narrowed",
+      min_cosine, closest.first, closest.second, count);
 
   for (auto entry = by_harm.rbegin(); plan.changes.size() > passing; ++entry) {
-    plan.float_layers.push_back({entry->second.layer, str("alone it costs {:.1e} of the cosine", entry->first)});
+    plan.float_layers.push_back(
+        {entry->second.layer, str("alone it costs {:.1e} of the cosine", entry->first)});
     plan.changes.pop_back();
   }
   return kept;

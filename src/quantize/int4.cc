@@ -16,7 +16,8 @@ constexpr float kTiedDamping = 0.3F;
 /// Codes [K, N] as uint8 [N, blocks, bytes], two to a byte.
 Tensor packed_nibbles(const Tensor& codes) {
   const Tensor rows = codes.swapaxes(0, 1).dense();
-  Tensor packed = Tensor::empty(DType::UInt8, {rows.dim(0), rows.dim(1) / kNibbles.block, kNibbles.block / 2});
+  Tensor packed =
+      Tensor::empty(DType::UInt8, {rows.dim(0), rows.dim(1) / kNibbles.block, kNibbles.block / 2});
   const int8_t* code = rows.data<int8_t>();
   for (uint8_t& byte : std::span(packed.data<uint8_t>(), packed.size())) {
     byte = static_cast<uint8_t>((code[0] - kNibbles.lowest) | (code[1] - kNibbles.lowest) << 4);
@@ -75,7 +76,7 @@ Plan plan_int4(const Index& index, const Job& job) {
       plan.leave(layer, str("its depth is no multiple of {}", kNibbles.block));
     } else {
       products.push_back(layer);
-      sites[{layer.input, -1}] = true;
+      if (!layer.is_shared) sites[{layer.input, -1}] = true;
     }
   }
 
@@ -87,7 +88,7 @@ Plan plan_int4(const Index& index, const Job& job) {
     std::vector<Layer> tied;
     std::ranges::copy_if(tables, std::back_inserter(tied), shares_weights);
     std::erase_if(tables, shares_weights);
-    const Moments& seen = moments.at({layer.input, -1});
+    const Moments seen = layer.is_shared ? Moments() : moments.at({layer.input, -1});
     plan.changes.push_back(int4_product(layer, tied, seen.is_usable() ? seen : Moments(), multiplier));
     job.progress("layers rounded", ++done, products.size());
   }

@@ -20,24 +20,30 @@ Site input_site(const Layer& layer) { return {layer.input, is_convolution(layer)
 /// Where a convolution's result is quantised, which ONNX Runtime needs to fuse it: after its ReLU, if any.
 std::optional<Site> result_site(const Index& index, const Layer& layer) {
   if (!is_convolution(layer)) return std::nullopt;
-  std::string tensor = index.node(layer.position).outputs[0];
-  if (const std::optional<size_t> user = index.only_user(tensor)) {
-    const NodeProto& next = index.node(*user);
-    const bool is_clamp = is_op(next, "Relu") || is_op(next, "Clip");
-    if (is_clamp && !index.is_output(next.outputs[0])) tensor = next.outputs[0];
-  }
+  const std::string tensor = after_clamp(index, index.node(layer.position).outputs[0]);
   return index.is_output(tensor) ? std::nullopt : std::optional(Site(tensor, 1));
+}
+
+int64_t groups_of(const Index& index, const Layer& layer) {
+  return integer_attribute(index.node(layer.position), "group", 1);
+}
+
+bool has_finite_constants(const Index& index, const Layer& layer) {
+  const onnx::Names& inputs = index.node(layer.position).inputs;
+  const bool has_bias = inputs.size() > 2 && !inputs[2].empty();
+  if (has_bias && !(index.weights(inputs[2]) && is_all_finite(index.weights(inputs[2])->load())))
+    return false;
+  return is_all_finite(layer.weights->load());
 }
 
 /// Why int8 would not make a layer faster. Empty if it would.
 std::string int8_objection(const Index& index, const Layer& layer) {
   constexpr int64_t kFewestChannels = 16;
-  const NodeProto& node = index.node(layer.position);
   const Shape shape = layer.shape();
-  if (integer_attribute(node, "group", 1) != 1) return "a grouped convolution";
+  if (layer.is_small()) return "too small to gain";
+  if (groups_of(index, layer) != 1) return "a grouped convolution";
   if (std::min(shape[0], shape[1]) < kFewestChannels) return "too few channels to get faster";
-  const bool has_bias = node.inputs.size() > 2 && !node.inputs[2].empty();
-  if (has_bias && !index.weights(node.inputs[2])) return "its bias is computed";
+
   return "";
 }
 
@@ -55,7 +61,8 @@ std::optional<BiasUse> find_bias(const Index& index, const Layer& layer, int64_t
   const onnx::Names& inputs = index.node(*user).inputs;
   for (size_t input = is_convolution(layer) ? 2 : 0; input < inputs.size(); ++input) {
     const ir::ConstantPtr bias = index.weights(inputs[input]);
-    if (bias && bias->shape() == Shape{filters}) return BiasUse{*user, input, bias->load()};
+    if (bias && bias->shape() == Shape{filters} && is_all_finite(bias->load()))
+      return BiasUse{*user, input, bias->load()};
   }
   return std::nullopt;
 }
@@ -67,31 +74,33 @@ struct RoundedLayer {
 };
 
 /// Each tap of a convolution is rounded as a product of its own, with the scale of its filter.
-RoundedLayer round_layer(const Layer& layer, Tensor bias, const Moments& moments, const Encoding& input,
-                         const Multiplier& multiplier) {
+RoundedLayer round_layer(const Layer& layer, int64_t groups, Tensor bias, const Moments& moments,
+                         const Encoding& input, const Multiplier& multiplier) {
   const int64_t filters = bias.size();
-  const int64_t channels = std::ssize(moments.mean);
+  const int64_t channels = std::ssize(moments.mean) / groups;
+  const bool fits_inputs = groups == 1 && !layer.is_shared;
   const int64_t taps = layer.weights->size() / filters / channels;
   const Tensor original = layer.load();
   const Tensor weights =
-      (is_convolution(layer) ? original.reshape({filters, channels * taps}).swapaxes(0, 1) : original).clone();
+      (is_convolution(layer) ? original.reshape({filters, channels * taps}).swapaxes(0, 1) : original)
+          .clone();
 
   std::vector<float> factors = input.factors;
-  factors.resize(channels, 1);
+  factors.resize(moments.mean.size(), 1);
   std::vector<float> importance;
   float* w = weights.data<float>();
   for (int64_t k = 0; k < channels; ++k) {
-    importance.insert(importance.end(), taps, moments.power[k] * factors[k] * factors[k]);
+    if (fits_inputs) importance.insert(importance.end(), taps, moments.power[k] * factors[k] * factors[k]);
     for (int64_t i = 0; i < taps * filters; ++i) *w++ /= factors[k];
   }
-  const Tensor hessian = moments.hessian.defined() ? moments.hessian.clone() : Tensor();
+  const Tensor hessian = fits_inputs && moments.hessian.defined() ? moments.hessian.clone() : Tensor();
   for (int64_t k = 0; k < channels && hessian.defined(); ++k) {
     float* row = hessian.data<float>() + k * channels;
     for (int64_t j = 0; j < channels; ++j) row[j] *= factors[k] * factors[j];
   }
 
-  const Tensor scales =
-      choose_scales(weights, {-kHighestCode, kHighestCode, channels * taps}, importance, multiplier.threads());
+  const Tensor scales = choose_scales(weights, {-kHighestCode, kHighestCode, channels * taps}, importance,
+                                      multiplier.threads());
   float* scale = scales.data<float>();
   float* offset = bias.data<float>();
   // The bias must fit int32 in units of the sums, even if its filter is nearly zero.
@@ -99,13 +108,16 @@ RoundedLayer round_layer(const Layer& layer, Tensor bias, const Moments& moments
     scale[n] = std::max(scale[n], std::abs(offset[n]) / input.scale / (1 << 29));
   const Tensor codes = round_with_feedback(
       weights.reshape({channels, taps * filters}), {-kHighestCode, kHighestCode, channels},
-      scales.broadcast_to({taps, filters}).reshape({1, taps * filters}).dense(), hessian, kByteDamping, multiplier);
+      scales.broadcast_to({taps, filters}).reshape({1, taps * filters}).dense(), hessian, kByteDamping,
+      multiplier);
 
   const int8_t* code = codes.data<int8_t>();
   w = weights.data<float>();
   for (int64_t row = 0; row < channels * taps; ++row) {
-    const float mean = moments.mean[row / taps] * factors[row / taps];
-    for (int64_t n = 0; n < filters; ++n) offset[n] += mean * (*w++ - static_cast<float>(*code++) * scale[n]);
+    for (int64_t n = 0; n < filters; ++n) {
+      const int64_t k = n / (filters / groups) * channels + row / taps;
+      offset[n] += moments.mean[k] * factors[k] * (*w++ - static_cast<float>(*code++) * scale[n]);
+    }
   }
   const Tensor matrix = codes.reshape({channels * taps, filters});
   return {(is_convolution(layer) ? matrix.swapaxes(0, 1) : matrix).reshape(original.shape()).dense(),
@@ -124,8 +136,9 @@ void add_round_trip(Editor& editor, std::string source, const std::string& resul
   editor.define(result, "DequantizeLinear", {bytes, scale, zero});
 }
 
-/// The name of the tensor after its round trip. Between convolutions, all readers get that, so that the tensor
-/// is only ever held as bytes. A product's input often feeds a residual too, which keeps the exact values.
+/// The name of the tensor after its round trip. Between convolutions, all readers get that, so that the
+/// tensor is only ever held as bytes. A product's input often feeds a residual too, which keeps the exact
+/// values.
 std::string as_bytes(Editor& editor, const Index& index, const Site& site, const Encoding& encoding) {
   const std::string& tensor = site.first;
   return editor.once(str("{} {}", site.second, tensor), [&] {
@@ -137,7 +150,8 @@ std::string as_bytes(Editor& editor, const Index& index, const Site& site, const
 }
 
 /// In units of the sums, as fused kernels add it.
-std::string integer_bias(Editor& editor, const std::string& hint, const RoundedLayer& rounded, float input_scale) {
+std::string integer_bias(Editor& editor, const std::string& hint, const RoundedLayer& rounded,
+                         float input_scale) {
   std::vector<float> units = rounded.scales.to_vector<float>();
   std::vector<double> sums = rounded.bias.to_vector<double>();
   for (size_t n = 0; n < units.size(); ++n) {
@@ -157,7 +171,8 @@ Change int8_layer(const Index& index, const Layer& layer, const Moments& moments
   const Encoding output = result ? encodings.at(*result) : Encoding();
   const std::optional<BiasUse> bias = find_bias(index, layer, filters);
   const RoundedLayer rounded = round_layer(
-      layer, bias ? bias->values.clone() : Tensor::zeros(DType::Float32, {filters}), moments, input, multiplier);
+      layer, groups_of(index, layer), bias ? bias->values.clone() : Tensor::zeros(DType::Float32, {filters}),
+      moments, input, multiplier);
 
   const auto apply = [=, &index](Editor& editor) {
     onnx::Names inputs{as_bytes(editor, index, input_site(layer), input),
@@ -185,9 +200,13 @@ std::map<Site, Encoding> choose_encodings(const Index& index, const std::vector<
     const auto [entry, is_new] = encodings.try_emplace(input_site(layer));
     if (!is_new || is_convolution(layer)) continue;
     std::vector<Tensor> readers;
+    bool has_shared_reader = false;
     for (const Layer& other : layers) {
-      if (input_site(other) == entry->first) readers.push_back(other.load().dense());
+      if (input_site(other) != entry->first) continue;
+      readers.push_back(other.load().dense());
+      has_shared_reader = has_shared_reader || other.is_shared;
     }
+    if (has_shared_reader) continue;
     entry->second.factors = equalizing_factors(moments.at(entry->first), readers, kHighestCode);
   }
   choose_ranges(index.model(), moments, encodings, job);
@@ -208,23 +227,36 @@ Plan plan_int8(const Index& index, const Job& job) {
   Plan plan;
   std::vector<Layer> layers;
   std::map<Site, bool> sites;
+  std::vector<Layer> slow;
   for (const Layer& layer : find_layers(index)) {
-    if (plan.rules_out(layer)) continue;
     if (layer.kind == Layer::Kind::Table) {
-      plan.changes.push_back(int8_table(layer, job.threads));
-    } else if (std::string objection = int8_objection(index, layer); !objection.empty()) {
-      plan.leave(layer, std::move(objection));
+      if (!plan.rules_out(layer)) plan.changes.push_back(int8_table(layer, job.threads));
+    } else if (!has_finite_constants(index, layer)) {
+      plan.leave(layer, "its weights or bias are not finite constants");
+    } else if (!int8_objection(index, layer).empty()) {
+      slow.push_back(layer);
     } else {
       layers.push_back(layer);
-      sites[input_site(layer)] = true;
+      sites[input_site(layer)] |= !layer.is_shared;
       if (const std::optional<Site> result = result_site(index, layer)) sites.emplace(*result, false);
+    }
+  }
+
+  // Between two tensors of bytes, as a depthwise convolution is, a layer saves converting them.
+  for (const Layer& layer : slow) {
+    const std::optional<Site> result = result_site(index, layer);
+    if (result && sites.contains(*result) && sites.contains(input_site(layer))) {
+      layers.push_back(layer);
+    } else {
+      plan.leave(layer, int8_objection(index, layer));
     }
   }
 
   const std::map<Site, Moments> moments = gather_moments(index.model(), sites, job);
   std::erase_if(layers, [&](const Layer& layer) {
     const std::optional<Site> result = result_site(index, layer);
-    if (moments.at(input_site(layer)).is_usable() && (!result || moments.at(*result).is_usable())) return false;
+    if (moments.at(input_site(layer)).is_usable() && (!result || moments.at(*result).is_usable()))
+      return false;
     plan.leave(layer, "its activations have no finite range");
     return true;
   });

@@ -80,7 +80,8 @@ Fidelity Judge::measure(const Runner& runner, std::span<const Trial> trials) con
     const std::vector<int64_t> got = best_classes(results[*classes].tensor());
     const std::vector<int64_t> expected = best_classes(trial.expected[*classes].tensor());
     rows += static_cast<double>(expected.size());
-    for (size_t i = 0; i < std::min(got.size(), expected.size()); ++i) agreeing += got[i] == expected[i] ? 1 : 0;
+    for (size_t i = 0; i < std::min(got.size(), expected.size()); ++i)
+      agreeing += got[i] == expected[i] ? 1 : 0;
   }
   Fidelity fidelity;
   for (const double total : totals)

@@ -44,7 +44,18 @@ std::vector<Layer> find_layers(const Index& index) {
   for (size_t position = 0; position < index.model().graph.nodes.size(); ++position) {
     if (std::optional<Layer> layer = layer_at(index, position)) layers.push_back(std::move(*layer));
   }
+  std::unordered_map<std::string, int> readers;
+  for (const Layer& layer : layers) readers[layer.stored] += layer.kind == Layer::Kind::Table ? 0 : 1;
+  for (Layer& layer : layers) layer.is_shared = readers[layer.stored] > 1;
   return layers;
+}
+
+std::string after_clamp(const Index& index, const std::string& tensor) {
+  const std::optional<size_t> user = index.only_user(tensor);
+  if (!user) return tensor;
+  const NodeProto& next = index.node(*user);
+  const bool is_clamp = is_op(next, "Relu") || is_op(next, "Clip");
+  return is_clamp && !index.is_output(next.outputs[0]) ? next.outputs[0] : tensor;
 }
 
 bool is_all_finite(const Tensor& tensor) {

@@ -16,7 +16,9 @@ struct Plan {
   std::vector<Change> changes;
   std::vector<FloatLayer> float_layers;
 
-  void leave(const Layer& layer, std::string reason) { float_layers.push_back({layer.name, std::move(reason)}); }
+  void leave(const Layer& layer, std::string reason) {
+    float_layers.push_back({layer.name, std::move(reason)});
+  }
   /// Leaves the layer in float, and says so, if it has too few weights to gain or some that are not finite.
   bool rules_out(const Layer& layer);
 };

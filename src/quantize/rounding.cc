@@ -16,7 +16,8 @@ constexpr int64_t kPanel = 64;
 float nearest_code(float value, const Grid& grid) {
   // Adding this leaves no bits for a fraction. Unlike nearbyint, that vectorises on any CPU.
   constexpr float kShift = 3 << 22;
-  const float held = std::min(static_cast<float>(grid.highest), std::max(static_cast<float>(grid.lowest), value));
+  const float held =
+      std::min(static_cast<float>(grid.highest), std::max(static_cast<float>(grid.lowest), value));
   return held + kShift - kShift;
 }
 
@@ -99,7 +100,8 @@ Tensor damped_in_order(const Tensor& hessian, std::span<const int64_t> order, fl
 
 }  // namespace
 
-Tensor choose_scales(const Tensor& weights, const Grid& grid, std::span<const float> importance, int threads) {
+Tensor choose_scales(const Tensor& weights, const Grid& grid, std::span<const float> importance,
+                     int threads) {
   constexpr int64_t kWidth = 128;
   const int64_t columns = weights.dim(1);
   const int64_t strips = (columns + kWidth - 1) / kWidth;
@@ -137,7 +139,8 @@ Tensor round_with_feedback(const Tensor& weights, const Grid& grid, const Tensor
   // The rows that matter most are rounded first, while most others can still make up for them.
   std::vector<int64_t> order(depth);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [h = hessian.data<float>(), depth](int64_t k) { return h[k * depth + k]; });
+  std::ranges::stable_sort(order, {},
+                           [h = hessian.data<float>(), depth](int64_t k) { return h[k * depth + k]; });
   const Tensor factor = damped_in_order(hessian, order, damping);
   if (!factor_cholesky(factor, multiplier)) return round_to_nearest(weights, grid, scales);
 
@@ -146,11 +149,10 @@ Tensor round_with_feedback(const Tensor& weights, const Grid& grid, const Tensor
   for (int64_t end = depth; end > 0; end -= kPanel) {
     const int64_t begin = std::max<int64_t>(end - kPanel, 0);
     const Tensor owed =
-        end == depth
-            ? Tensor::zeros(DType::Float32, {end - begin, columns})
-            : multiplier.transposed_product(
-                  factor.slice(0, begin, end - begin).slice(1, end, depth - end).swapaxes(0, 1),
-                  errors.slice(0, end, depth - end));
+        end == depth ? Tensor::zeros(DType::Float32, {end - begin, columns})
+                     : multiplier.transposed_product(
+                           factor.slice(0, begin, end - begin).slice(1, end, depth - end).swapaxes(0, 1),
+                           errors.slice(0, end, depth - end));
     constexpr int64_t kWidth = 128;
     parallel_for((columns + kWidth - 1) / kWidth, multiplier.threads(), [&, grid](int64_t strip) {
       const int64_t first = strip * kWidth;

@@ -21,8 +21,9 @@ Tensor choose_scales(const Tensor& weights, const Grid& grid, std::span<const fl
 Tensor round_to_nearest(const Tensor& weights, const Grid& grid, const Tensor& scales);
 
 /// Rounds the rows one after another, and moves the error of each into those that are still to come, so that
-/// it cancels on inputs with this Hessian [K, K]. That is GPTQ. `damping` is added to the diagonal, as a share
-/// of its mean: the more of it, the nearer the weights themselves stay. Without a Hessian, it rounds to nearest.
+/// it cancels on inputs with this Hessian [K, K]. That is GPTQ. `damping` is added to the diagonal, as a
+/// share of its mean: the more of it, the nearer the weights themselves stay. Without a Hessian, it rounds to
+/// nearest.
 Tensor round_with_feedback(const Tensor& weights, const Grid& grid, const Tensor& scales,
                            const Tensor& hessian, float damping, const Multiplier& multiplier);
 

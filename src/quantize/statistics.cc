@@ -194,7 +194,8 @@ std::map<Site, Moments> gather_moments(const onnx::ModelProto& model, const std:
 void choose_ranges(const onnx::ModelProto& model, const std::map<Site, Moments>& moments,
                    std::map<Site, Encoding>& encodings, const Job& job) {
   std::map<Site, Histogram> histograms;
-  for (const auto& [site, encoding] : encodings) histograms.try_emplace(site, moments.at(site), encoding.factors);
+  for (const auto& [site, encoding] : encodings)
+    histograms.try_emplace(site, moments.at(site), encoding.factors);
   observe(model, encodings, job, "samples binned",
           [&](const Site& site, const Tensor& rows) { histograms.at(site).add(rows); });
   for (auto& [site, encoding] : encodings) histograms.at(site).choose_range(encoding);

@@ -20,7 +20,8 @@ ByteWeights to_bytes(const Tensor& weights, int axis, int threads) {
   const Grid grid{-127, 127, depth};
   const Tensor scales = choose_scales(columns, grid, {}, threads);
   const Tensor codes = round_to_nearest(columns, grid, scales);
-  return {(axis == 0 ? codes.swapaxes(0, 1) : codes).reshape(weights.shape()).dense(), scales.reshape({channels})};
+  return {(axis == 0 ? codes.swapaxes(0, 1) : codes).reshape(weights.shape()).dense(),
+          scales.reshape({channels})};
 }
 
 /// Why float16 cannot hold these weights. Empty if it can.
@@ -43,8 +44,7 @@ std::string float16_objection(const Tensor& weights, const Tensor& halves) {
 }  // namespace
 
 bool Plan::rules_out(const Layer& layer) {
-  constexpr int64_t kFewestWeights = 1024;
-  if (layer.weights->size() < kFewestWeights) {
+  if (layer.is_small()) {
     leave(layer, "too small to gain");
     return true;
   }
@@ -64,8 +64,7 @@ std::string dequantized(Editor& editor, const std::string& hint, const Tensor& c
 Change int8_table(const Layer& table, int threads) {
   const auto apply = [table, bytes = to_bytes(table.load(), 0, threads)](Editor& editor) {
     const auto look_up = [&](const std::string& part, const Tensor& rows) {
-      const std::string key = str("{}{}_{}", table.stored, table.is_transposed ? "_transposed" : "", part);
-      const std::string stored = editor.once(key, [&] { return editor.store(key, rows); });
+      const std::string stored = editor.store(table.stored + "_" + part, rows);
       return editor.add(table.name + "/" + part, "Gather", {stored, table.input});
     };
     const std::string codes = look_up("codes", bytes.codes);
@@ -89,9 +88,7 @@ Plan plan_int8_weights(const Index& index, const Job& job) {
     }
     const int axis = layer.kind == Layer::Kind::Product ? 1 : 0;
     const auto apply = [layer, axis, bytes = to_bytes(layer.load(), axis, job.threads)](Editor& editor) {
-      const std::string shared = editor.node(layer.position).inputs[1];
-      const std::string weights =
-          editor.once(shared, [&] { return dequantized(editor, layer.stored, bytes.codes, bytes.scales, axis); });
+      const std::string weights = dequantized(editor, layer.stored, bytes.codes, bytes.scales, axis);
       editor.node(layer.position).inputs[1] = weights;
     };
     plan.changes.push_back({layer.name, apply});

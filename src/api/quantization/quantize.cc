@@ -29,8 +29,9 @@ bool is_quantized(const ir::Graph& graph) {
   ir::for_each_node(graph, [&](const ir::Graph& owner, const ir::Node& node) {
     const bool has_byte_weights = std::ranges::any_of(node.inputs, [&](ir::Value input) {
       const ir::Constant* constant = input ? owner[input].constant.get() : nullptr;
-      return constant != nullptr && constant->size() > ir::Constant::kSmall && bits_of(constant->dtype()) <= 8 &&
-             constant->dtype() != DType::Bool && constant->dtype() != DType::String;
+      return constant != nullptr && constant->size() > ir::Constant::kSmall &&
+             bits_of(constant->dtype()) <= 8 && constant->dtype() != DType::Bool &&
+             constant->dtype() != DType::String;
     });
     found = found || has_byte_weights || node.op.as<ops::PackedMatMul>() != nullptr ||
             node.op.as<ops::Dequantize>() != nullptr;
@@ -42,8 +43,8 @@ bool is_quantized(const ir::Graph& graph) {
 std::optional<DType> other_float_type(const ir::Graph& graph) {
   for (const ir::ValueInfo& value : graph.values) {
     const DType dtype = value.type.dtype;
-    if (value.constant && value.constant->size() > ir::Constant::kSmall && (is_half(dtype) || dtype == DType::Float64) &&
-        ir::is_weight(value))
+    if (value.constant && value.constant->size() > ir::Constant::kSmall &&
+        (is_half(dtype) || dtype == DType::Float64) && ir::is_weight(value))
       return dtype;
   }
   return std::nullopt;
@@ -57,13 +58,14 @@ void check_request(const Graph& graph, const std::filesystem::path& out, const Q
           "writing to {} would replace a file of the model; choose another name", quote(out.string()));
   }
   if (options.min_cosine) {
-    check(*options.min_cosine >= 0 && *options.min_cosine <= 1, "the least cosine must be from 0 to 1, not {}",
-          *options.min_cosine);
+    check(*options.min_cosine >= 0 && *options.min_cosine <= 1,
+          "the least cosine must be from 0 to 1, not {}", *options.min_cosine);
     check(options.samples.has_value(), "a least cosine needs samples to be measured on");
   }
   check(options.to == DType::Float32 || !is_quantized(graph.state().graph),
         "the model is already quantised; start from its float original");
-  check(options.to != DType::Float16 || !is_half(other_float_type(graph.state().written).value_or(DType::Float32)),
+  check(options.to != DType::Float16 ||
+            !is_half(other_float_type(graph.state().written).value_or(DType::Float32)),
         "the model's weights already have 16 bits");
 }
 
@@ -99,9 +101,11 @@ quantizer::Judge judge_for(const Graph& graph) {
     const Value& output = outputs[i];
     if (!is_float(output.dtype)) continue;
     judge.outputs.push_back(i);
-    if (judge.classes || output.sequence || output.optional || !output.shape || output.shape->size() < 2) continue;
+    if (judge.classes || output.sequence || output.optional || !output.shape || output.shape->size() < 2)
+      continue;
     const Dim& width = output.shape->back();
-    const bool has_rows_of_scores = output.shape->size() == 2 || output.name.find("logits") != std::string::npos;
+    const bool has_rows_of_scores =
+        output.shape->size() == 2 || output.name.find("logits") != std::string::npos;
     if (has_rows_of_scores && width.is_constant() && width.value() > 1) judge.classes = i;
   }
   if (judge.outputs.empty()) judge.outputs = results;
@@ -130,14 +134,17 @@ class Quantization {
     quantizer::Plan plan = make_plan(index);
 
     std::optional<quantizer::Fidelity> fidelity;
-    if (options_.samples) fidelity = guard_.enforce(model, plan, job_);
+    if (!guard_.held_out.empty()) fidelity = guard_.enforce(model, plan, job_);
     const onnx::ModelProto result = quantizer::with_changes(model, plan.changes);
-    const quantizer::Runner runner(result, job_.threads);
-    if (!guard_.held_out.empty()) {
-      if (!fidelity) fidelity = guard_.judge.measure(runner, guard_.held_out);
+    if (fidelity) {
+      const quantizer::Runner runner(result, job_.threads);
       report_.cosine = fidelity->cosine;
       report_.top1_agreement = fidelity->top1_agreement;
       report_.seconds_after = seconds_for([&] { runner.run(guard_.held_out[0].inputs); });
+      constexpr double kLeastGain = 1.1;
+      if (options_.to == DType::Int8 && options_.samples &&
+          *report_.seconds_before < kLeastGain * *report_.seconds_after)
+        note("On this CPU the result is hardly faster than the original.");
     }
     report_.bytes_before = graph_.file_size();
     report_.bytes_after = onnx::write_model(result, out);
@@ -151,10 +158,13 @@ class Quantization {
 
   void note(std::string sentence) { report_.notes.push_back(std::move(sentence)); }
 
-  Trial try_on(const Model& original, const Inputs& inputs) const {
+  /// `prefix` names the sample in messages.
+  Trial try_on(const Model& original, const Inputs& inputs, std::string_view prefix = "") const try {
     Trial trial{api::in_order(graph_.inputs(), inputs)};
     for (const Outputs::Entry& output : original.run(inputs)) trial.expected.push_back(output.second);
     return trial;
+  } catch (const InputError& error) {
+    throw InputError(str("{}{}", prefix, error.what()));
   }
 
   void run_original() {
@@ -172,18 +182,16 @@ class Quantization {
     // Those that are held out are spread over all, which may be sorted by kind.
     const size_t every = std::max(kEvery, samples.size() / kMostHeldOut);
     const size_t between_probes = std::max<size_t>(1, samples.size() / kMostProbes);
-    for (size_t i = 0; i < samples.size(); ++i) try {
-        Trial trial = try_on(original, samples[i]);
-        if (i % every == every - 1) {
-          guard_.held_out.push_back(std::move(trial));
-        } else {
-          job_.calibration.push_back(trial.inputs);
-          if (i >= guard_.probes.size() * between_probes) guard_.probes.push_back(std::move(trial));
-        }
-        job_.progress("samples run", i + 1, samples.size());
-      } catch (const InputError& error) {
-        throw InputError(str("sample {}: {}", i + 1, error.what()));
+    for (size_t i = 0; i < samples.size(); ++i) {
+      Trial trial = try_on(original, samples[i], str("sample {}: ", i + 1));
+      if (i % every == every - 1) {
+        guard_.held_out.push_back(std::move(trial));
+      } else {
+        job_.calibration.push_back(trial.inputs);
+        if (i >= guard_.probes.size() * between_probes) guard_.probes.push_back(std::move(trial));
       }
+      job_.progress("samples run", i + 1, samples.size());
+    }
     if (samples.size() < kFewestSamples) {
       throw InputError(str("too few samples: calibrating and checking takes at least {}, but there are {}",
                            kFewestSamples, samples.size()));
@@ -200,7 +208,10 @@ class Quantization {
     try {
       Inputs inputs = sample_inputs(graph_);
       guard_.held_out.push_back(try_on(original, inputs));
-      note("The figures are for one made-up input, and no bound was enforced. Give samples for that.");
+      guard_.probes = guard_.held_out;
+      note(
+          "The result was checked on one made-up input only. Give samples for figures that hold for real "
+          "ones.");
       return inputs;
     } catch (const InputError& error) {
       note(str("Nothing was measured, since the model refuses a made-up input: {}.", error.what()));
@@ -225,8 +236,8 @@ class Quantization {
     std::string detail = skips_bodies ? " outside an If or a Loop" : "";
     if (!plan.float_layers.empty())
       detail += str(" ({}: {})", quote(plan.float_layers[0].name), plan.float_layers[0].reason);
-    throw UnsupportedError(
-        str("nothing was written, since the model has no layer that would gain from {}{}", options_.to, detail));
+    throw UnsupportedError(str("nothing was written, since the model has no layer that would gain from {}{}",
+                               options_.to, detail));
   }
 
   const Graph& graph_;

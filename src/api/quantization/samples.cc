@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "api/inputs.h"
-#include "axil/samples.h"
+#include "api/session/carried.h"
+#include "api/state.h"
 #include "base/error.h"
 #include "quantize/layers.h"
 
@@ -28,42 +29,53 @@ int64_t stacked_count(const Graph& graph, const Inputs& inputs) {
   return count.value_or(1);
 }
 
-void add_empty_state(const Graph& graph, const StatePairs& pairs, Inputs& inputs) {
-  const Bindings sizes = sizes_of(graph.inputs(), inputs);
-  for (const auto& pair : pairs) {
-    const Value& input = *std::ranges::find(graph.inputs(), pair.second, &Value::name);
-    if (inputs.contains(input.name) || !input.shape) continue;
-    Shape shape;
-    for (const Dim& size : *input.shape) {
-      const Dim known = size.substitute(sizes);
-      shape.push_back(known.is_constant() ? known.value() : 0);
-    }
-    inputs.emplace(input.name, Tensor::zeros(input.dtype, shape));
+/// As a session starts.
+void add_empty_state(const Graph& graph, const std::vector<Carried>& state, Inputs& inputs) {
+  if (state.empty()) return;
+  std::vector<Datum> ordered;
+  for (const Value& input : graph.inputs())
+    ordered.push_back(inputs.contains(input.name) ? inputs.at(input.name) : Datum());
+  const InitialShapes shapes(graph.state().graph, ordered, 1);
+  for (const Carried& carried : state) {
+    const Value& input = graph.inputs()[carried.input];
+    if (!inputs.contains(input.name))
+      inputs.emplace(input.name, Tensor::zeros(input.dtype, shapes.of(carried)));
   }
+}
+
+/// `first` is the number that the batch's first sample has in messages.
+std::vector<Inputs> cut_batch(const Graph& graph, const Inputs& batch, const std::vector<Carried>& state,
+                              size_t first) {
+  std::vector<Inputs> samples;
+  try {
+    const Inputs inputs = arranged(graph.inputs(), batch);
+    const int64_t count = stacked_count(graph, inputs);
+    for (int64_t row = 0; row < count; ++row) {
+      Inputs sample;
+      for (const auto& [name, datum] : inputs) {
+        const Datum part = count == 1 ? datum : datum.tensor().slice(0, row, 1);
+        const bool holds_floats = part.is_tensor() && is_float(part.tensor().dtype());
+        check(!holds_floats || quantizer::is_all_finite(part.tensor()), "input {} holds NaN or an infinity",
+              quote(name));
+        sample.emplace(name, part);
+      }
+      add_empty_state(graph, state, sample);
+      samples.push_back(std::move(sample));
+    }
+  } catch (const Error& error) {
+    rethrow_as(ErrorKind::Input,
+               Error(str("sample {}: {}", first + samples.size(), error.what()), error.kind()));
+  }
+  return samples;
 }
 
 }  // namespace
 
 std::vector<Inputs> single_samples(const Graph& graph, const std::vector<Inputs>& given) {
-  const StatePairs pairs = graph.state_pairs();
+  const std::vector<Carried> state = describe_carried(graph.state().graph, graph.state_pairs());
   std::vector<Inputs> samples;
-  for (const Inputs& batch : given) try {
-      const Inputs inputs = arranged(graph.inputs(), batch);
-      const int64_t count = stacked_count(graph, inputs);
-      for (int64_t row = 0; row < count; ++row) {
-        Inputs sample;
-        for (const auto& [name, datum] : inputs) {
-          const Datum part = count == 1 ? datum : datum.tensor().slice(0, row, 1);
-          check(!part.is_tensor() || !is_float(part.tensor().dtype()) || quantizer::is_all_finite(part.tensor()),
-                "input {} holds NaN or an infinity", quote(name));
-          sample.emplace(name, part);
-        }
-        add_empty_state(graph, pairs, sample);
-        samples.push_back(std::move(sample));
-      }
-    } catch (const Error& error) {
-      rethrow_as(ErrorKind::Input, Error(str("sample {}: {}", samples.size() + 1, error.what()), error.kind()));
-    }
+  for (const Inputs& batch : given)
+    std::ranges::move(cut_batch(graph, batch, state, samples.size() + 1), std::back_inserter(samples));
   return samples;
 }
 

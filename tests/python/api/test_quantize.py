@@ -224,3 +224,47 @@ def test_neither_the_source_nor_a_quantised_model_is_touched(out, to):
     with pytest.raises(axil.InputError, match="would replace"):
         axil.quantize(out, out, "float32")
     assert out.read_bytes() == before
+
+
+@pytest.mark.parametrize("to", ["int8", "int4"])
+def test_weights_that_layers_share_are_stored_once(out, to):
+    nodes = "a = MatMul(x, w) b = Tanh(a) c = MatMul(b, w) d = Tanh(c) y = MatMul(d, w)"
+    model = parsed("(float[N, 128] x)", nodes, {"w": gaussian(1, 128, 128) / 12})
+    report = axil.quantize(model, out, to, gaussian(2, 32, 128))
+    assert report.narrowed_layers == 3
+    assert sum(array.size > 4096 for array in stored(out)) == 1
+
+
+def sandwich(middle, groups):
+    nodes = f"""a = Conv(x, u) b = Conv<group={groups}>(a, w) c = Relu(b) d = Conv(c, v)
+                y = GlobalAveragePool(d)"""
+    weights = {"u": gaussian(1, 32, 32, 1, 1), "w": middle, "v": gaussian(2, 32, 32, 1, 1)}
+    return parsed("(float[N, 32, 6, 6] x)", nodes, weights)
+
+
+def test_a_depthwise_convolution_between_bytes_is_quantised(out):
+    model = sandwich(gaussian(3, 32, 1, 3, 3), 32)
+    report = axil.quantize(model, out, samples=1 + gaussian(4, 32, 32, 6, 6))
+    assert report.narrowed_layers == fused_operators(out)["QLinearConv"] == 3
+    assert error(model, out, {"x": 1 + gaussian(5, 4, 32, 6, 6)}) < 1e-3
+
+
+def test_a_convolution_left_in_float_stays_so_in_onnx_runtime(out):
+    weights = gaussian(3, 32, 32, 1, 1)
+    weights[0, 0] = -np.inf  # rules it out
+    nodes = "a = Conv(x, u) b = Conv(a, w) c = Relu(b) y = Conv(c, u)"
+    model = parsed("(float[N, 32, 6, 6] x)", nodes, {"u": np.abs(gaussian(1, 32, 32, 1, 1)), "w": weights})
+    report = axil.quantize(model, out, samples=np.abs(gaussian(4, 32, 32, 6, 6)))
+    assert (report.narrowed_layers, len(report.float_layers)) == (2, 1)
+    assert fused_operators(out)["QLinearConv"] == 1  # The last gives floats.
+
+
+def test_without_samples_the_guard_uses_a_made_up_input(out):
+    # The outputs come from the small weights, which the one large row would round to 0.
+    fragile = gaussian(1, 64, 64)
+    fragile[0] = 1e4
+    mask = np.float32(np.arange(64) > 0)
+    nodes = "a = Mul(x, mask) b = Tanh(a) c = MatMul(b, fragile) d = Tanh(c) y = MatMul(d, w)"
+    model = parsed("(float[N, 64] x)", nodes, {"mask": mask, "fragile": fragile, "w": gaussian(2, 64, 64)})
+    assert len(axil.quantize(model, out).float_layers) == 1
+    assert error(model, out, {"x": gaussian(3, 8, 64)}) < 1e-3
