@@ -144,14 +144,17 @@ std::string as_bytes(Editor& editor, const Index& index, const Site& site, const
   return editor.once(str("{} {}", site.second, tensor), [&] {
     const bool is_for_all = site.second == 1 && index.producer(tensor) && !index.is_output(tensor);
     std::string result = is_for_all ? tensor : editor.fresh(tensor + "_rounded");
-    add_round_trip(editor, is_for_all ? editor.detach(tensor) : tensor, result, encoding);
+    std::string source = is_for_all ? editor.detach(tensor) : tensor;
+    // With a zero point of 0, quantising is a ReLU too.
+    const NodeProto* maker = is_for_all ? &index.node(*index.producer(tensor)) : nullptr;
+    if (maker != nullptr && is_op(*maker, "Relu") && encoding.zero == 0) source = maker->inputs[0];
+    add_round_trip(editor, source, result, encoding);
     return result;
   });
 }
 
 /// In units of the sums, as fused kernels add it.
-std::string integer_bias(Editor& editor, const std::string& hint, const RoundedLayer& rounded,
-                         float input_scale) {
+std::string integer_bias(Editor& editor, const Layer& layer, const RoundedLayer& rounded, float input_scale) {
   std::vector<float> units = rounded.scales.to_vector<float>();
   std::vector<double> sums = rounded.bias.to_vector<double>();
   for (size_t n = 0; n < units.size(); ++n) {
@@ -159,7 +162,8 @@ std::string integer_bias(Editor& editor, const std::string& hint, const RoundedL
     sums[n] = std::round(sums[n] / units[n]);
   }
   const Shape& shape = rounded.bias.shape();
-  return dequantized(editor, hint, Tensor::of(shape, sums, DType::Int32), Tensor::of(shape, units), 0);
+  return dequantized(editor, layer, layer.name + "_bias", Tensor::of(shape, sums, DType::Int32),
+                     Tensor::of(shape, units), 0);
 }
 
 Change int8_layer(const Index& index, const Layer& layer, const Moments& moments,
@@ -176,8 +180,8 @@ Change int8_layer(const Index& index, const Layer& layer, const Moments& moments
 
   const auto apply = [=, &index](Editor& editor) {
     onnx::Names inputs{as_bytes(editor, index, input_site(layer), input),
-                       dequantized(editor, layer.stored, rounded.codes, rounded.scales, filter_axis)};
-    const std::string corrected = integer_bias(editor, layer.name + "_bias", rounded, input.scale);
+                       dequantized(editor, layer, layer.stored, rounded.codes, rounded.scales, filter_axis)};
+    const std::string corrected = integer_bias(editor, layer, rounded, input.scale);
     if (is_convolution(layer)) {
       inputs.push_back(corrected);
     } else if (bias) {

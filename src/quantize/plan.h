@@ -33,8 +33,9 @@ Plan plan_float16(const Index& index);
 /// An embedding table as int8, with a scale for each row. Only the rows that are looked up are widened.
 Change int8_table(const Layer& table, int threads);
 
-/// Adds a DequantizeLinear with a scale for each position of `axis`, and returns the name of its result.
-std::string dequantized(Editor& editor, const std::string& hint, const Tensor& codes, const Tensor& scales,
-                        int axis);
+/// Adds a DequantizeLinear, named after the layer, with a scale for each position of `axis`, and returns the
+/// name of its result.
+std::string dequantized(Editor& editor, const Layer& layer, const std::string& hint, const Tensor& codes,
+                        const Tensor& scales, int axis);
 
 }  // namespace axil::quantizer

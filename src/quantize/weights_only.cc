@@ -53,9 +53,9 @@ bool Plan::rules_out(const Layer& layer) {
   return true;
 }
 
-std::string dequantized(Editor& editor, const std::string& hint, const Tensor& codes, const Tensor& scales,
-                        int axis) {
-  return editor.add(hint + "_dequantized", "DequantizeLinear",
+std::string dequantized(Editor& editor, const Layer& layer, const std::string& hint, const Tensor& codes,
+                        const Tensor& scales, int axis) {
+  return editor.add(layer.name + "_dequantized", "DequantizeLinear",
                     {editor.store(hint + "_quantized", codes), editor.store(hint + "_scale", scales),
                      editor.store(hint + "_zero", Tensor::zeros(codes.dtype(), scales.shape()))},
                     {{"axis", axis}});
@@ -88,7 +88,7 @@ Plan plan_int8_weights(const Index& index, const Job& job) {
     }
     const int axis = layer.kind == Layer::Kind::Product ? 1 : 0;
     const auto apply = [layer, axis, bytes = to_bytes(layer.load(), axis, job.threads)](Editor& editor) {
-      const std::string weights = dequantized(editor, layer.stored, bytes.codes, bytes.scales, axis);
+      const std::string weights = dequantized(editor, layer, layer.stored, bytes.codes, bytes.scales, axis);
       editor.node(layer.position).inputs[1] = weights;
     };
     plan.changes.push_back({layer.name, apply});

@@ -112,6 +112,12 @@ quantizer::Judge judge_for(const Graph& graph) {
   return judge;
 }
 
+double default_min_cosine(const QuantizeOptions& options) {
+  if (options.to != DType::Int4) return 0.99;
+  // On made-up tokens even a sound 4-bit model strays far, so only a broken one can be told.
+  return options.samples ? 0.95 : 0.5;
+}
+
 /// One call of quantize().
 class Quantization {
  public:
@@ -120,7 +126,7 @@ class Quantization {
         options_(options),
         job_{.threads = api::thread_count(options.threads), .progress = options.progress},
         guard_{.judge = judge_for(graph),
-               .min_cosine = options.min_cosine.value_or(options.to == DType::Int4 ? 0.95 : 0.99)} {
+               .min_cosine = options.min_cosine.value_or(default_min_cosine(options))} {
     if (!job_.progress) job_.progress = [](std::string_view, size_t, size_t) {};
   }
 
