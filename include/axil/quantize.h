@@ -40,7 +40,8 @@ struct QuantizeReport {
   /// The median time of a run on one sample. Nothing without samples, if no input could be made up.
   std::optional<double> seconds_before;
   std::optional<double> seconds_after;
-  /// For the worst output, the mean over the held-out samples. Without samples, it is for a made-up input.
+  /// For the worst output, the mean over the held-out samples. Without samples, it is for a made-up input,
+  /// or missing for Int4.
   std::optional<double> cosine;
   /// The share of rows of class scores whose best class stays the same, if the model has such an output.
   std::optional<double> top1_agreement;

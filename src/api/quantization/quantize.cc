@@ -112,12 +112,6 @@ quantizer::Judge judge_for(const Graph& graph) {
   return judge;
 }
 
-double default_min_cosine(const QuantizeOptions& options) {
-  if (options.to != DType::Int4) return 0.99;
-  // On made-up tokens even a sound 4-bit model strays far, so only a broken one can be told.
-  return options.samples ? 0.95 : 0.5;
-}
-
 /// One call of quantize().
 class Quantization {
  public:
@@ -126,7 +120,7 @@ class Quantization {
         options_(options),
         job_{.threads = api::thread_count(options.threads), .progress = options.progress},
         guard_{.judge = judge_for(graph),
-               .min_cosine = options.min_cosine.value_or(default_min_cosine(options))} {
+               .min_cosine = options.min_cosine.value_or(options.to == DType::Int4 ? 0.95 : 0.99)} {
     if (!job_.progress) job_.progress = [](std::string_view, size_t, size_t) {};
   }
 
@@ -140,12 +134,14 @@ class Quantization {
     quantizer::Plan plan = make_plan(index);
 
     std::optional<quantizer::Fidelity> fidelity;
-    if (!guard_.held_out.empty()) fidelity = guard_.enforce(model, plan, job_);
+    if (!guard_.probes.empty()) fidelity = guard_.enforce(model, plan, job_);
     const onnx::ModelProto result = quantizer::with_changes(model, plan.changes);
     if (fidelity) {
-      const quantizer::Runner runner(result, job_.threads);
       report_.cosine = fidelity->cosine;
       report_.top1_agreement = fidelity->top1_agreement;
+    }
+    if (!guard_.held_out.empty()) {
+      const quantizer::Runner runner(result, job_.threads);
       report_.seconds_after = seconds_for([&] { runner.run(guard_.held_out[0].inputs); });
       constexpr double kLeastGain = 1.1;
       if (options_.to == DType::Int8 && options_.samples &&
@@ -210,10 +206,13 @@ class Quantization {
   std::optional<Inputs> make_up_sample(const Model& original) {
     if (options_.to == DType::Int8)
       note("Without samples only the weights are quantised, which makes the file smaller but hardly faster.");
-    if (options_.to == DType::Int4) note("Without samples each weight is rounded alone, which loses more.");
+    if (options_.to == DType::Int4)
+      note("Without samples each weight is rounded alone, which loses more, and the loss is not measured.");
     try {
       Inputs inputs = sample_inputs(graph_);
       guard_.held_out.push_back(try_on(original, inputs));
+      // On made-up tokens even a sound 4-bit model strays far, so they serve only to time it.
+      if (options_.to == DType::Int4) return inputs;
       guard_.probes = guard_.held_out;
       note(
           "The result was checked on one made-up input only. Give samples for figures that hold for real "
