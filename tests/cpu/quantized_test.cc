@@ -153,6 +153,20 @@ TEST(Pointwise, RoundsHalvesToEven) {
   });
 }
 
+TEST(IntegerGemm, NeverSaturatesWithTheByteInstruction) {
+  for (const int reach : {64, 65}) {
+    expect_like_plain({6, "IntegerGemm", 0}, [&](Sketch& s) {
+      const int64_t depth = s.awkward_size(100);
+      const Tensor weights = s.evenly({depth, s.awkward_size(70)}, -reach, reach, DType::Int8);
+      const Tensor extreme = Tensor::scalar(s.one_of({-reach, reach}), DType::Int8);
+      weights.slice(1, 0, 1).copy_from(extreme.broadcast_to({depth, 1}));
+      const Tensor x = s.evenly({s.awkward_size(20), depth}, 0, UINT8_MAX, DType::UInt8);
+      std::fill_n(x.data<uint8_t>(), depth, UINT8_MAX);
+      return s.b.add(MatMul{}, {s.input(x), s.b.constant(weights), scalar(s.b, 7, DType::UInt8)});
+    });
+  }
+}
+
 TEST(BlockQuantizedGemm, TakesAnyBitsAndZeroPoints) {
   expect_like_plain({50, "BlockQuantizedGemm"}, [](Sketch& s) {
     const PackedMatMul op{s.one_of({2, 4, 4, 8}), s.one_of({16, 32, 256})};

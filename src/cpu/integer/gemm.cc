@@ -48,10 +48,22 @@ bool centre_in_int8(const Rewriter& r, ir::Value weights, ir::Value zeros) {
          std::ranges::all_of(r.load(zeros).to_vector<int>(), [&](int zero) { return zero == middle; });
 }
 
+/// Whether the CPU's instruction for bytes gives exact sums with these weights.
+bool suits_byte_instruction(const Rewriter& r, ir::Value weights, ir::Value zeros) {
+  const int limit = kernels::byte_weight_limit();
+  if (limit == 0 || !centre_in_int8(r, weights, zeros)) return false;
+  if (limit > INT8_MAX) return true;
+  if (!r.is_constant(weights)) return false;
+  const Tensor loaded = r.load(weights);
+  const uint8_t flip = is_signed(loaded.dtype()) ? 0 : 0x80;
+  return std::all_of(bytes_of(loaded), bytes_of(loaded) + loaded.size(),
+                     [&](uint8_t byte) { return std::abs(static_cast<int8_t>(byte ^ flip)) <= limit; });
+}
+
 /// The weights are [groups, filters, channels, taps], and have one zero point or one for each filter.
 ir::Value add_product(Rewriter& r, IntegerGemm op, ir::Value x, ir::Value x_zero, ir::Value weights,
                       ir::Value zeros, ir::Value bias) {
-  if (kernels::has_byte_dot_product() && centre_in_int8(r, weights, zeros)) op.weights = {DType::Int8};
+  if (suits_byte_instruction(r, weights, zeros)) op.weights = {DType::Int8};
   if (zeros) zeros = as_columns(r, cast(r, zeros, DType::Int32), op.shape.back());
   ir::Values inputs(IntegerGemm::kInputs);
   inputs[kData] = x;

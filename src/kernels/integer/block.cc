@@ -25,7 +25,17 @@ struct Sums {
   int32_t rows[kRowsAtOnce][kPanelWidth];
 };
 
-template <Word kWord, int kRows, int kVectors>
+enum class Instruction : uint8_t { HalfPairs, ByteQuads, BytePairs };
+
+template <Instruction kInstruction>
+HWY_INLINE Words add_products(Words sum, Words a, Words b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  if constexpr (kInstruction == Instruction::BytePairs) return add_halves(sum, byte_pairs(a, b));
+#endif
+  return kInstruction == Instruction::HalfPairs ? add_pairs(sum, a, b) : add_quads(sum, a, b);
+}
+
+template <Instruction kInstruction, int kRows, int kVectors>
 HWY_INLINE void accumulate(Words (&sums)[kRows][kVectors], const char* const (&a)[kRows], int64_t k,
                            const int32_t* b) {
   Words weights[kVectors];
@@ -33,15 +43,14 @@ HWY_INLINE void accumulate(Words (&sums)[kRows][kVectors], const char* const (&a
   AXIL_UNROLL for (int r = 0; r < kRows; ++r) {
     int32_t word = 0;
     std::memcpy(&word, a[r] + k * sizeof word, sizeof word);
+    if constexpr (kQuadsAreSigned && kInstruction == Instruction::ByteQuads) word ^= ~0x7F7F7F7F;
     const Words x = hn::Set(kInts, word);
-    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] =
-          kWord == Word::S16S16 ? add_pairs(sums[r][v], x, weights[v]) : add_quads(sums[r][v], x, weights[v]);
-    }
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] =
+        add_products<kInstruction>(sums[r][v], x, weights[v]);
   }
 }
 
-template <Word kWord, int kRows, int kVectors>
+template <Instruction kInstruction, int kRows, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t row, const int32_t* start,
                                             int32_t* to, Lookahead& shared_lookahead) {
   Words sums[kRows][kVectors];
@@ -56,13 +65,13 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t r
   for (int64_t k : block.steps) {
     const int64_t end = k + block.length;
     if (block.length % 2 != 0) {
-      accumulate<kWord>(sums, a, k++, b);
+      accumulate<kInstruction>(sums, a, k++, b);
       b += kPanelWidth;
     }
     for (; k < end; k += 2, b += 2 * kPanelWidth) {
       lookahead.advance();
-      accumulate<kWord>(sums, a, k, b);
-      accumulate<kWord>(sums, a, k + 1, b + kPanelWidth);
+      accumulate<kInstruction>(sums, a, k, b);
+      accumulate<kInstruction>(sums, a, k + 1, b + kPanelWidth);
     }
   }
   shared_lookahead = lookahead;
@@ -73,9 +82,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t r
 }
 
 /// By height, for half a panel and for a whole one.
-template <Word kWord, int... kIndex>
+template <Instruction kInstruction, int... kIndex>
 constexpr auto tile_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
-  return std::array{multiply_tile<kWord, kIndex / 2 + 1, (kIndex % 2 + 1) * kPanelVectors / 2>...};
+  return std::array{multiply_tile<kInstruction, kIndex / 2 + 1, (kIndex % 2 + 1) * kPanelVectors / 2>...};
 }
 
 /// Calls `put(y, row, column, count)` with each vector of sums, as far as a clip of the activation.
@@ -148,12 +157,26 @@ HWY_INLINE void prefetch_row(const IntegerOutput& out, int64_t row) {
   }
 }
 
+template <Instruction kInstruction>
+constexpr auto kTileKernels = tile_kernels<kInstruction>(std::make_integer_sequence<int, 2 * kTileRows>());
+
+auto kernels_for(Word word) {
+  if (word == Word::S16S16) return kTileKernels<Instruction::HalfPairs>.data();
+  constexpr Instruction kBest = kMayHaveQuads ? Instruction::ByteQuads : Instruction::BytePairs;
+  constexpr Instruction kBaseline = kHasBytePairs ? Instruction::BytePairs : Instruction::ByteQuads;
+  if (has_quads()) return kTileKernels<kBest>.data();
+  return kTileKernels<kBaseline>.data();
+}
+
+int get_byte_weight_limit() {
+  constexpr int kLimitOfPairs = INT16_MAX / (2 * UINT8_MAX);
+  if (has_quads()) return -INT8_MIN;
+  return kHasBytePairs ? kLimitOfPairs : 0;
+}
+
 void multiply_words(const IntegerBlock& block, const IntegerOutput& output) {
-  constexpr auto kIndices = std::make_integer_sequence<int, 2 * kTileRows>();
-  static constexpr auto kPairs = tile_kernels<Word::S16S16>(kIndices);
-  static constexpr auto kQuads = tile_kernels<Word::U8S8>(kIndices);
-  const auto* kernels =
-      (block.word == Word::S16S16 ? kPairs : kQuads).data() + (block.columns > kPanelWidth / 2 ? 1 : 0);
+  const auto* kernels = kernels_for(block.word) + (block.columns > kPanelWidth / 2 ? 1 : 0);
+  const int zero = block.zero + (kQuadsAreSigned && block.word == Word::U8S8 ? INT8_MIN : 0);
 
   Sums sums;
   const int32_t* column_sums = block.b + std::ssize(block.steps) * block.length * kPanelWidth;
@@ -161,7 +184,7 @@ void multiply_words(const IntegerBlock& block, const IntegerOutput& output) {
   if (output.integer_bias != nullptr)
     std::copy_n(output.integer_bias + block.first_column, block.columns, sums.start);
   for (int64_t i = 0; i < kPanelWidth; i += kLanes) {
-    const Words excess = hn::Mul(hn::Set(kInts, block.zero), hn::LoadU(kInts, column_sums + i));
+    const Words excess = hn::Mul(hn::Set(kInts, zero), hn::LoadU(kInts, column_sums + i));
     hn::StoreU(hn::Sub(hn::LoadU(kInts, sums.start + i), excess), kInts, sums.start + i);
   }
 
@@ -213,11 +236,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace axil::kernels {
 
-HWY_EXPORT(has_quads);
+HWY_EXPORT(get_byte_weight_limit);
 HWY_EXPORT(spread);
 HWY_EXPORT(multiply_words);
 
-bool has_byte_dot_product() { return HWY_DYNAMIC_DISPATCH(has_quads)(); }
+int byte_weight_limit() { return HWY_DYNAMIC_DISPATCH(get_byte_weight_limit)(); }
 
 void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero,
                        void* words) {

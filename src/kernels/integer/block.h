@@ -14,12 +14,13 @@ namespace axil::kernels {
 
 /// The value is the number of elements.
 enum class Word : uint8_t {
-  S16S16 = 2,  ///< int16 by int16. The byte instruction of AVX2 would saturate.
+  S16S16 = 2,  ///< int16 by int16, for any weights.
   U8S8 = 4,    ///< uint8 of A by int8 of B.
 };
 
-/// Whether the CPU multiplies U8S8 faster than S16S16, as with VNNI.
-bool has_byte_dot_product();
+/// The largest magnitude of weights that this CPU multiplies exactly as U8S8, which is faster: 128 with a dot
+/// product such as VNNI's, 64 where pairs are summed in 16 bits, and otherwise 0.
+int byte_weight_limit();
 
 /// A's words from its bytes q: (q ^ flip) - zero for S16S16, and q ^ flip for U8S8.
 void spread_into_words(Word word, const uint8_t* quantized, int64_t count, uint8_t flip, int zero,

@@ -5,10 +5,6 @@
 
 #include "base/watch.h"
 
-#if defined(__aarch64__)
-#include <sys/auxv.h>
-#endif
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/integer/block_weights.cc"
 #include <hwy/foreach_target.h>
@@ -28,26 +24,14 @@ constexpr int kBlockRows = kTileRows * kPanelVectors / kBlockVectors;
 // The ways to add up four products of a weight and an element of A. With kIsSigned, 8-bit weights come less
 // 128.
 
-struct UnsignedQuads {
-  static constexpr bool kIsSigned = false;
+struct Quads {
+  static constexpr bool kIsSigned = kQuadsAreSigned;
 
   static HWY_INLINE Words add(Words sum, Words weights, Words a) { return add_quads(sum, weights, a); }
   static HWY_INLINE Words total(Words sum) { return sum; }
 };
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-#if HWY_TARGET <= HWY_AVX3
-HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm512_maddubs_epi16(u8.raw, s8.raw)}; }
-#elif HWY_TARGET == HWY_AVX2
-HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm256_maddubs_epi16(u8.raw, s8.raw)}; }
-#else
-HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm_maddubs_epi16(u8.raw, s8.raw)}; }
-#endif
-
-HWY_INLINE Words add_halves(Words sum, Words halves) {
-  return add_pairs(sum, halves, hn::Set(kInts, 0x10001));
-}
-
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
 /// A group's products with 4-bit weights fit 16 bits: 16 * 15 * 127.
 struct NibblePairs {
   static constexpr bool kIsSigned = false;
@@ -74,25 +58,10 @@ struct BytePairs {
   static HWY_INLINE Words total(Words sum) { return sum; }
 };
 
-bool has_fast_dot() { return has_quads(); }
-using FastDot = UnsignedQuads;
 template <int kBits>
 using BaselineDot = std::conditional_t<kBits == 4, NibblePairs, BytePairs>;
 
-#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
-struct SignedQuads {
-  static constexpr bool kIsSigned = true;
-
-  // Highway has no target with this instruction.
-  static HWY_INLINE Words add(Words sum, Words weights, Words a) {
-    asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
-        : "+w"(sum.raw)
-        : "w"(weights.raw), "w"(a.raw));
-    return sum;
-  }
-  static HWY_INLINE Words total(Words sum) { return sum; }
-};
-
+#elif HWY_TARGET == HWY_NEON
 /// No pair overflows 16 bits: 2 * 128 * 127.
 struct SignedPairs {
   static constexpr bool kIsSigned = true;
@@ -106,16 +75,12 @@ struct SignedPairs {
   static HWY_INLINE Words total(Words sum) { return sum; }
 };
 
-bool has_fast_dot() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
-using FastDot = SignedQuads;
 template <int kBits>
 using BaselineDot = SignedPairs;
 
 #else
-bool has_fast_dot() { return true; }
-using FastDot = UnsignedQuads;
 template <int kBits>
-using BaselineDot = UnsignedQuads;
+using BaselineDot = Quads;
 #endif
 
 /// How much less than its code a weight is when it is multiplied.
@@ -124,7 +89,8 @@ constexpr float kExcess = Dot::kIsSigned && kBits == 8 ? 128 : 0;
 
 float excess_of(const BlockFormat& format) {
   if (format.bits != 8) return 0;
-  return has_fast_dot() ? kExcess<FastDot, 8> : kExcess<BaselineDot<8>, 8>;
+  if (has_quads()) return kExcess<Quads, 8>;
+  return kExcess<BaselineDot<8>, 8>;
 }
 
 HWY_FLATTEN void round_groups(const BlockFormat& format, const float* x, int64_t rows, int64_t depth,
@@ -262,8 +228,9 @@ void multiply_rows(const BlockProduct& product, BlockTile tile) {
 }
 
 auto rows_kernel(int bits) {
-  static const bool kIsFast = has_fast_dot();
-  if (kIsFast) return bits == 4 ? multiply_rows<FastDot, 4> : multiply_rows<FastDot, 8>;
+  if constexpr (kMayHaveQuads) {
+    if (has_quads()) return bits == 4 ? multiply_rows<Quads, 4> : multiply_rows<Quads, 8>;
+  }
   return bits == 4 ? multiply_rows<BaselineDot<4>, 4> : multiply_rows<BaselineDot<8>, 8>;
 }
 

@@ -6,6 +6,10 @@
 #define AXIL_KERNELS_DOT_INL_H
 #endif
 
+#if defined(__aarch64__)
+#include <sys/auxv.h>
+#endif
+
 #include "kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,6 +23,12 @@ HWY_INLINE Words signed_part(Words words, int above) {
   return hn::ShiftRight<32 - kBits>(hn::ShiftLeftSame(words, above));
 }
 
+/// add_quads() multiplies uint8 by int8, but on NEON int8 by int8.
+inline constexpr bool kQuadsAreSigned = HWY_TARGET == HWY_NEON;
+/// Whether any CPU that gets this target has add_quads() as one instruction, or nothing better.
+inline constexpr bool kMayHaveQuads = HWY_TARGET != HWY_SSE4;
+inline constexpr bool kHasBytePairs = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
+
 // Highway has no dot product of bytes, and its target for VNNI asks for more than Ice Lake has.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
 inline bool has_quads() { return __builtin_cpu_supports("avx512vnni") != 0; }
@@ -30,6 +40,14 @@ HWY_INLINE Words add_quads(Words sum, Words a, Words b) {
 inline bool has_quads() { return __builtin_cpu_supports("avxvnni") != 0; }
 HWY_INLINE Words add_quads(Words sum, Words a, Words b) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  return sum;
+}
+#elif HWY_TARGET == HWY_NEON
+inline bool has_quads() { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+HWY_INLINE Words add_quads(Words sum, Words a, Words b) {
+  asm(".arch armv8.2-a+crypto+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+      : "+w"(sum.raw)
+      : "w"(a.raw), "w"(b.raw));
   return sum;
 }
 #else
@@ -63,6 +81,21 @@ HWY_INLINE Words add_pairs(Words sum, Words a, Words b) {
 #endif
 #endif
 }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+// Two sums of 16 bits in each word, which saturate.
+#if HWY_TARGET <= HWY_AVX3
+HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm512_maddubs_epi16(u8.raw, s8.raw)}; }
+#elif HWY_TARGET == HWY_AVX2
+HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm256_maddubs_epi16(u8.raw, s8.raw)}; }
+#else
+HWY_INLINE Words byte_pairs(Words u8, Words s8) { return {_mm_maddubs_epi16(u8.raw, s8.raw)}; }
+#endif
+
+HWY_INLINE Words add_halves(Words sum, Words halves) {
+  return add_pairs(sum, halves, hn::Set(kInts, 0x10001));
+}
+#endif
 
 }  // namespace axil::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
