@@ -45,11 +45,12 @@ void search_scales(const float* w, int64_t stride, int64_t width, Grid grid, con
     std::ranges::fill(errors, 0);
     for (int64_t k = 0; k < grid.block; ++k) {
       const float* row = w + k * stride;
-      const float weight = (importance != nullptr ? importance[k] : 1) / (stretch * stretch);
+      const float of_row = (importance != nullptr ? importance[k] : 0) / (stretch * stretch);
+      const float of_size = (importance != nullptr ? 0.0F : 1.0F) / std::pow(stretch, 4.0F);
       for (int64_t n = 0; n < width; ++n) {
         const float exact = row[n] * stretch / units[n];
         const float error = exact - nearest_code(exact, grid);
-        errors[n] += weight * error * error;
+        errors[n] += (of_row + of_size * exact * exact) * error * error;
       }
     }
     for (int64_t n = 0; n < width; ++n) {

@@ -14,7 +14,7 @@ struct Grid {
 };
 
 /// The scales [K / block, N] of least squared error, in which row k counts `importance[k]` times. Without
-/// `importance`, all count alike.
+/// `importance`, each weight counts as its square, since the large ones tend to matter most.
 Tensor choose_scales(const Tensor& weights, const Grid& grid, std::span<const float> importance, int threads);
 
 /// The nearest codes, as int8 [K, N].
