@@ -9,9 +9,10 @@ namespace axil::quantizer {
 namespace {
 
 constexpr Grid kNibbles{-8, 7, 32};
-constexpr float kNibbleDamping = 0.05F;
+/// A few thousand tokens tell little of a Hessian with as many rows, so it is not followed too closely.
+constexpr float kNibbleDamping = 0.2F;
 /// Weights that are also an embedding table are read as they are, so they must stay near their own values.
-constexpr float kTiedDamping = 0.3F;
+constexpr float kTiedDamping = 1;
 
 /// Codes [K, N] as uint8 [N, blocks, bytes], two to a byte.
 Tensor packed_nibbles(const Tensor& codes) {
