@@ -13,6 +13,8 @@ add_executable(axil_cli ${sources})
 axil_unity_build(axil_cli)
 set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
+# CLI11 is large, and runs once.
+set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(axil_cli PRIVATE axil_for_front_ends axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs
                                        "${CSV_LIBRARY}" nlohmann_json::nlohmann_json)

@@ -16,7 +16,7 @@ axil_module(formats/mxnet SMALL USES ops arrays)
 axil_module(formats/nd4j SMALL USES ops arrays LINKS nlohmann_json::nlohmann_json)
 axil_module(report SMALL USES runtime kernels LINKS nlohmann_json::nlohmann_json)
 axil_module(quantize SMALL USES formats/onnx runtime)
-axil_module(api USES arrays formats/mxnet formats/nd4j formats/onnx quantize report)
+axil_module(api SMALL USES arrays formats/mxnet formats/nd4j formats/onnx quantize report)
 
 # The whole library, with only the public headers and those of base in sight.
 add_library(axil_for_front_ends INTERFACE)

@@ -2,6 +2,9 @@
 # The tests of concurrency stand apart, to be run under ThreadSanitizer.
 
 find_package(GTest REQUIRED)
+if(AXIL_SANITIZE)
+  add_compile_definitions(AXIL_SANITIZED)
+endif()
 
 function(axil_tests folder)
   string(REPLACE "/" "_" name "${folder}")

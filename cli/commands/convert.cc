@@ -34,6 +34,7 @@ class Convert : public Command {
                      [this](const std::string& text) { save_.opset = parse_integer(text, 1); });
     arguments.flag("--no-simplify", "Make no rewrites", no_simplify_);
     arguments.flag("--float32", "Write float32 wherever the model has float64", save_.float32);
+    arguments.flag("--standard", "Spell out fused and quantised operators too", save_.standard);
     arguments.flag("--no-check", "Do not run the result, unless it replaces the model", no_check_);
     check_.declare(arguments);
     inputs_.declare(arguments);

@@ -55,6 +55,9 @@ struct SaveOptions {
   VerifyOptions verify;  ///< For that check.
   /// Writes float32 wherever the model has float64, in its inputs and outputs too.
   bool float32 = false;
+  /// Spells out fused and quantised operators too. Otherwise an ONNX file that has such keeps its own nodes,
+  /// which ONNX Runtime runs faster.
+  bool standard = false;
 };
 
 /// Something that the inputs' sizes must satisfy.
@@ -121,7 +124,7 @@ class Graph {
   /// Reads the weights and prepares to run. Afterwards the model no longer needs the file.
   Model compile(const CompileOptions& options = {}, const Interrupt& interrupt = {}) const;
 
-  /// Writes an ONNX model of standard operators, whole or not at all. The weights of one that would pass 2 GB
+  /// Writes an ONNX model, whole or not at all. The weights of one that would pass 2 GB
   /// go to a second file beside it. Refuses to replace a file that was read if that would lose anything.
   /// Returns what the check has found, if there was one.
   std::optional<Verification> save(const std::filesystem::path& path, const SaveOptions& options = {},

@@ -111,12 +111,13 @@ nb::object compile(nb::pointer_and_handle<Graph> graph, std::optional<int> threa
 
 std::optional<Verification> save(const Graph& graph, const Path& path, std::optional<int> opset,
                                  bool simplify, bool check, nb::handle inputs,
-                                 std::optional<double> tolerance, bool float32) {
+                                 std::optional<double> tolerance, bool float32, bool standard) {
   SaveOptions options{.opset = opset,
                       .simplify = simplify,
                       .check = check || !inputs.is_none() || tolerance.has_value(),
                       .verify = {to_inputs(graph.inputs(), inputs), tolerance},
-                      .float32 = float32};
+                      .float32 = float32,
+                      .standard = standard};
   std::optional<std::string> caveat;
   if (std::ranges::count(graph.values(), DType::Float64, &Value::dtype) > 0)
     options.approve = [&](const Graph& saved) { caveat = float64_caveat(saved); };
@@ -198,7 +199,7 @@ void bind_graph(nb::module_& module) {
            "Reads the weights and prepares to run. With optimize=False: plain kernels and no rewrites.")
       .def("save", save, nb::arg("path"), nb::arg("opset") = nb::none(), nb::arg("simplify") = true,
            nb::kw_only(), nb::arg("check") = false, nb::arg("inputs") = nb::none(),
-           nb::arg("tolerance") = nb::none(), nb::arg("float32") = false,
+           nb::arg("tolerance") = nb::none(), nb::arg("float32") = false, nb::arg("standard") = false,
            "Writes an ONNX model of standard operators, whole or not at all. With `check`, `inputs` or "
            "`tolerance`, and always in place of the original, it writes only a result that agrees with it.")
       .def("sample_inputs", samples_of, nb::arg("given") = nb::none(),

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "api/float32.h"
+#include "api/fused_nodes.h"
 #include "api/state.h"
 #include "base/error.h"
 #include "base/watch.h"
@@ -81,6 +82,11 @@ std::optional<Verification> Graph::save(const std::filesystem::path& path, const
     };
   }
   watched(interrupt, [&] {
+    const bool needs_export = options.standard || options.opset || options.float32;
+    if (const onnx::ModelProto* own = needs_export ? nullptr : api::own_fused_model(*this)) {
+      onnx::write_model(*own, path, {}, approve);
+      return;
+    }
     try {
       ir::Graph graph = fitted.state().named();
       if (options.simplify) simplify::run(graph);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/program.h"
+#include "support/cases.h"
 #include "support/instruction_sets.h"
 
 namespace axil::cpu {
@@ -46,7 +47,7 @@ std::vector<std::string> plain_steps(const Program& program) {
 }
 
 void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Sketch&)> draw) {
-  for (int seed = 0; seed < expectation.cases && !testing::Test::HasFailure(); ++seed) {
+  for (int seed = 0; seed < affordable_cases(expectation.cases) && !testing::Test::HasFailure(); ++seed) {
     Sketch sketch(seed);
     sketch.output(draw(sketch));
     const std::vector<Datum> plain = Program::compile(sketch.graph, {.optimize = false})->run(sketch.inputs);

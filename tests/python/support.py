@@ -92,11 +92,11 @@ def reference(model, inputs):
     return onnxruntime.InferenceSession(model, options).run(None, inputs)
 
 
-def resaved(source, **options):
-    """The bytes that Axil writes for a model."""
+def resaved(source, standard=True, **options):
+    """The bytes that Axil writes for a model, by default with every operator translated."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "saved.onnx"
-        axil.read(source).save(path, **options)
+        axil.read(source).save(path, standard=standard, **options)
         return path.read_bytes()
 
 

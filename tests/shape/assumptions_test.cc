@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "shape/rules.h"
+#include "support/cases.h"
 #include "support/dice.h"
 
 namespace axil {
@@ -136,7 +137,7 @@ std::vector<std::string> texts_of(const std::vector<Condition>& conditions, Assu
 
 TEST(Assumptions, KeepTheValuesOfFormulasAndConditions) {
   int shortened = 0;
-  for (int seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < affordable_cases(1500); ++seed) {
     SizeDice dice(seed, 2);
     const std::vector<Claim> claims = dice.claims(3, 1);
     Assumptions known;
@@ -156,7 +157,7 @@ TEST(Assumptions, KeepTheValuesOfFormulasAndConditions) {
 }
 
 TEST(SizeRules, HoldWhereTheirConditionsDo) {
-  for (int seed = 0; seed < 1000; ++seed) {
+  for (int seed = 0; seed < affordable_cases(1000); ++seed) {
     SizeDice dice(seed, 2);
     const std::vector<Claim> claims = dice.claims(4, 2);
     Assumptions known;
@@ -178,7 +179,7 @@ TEST(SizeSet, HasExactlyTheSizesThatMeetItsConditions) {
   Shape sizes{1000, 4097, 30001};
   for (int64_t size = 0; size < 120; ++size) sizes.push_back(size);
   int solved = 0;
-  for (int seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < affordable_cases(1500); ++seed) {
     SizeDice dice(seed, 1);
     std::vector<Claim> claims = dice.claims(3, 2);
     std::erase_if(claims, [](const Claim& claim) { return claim.condition.symbols().empty(); });

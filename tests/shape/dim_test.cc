@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "shape/bounds.h"
 #include "shape/condition.h"
+#include "support/cases.h"
 #include "support/dice.h"
 
 namespace axil {
@@ -80,7 +81,7 @@ class Formulas : public Dice {
 };
 
 TEST(Dim, EvaluatesAndSubstitutesAsIntegersDo) {
-  for (int seed = 0; seed < 4000; ++seed) {
+  for (int seed = 0; seed < affordable_cases(4000); ++seed) {
     Formulas formulas(seed);
     const auto [dim, values] = formulas.draw(3);
     const Interval range = bounds(dim);
@@ -95,7 +96,7 @@ TEST(Dim, EvaluatesAndSubstitutesAsIntegersDo) {
 
 TEST(Condition, ProvesOnlyWhatIsTrue) {
   int decided = 0;
-  for (int seed = 0; seed < 4000; ++seed) {
+  for (int seed = 0; seed < affordable_cases(4000); ++seed) {
     Formulas formulas(seed);
     const Sample a = formulas.draw(2);
     const Sample b = formulas.draw(2);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/float32.h"
+#include "api/fused_nodes.h"
 #include "api/inputs.h"
 #include "api/quantization/samples.h"
 #include "api/state.h"
@@ -73,16 +74,10 @@ void check_request(const Graph& graph, const std::filesystem::path& out, const Q
 /// would spell them out.
 onnx::ModelProto float32_model(const Graph& graph, bool converts) {
   const Graph::State& state = graph.state();
-  const onnx::ModelProto* own = onnx::model_of(*state.importer);
-  const auto is_fused = [](const onnx::NodeProto& node) {
-    return node.domain == "com.microsoft" || node.op == "Attention";
-  };
+  const onnx::ModelProto* own = converts ? nullptr : api::own_fused_model(graph);
   constexpr int64_t kFirstWithChannelScales = 13;
-  if (own != nullptr && !converts && !state.has_chosen_shapes && state.options.outputs.empty() &&
-      own->functions.empty() && own->opsets.contains("") && own->opsets.at("") >= kFirstWithChannelScales &&
-      std::ranges::any_of(own->graph.nodes, is_fused)) {
+  if (own != nullptr && own->opsets.contains("") && own->opsets.at("") >= kFirstWithChannelScales)
     return *own;
-  }
   ir::Graph simplified = state.named();
   simplify::run(simplified);
   if (converts) api::convert_to_float32(simplified);

@@ -339,6 +339,15 @@ def test_node(name):
     assert_matches_onnx_runtime(*node_model(*NODES[name]))
 
 
+@pytest.mark.parametrize("name", NODES)
+def test_saving_keeps_a_fused_node_whole(name):
+    source, inputs = node_model(*NODES[name])
+    saved = resaved(source, standard=False)
+    assert operators_of(onnx.load_from_string(saved)) == {NODES[name][0]}
+    for got, want in zip(reference(saved, inputs), reference(source, inputs), strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 def test_accuracy_level_4_rounds_the_activations_and_survives_saving(bits):
     whole = RANDOM.integers(-126, 127, (3, 64)).astype(f32)
