@@ -6,8 +6,8 @@
     quantize.py decoder FLOAT32 INT4        two folders from GenAI's model builder
 
 Results stay in --work, and are made again only if they are missing there. Text is Python's own
-reference manual, and pictures are crops of scikit-learn's two photographs. It needs huggingface_hub
-and tokenizers 0.x beside the tests' packages.
+reference manual, and pictures are crops of scikit-learn's two photographs. It needs the tests'
+packages.
 """
 
 import argparse
@@ -95,11 +95,10 @@ def encoder(args: argparse.Namespace) -> None:
 
     names = "onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json"
     source, hub, words = (Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", name)) for name in names)
-    tokenizer = Tokenizer.from_file(str(words))
-    tokenizer.no_padding()
+    tokenizer = Tokenizer.from_file(str(words)).compile()
 
     def feed(text: str) -> Feed:
-        ids = np.array([tokenizer.encode(text).ids])
+        ids = np.array([tokenizer.encode(text, padding=None).ids], np.int64)
         return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
 
     seen, unseen = paragraphs(args.judge_text)
@@ -142,7 +141,7 @@ def pictures(args: argparse.Namespace) -> None:
 
 
 def decoder(args: argparse.Namespace) -> None:
-    tokenizer = Tokenizer.from_file(str(args.float32 / "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(str(args.float32 / "tokenizer.json")).compile()
     source = args.float32 / "model.onnx"
     caches = [value for value in axil.read(source).outputs if value.name.startswith("present")]
     empty = {
@@ -153,7 +152,8 @@ def decoder(args: argparse.Namespace) -> None:
     }
 
     def feeds(texts: list[str], count: int) -> list[Feed]:
-        rows = np.reshape(tokenizer.encode("\n\n".join(texts)).ids[: count * 256], (count, 1, 256))
+        tokens = np.array(tokenizer.encode("\n\n".join(texts)).ids, np.int64)
+        rows = tokens[: count * 256].reshape(count, 1, 256)
         return [{"input_ids": ids, "attention_mask": np.ones_like(ids), **empty} for ids in rows]
 
     def loss(run: Run, feed: Feed) -> float:
