@@ -104,6 +104,23 @@ TEST(Convolve, DepthwiseIntegersAreExact) {
                     [](Sketch& s) { return integer_convolution(s, s.between(2, 40), s.between(1, 2), 1); });
 }
 
+TEST(IntegerGemm, TakesDepthwiseLayersAsBytes) {
+  expect_like_plain({20, "IntegerGemm", 0}, [](Sketch& s) {
+    const int64_t channels = 16 * s.between(1, 7);
+    const Window window = padded(s.between(1, 3), s.between(1, 2));
+    const DType codes = any_codes(s);
+    const DType weights = any_codes(s);
+    const Value x =
+        s.input(random_bytes(s, {s.between(1, 2), channels, s.between(3, 9), s.between(3, 9)}, codes));
+    const Value w = s.b.constant(random_bytes(s, {channels, 1, window.kernel[0], window.kernel[1]}, weights));
+    return s.b.add(Conv{window, channels}, {x,
+                                            w,
+                                            {},
+                                            s.b.constant(random_bytes(s, {}, codes)),
+                                            s.b.constant(random_bytes(s, {channels, 1, 1, 1}, weights))});
+  });
+}
+
 TEST(IntegerGemm, StandsForDequantisedOperands) {
   // Gelu's precision is absolute, and a draw may put every element in its tail, where the largest is about 0.
   expect_like_plain({.cases = 50, .step = "IntegerGemm", .floor = 0.01}, [](Sketch& s) {

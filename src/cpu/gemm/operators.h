@@ -193,6 +193,7 @@ struct IntegerGemm {
   kernels::IntegerOutput::Kind result = kernels::IntegerOutput::Kind::Sums;
   DType quantized_type = DType::Undefined;  ///< Of the result.
   Epilogue epilogue;
+  bool is_depthwise = false;
 
   static bool takes_addend() { return true; }
   kernels::Word word() const {

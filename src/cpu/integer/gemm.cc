@@ -63,7 +63,7 @@ bool suits_byte_instruction(const Rewriter& r, ir::Value weights, ir::Value zero
 /// The weights are [groups, filters, channels, taps], and have one zero point or one for each filter.
 ir::Value add_product(Rewriter& r, IntegerGemm op, ir::Value x, ir::Value x_zero, ir::Value weights,
                       ir::Value zeros, ir::Value bias) {
-  if (suits_byte_instruction(r, weights, zeros)) op.weights = {DType::Int8};
+  if (!op.is_depthwise && suits_byte_instruction(r, weights, zeros)) op.weights = {DType::Int8};
   if (zeros) zeros = as_columns(r, cast(r, zeros, DType::Int32), op.shape.back());
   ir::Values inputs(IntegerGemm::kInputs);
   inputs[kData] = x;
@@ -110,12 +110,15 @@ Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv&
     return {};
   }
   constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
-  if (op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kMostExactTaps)
+  const bool is_depthwise = suits_depthwise_bytes(op, *w);
+  if (!is_depthwise && op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kMostExactTaps)
     return convolve_depthwise_exactly(r, node, op);
   const Axes order = channels_last(op.window.rank() + 2);
+  const int64_t groups = is_depthwise ? 1 : op.groups;
   const ir::Value weights =
-      reshape(r, node.inputs[1], {op.groups, (*w)[0] / op.groups, (*w)[1], element_count(op.window.kernel)});
-  const IntegerGemm lowered{permuted(r.shape(node.outputs[0]), order), op.window, op.groups};
+      reshape(r, node.inputs[1], {groups, (*w)[0] / groups, (*w)[1], element_count(op.window.kernel)});
+  IntegerGemm lowered{permuted(r.shape(node.outputs[0]), order), op.window, op.groups};
+  lowered.is_depthwise = is_depthwise;
   return transpose(r,
                    add_product(r, lowered, transpose(r, node.inputs[0], order), node.input(3), weights, zeros,
                                node.input(2)),
@@ -166,6 +169,14 @@ Replacement fuse_quantize(Rewriter& r, const Node& node, const Quantize& op) {
 
 }  // namespace
 
+bool suits_depthwise_bytes(const Conv& op, const Shape& weights) {
+  // The float kernel uses each pixel for several windows, which wins from 5 by 5 on.
+  constexpr int64_t kMostTaps = 9;
+  constexpr int64_t kChannelsAtOnce = 16;
+  return op.groups > 1 && weights[0] == op.groups && weights[1] == 1 && op.groups % kChannelsAtOnce == 0 &&
+         element_count(op.window.kernel) <= kMostTaps;
+}
+
 Types IntegerGemm::infer(Inference& in) const {
   weights.expect(in, kWeights);
   return {{result == Result::Sums     ? DType::Int32
@@ -180,9 +191,9 @@ void IntegerGemm::run(const Call& call) const {
   kernels::convolve_integers(
       {.windows = window.rank() > 0 ? windows_of(window, x.shape(), call.out().shape())
                                     : kernels::Windows{.batch = 1, .x = {rows, rows}, .channels = x.dim(-1)},
-       .groups = groups,
+       .groups = is_depthwise ? 1 : groups,
        .filters = call.out().dim(-1),
-       .word = word(),
+       .word = is_depthwise ? Word::U8S8 : word(),
        .x = cpu::bytes_of(x),
        .x_quantization = quantization_of(x.dtype(), nullptr, given(call, kZero)),
        .weights = reinterpret_cast<const int32_t*>(call.in(kWeights).data<uint32_t>()),
@@ -195,12 +206,16 @@ void IntegerGemm::run(const Call& call) const {
                   .quantization =
                       quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
                   .y = call.out().bytes(),
-                  .stride = call.out().dim(-1)}},
+                  .stride = call.out().dim(-1)},
+       .is_depthwise = is_depthwise},
       call.threads);
 }
 
 std::string IntegerGemm::describe() const {
-  return str("{}, {}{}{}{}", word() == Word::U8S8 ? "u8s8" : "s16s16",
+  return str("{}, {}{}{}{}",
+             is_depthwise           ? "depthwise"
+             : word() == Word::U8S8 ? "u8s8"
+                                    : "s16s16",
              window.rank() > 0 ? Conv{window, groups}.describe() : "product", is_scaled ? ", scaled" : "",
              epilogue.describe(), result == Result::Quantized ? str(", to {}", quantized_type) : "");
 }

@@ -78,6 +78,8 @@ Replacement convolve_depthwise_as_floats(Rewriter& r, const Node& node, const De
       node.input(2) || !is_float32(r, node.outputs[0])) {
     return {};
   }
+  const std::optional<Shape> shape = to_shape(r.shape(conv.input(1)));
+  if (shape && suits_depthwise_bytes(*conv.op, *shape)) return {};
   ir::Value weights = cast(r, conv.input(1), DType::Float32);
   if (conv.input(4)) weights = sub(r, weights, cast(r, conv.input(4), DType::Float32));
   const ir::Value x = r.add(Dequantize{}, {conv.input(0), scalar(r, 1, DType::Float32), conv.input(3)});

@@ -3,6 +3,7 @@
 
 #include "cpu/lowering.h"
 #include "kernels/integer/quantize.h"
+#include "ops/layers/conv.h"
 
 namespace axil::cpu {
 
@@ -35,5 +36,8 @@ inline kernels::Quantization quantization_of(DType dtype, const Tensor* scale, c
   return {is_signed(dtype), scale != nullptr ? *scale->data<float>() : 1,
           is_signed(dtype) ? static_cast<int8_t>(bits) : bits};
 }
+
+/// Whether a convolution of bytes is depthwise, and quicker on the bytes than as floats.
+bool suits_depthwise_bytes(const ops::Conv& op, const Shape& weights);
 
 }  // namespace axil::cpu

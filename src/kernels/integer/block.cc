@@ -81,6 +81,40 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tile(const IntegerBlock& block, int64_t r
   }
 }
 
+/// A's bytes become the low halves of words, and the high halves meet zeros.
+template <int kVectors>
+HWY_INLINE void multiply_channels(const IntegerBlock& block, const uint8_t* pixel, int64_t column,
+                                  const int32_t* start, int32_t* to) {
+  Words sums[kVectors];
+  AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] = hn::LoadU(kInts, start + column + v * kLanes);
+  const int32_t* b = block.b + column;
+  for (const int64_t step : block.steps) {
+    const uint8_t* a = pixel + step * sizeof(int32_t) + column;
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const Words x = hn::PromoteTo(kInts, hn::LoadU(kBytes, a + v * kLanes));
+      sums[v] = add_pairs(sums[v], x, hn::LoadU(kInts, b + v * kLanes));
+    }
+    b += kPanelWidth;
+  }
+  AXIL_UNROLL for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[v], kInts, to + column + v * kLanes);
+}
+
+HWY_NOINLINE HWY_FLATTEN void multiply_depthwise(const IntegerBlock block, int64_t row, int64_t rows,
+                                                 const int32_t* start, int32_t* to) {
+  for (const int64_t offset : block.starts.subspan(row, rows)) {
+    const uint8_t* pixel = static_cast<const uint8_t*>(block.a) + offset * sizeof(int32_t);
+    if (block.columns == kPanelWidth) {
+      multiply_channels<kPanelVectors>(block, pixel, 0, start, to);
+    } else {
+      int64_t i = 0;
+      for (; i + 2 * kLanes <= block.columns; i += 2 * kLanes)
+        multiply_channels<2>(block, pixel, i, start, to);
+      if (i < block.columns) multiply_channels<1>(block, pixel, i, start, to);
+    }
+    to += kPanelWidth;
+  }
+}
+
 /// By height, for half a panel and for a whole one.
 template <Instruction kInstruction, int... kIndex>
 constexpr auto tile_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
@@ -176,7 +210,8 @@ int get_byte_weight_limit() {
 
 void multiply_words(const IntegerBlock& block, const IntegerOutput& output) {
   const auto* kernels = kernels_for(block.word) + (block.columns > kPanelWidth / 2 ? 1 : 0);
-  const int zero = block.zero + (kQuadsAreSigned && block.word == Word::U8S8 ? INT8_MIN : 0);
+  const int zero =
+      block.zero + (kQuadsAreSigned && block.word == Word::U8S8 && !block.is_depthwise ? INT8_MIN : 0);
 
   Sums sums;
   const int32_t* column_sums = block.b + std::ssize(block.steps) * block.length * kPanelWidth;
@@ -201,7 +236,11 @@ void multiply_words(const IntegerBlock& block, const IntegerOutput& output) {
     for (; tile < tiles && done + kTileRows <= kRowsAtOnce; ++tile) {
       const int64_t height = least + (tile < taller ? 1 : 0);
       for (int64_t i = done; i < done + height; ++i) prefetch_row(out, i);
-      kernels[2 * (height - 1)](block, row + done, sums.start, sums.rows[done], lookahead);
+      if (block.is_depthwise) {
+        multiply_depthwise(block, row + done, height, sums.start, sums.rows[done]);
+      } else {
+        kernels[2 * (height - 1)](block, row + done, sums.start, sums.rows[done], lookahead);
+      }
       done += height;
     }
     store_sums(sums, done, block.columns, out);

@@ -54,6 +54,9 @@ struct IntegerBlock {
   int64_t columns;
   int64_t first_row;  ///< Like the next, its place in the output.
   int64_t first_column;
+  /// Each column has its own bytes of A, one for each step, and B is S16S16 with one element in each word.
+  /// The columns must fill whole vectors.
+  bool is_depthwise = false;
 };
 
 void multiply_integers(const IntegerBlock& block, const IntegerOutput& output);

@@ -133,7 +133,8 @@ void convolve_block(const IntegerConvolution& conv, int64_t first_row, int64_t r
   const PaddedInput input(conv);
   const int64_t width = panel_width();
   // Taps that are neighbours in memory make one piece.
-  const int64_t joined = conv.groups == 1 && windows.x.dilation == 1 ? windows.x.kernel : 1;
+  const int64_t joined =
+      conv.groups == 1 && !conv.is_depthwise && windows.x.dilation == 1 ? windows.x.kernel : 1;
   const int64_t pieces = windows.taps() / joined;
   const std::span starts(scratch<int64_t>(Scratch::Pointers, rows + pieces), rows);
   const std::span steps(starts.data() + rows, pieces);
@@ -146,21 +147,24 @@ void convolve_block(const IntegerConvolution& conv, int64_t first_row, int64_t r
   for (int64_t& start : starts) start -= begin;
 
   const int64_t filters = conv.filters / conv.groups;
-  const int64_t panel_rows = integer_panel_rows(conv.word, windows.taps(), windows.channels / conv.groups);
+  const int64_t inputs = conv.is_depthwise ? 1 : windows.channels / conv.groups;
+  const int64_t panel_rows = integer_panel_rows(conv.word, windows.taps(), inputs);
   for (int64_t group = 0; group < conv.groups; ++group) {
     for (int64_t column = first_column; column < first_column + columns; column += width) {
-      multiply_integers({.word = conv.word,
-                         .a = words + group * input.group_words() * sizeof(int32_t),
-                         .starts = starts,
-                         .steps = steps,
-                         .length = joined * input.group_words(),
-                         // S16S16 has had its zero point taken off.
-                         .zero = conv.word == Word::U8S8 ? input.zero() : 0,
-                         .b = conv.weights + (group * round_up(filters, width) + column) * panel_rows,
-                         .columns = std::min(width, filters - column),
-                         .first_row = first_row,
-                         .first_column = group * filters + column},
-                        conv.output);
+      multiply_integers(
+          {.word = conv.word,
+           .a = words + (conv.is_depthwise ? column : group * input.group_words() * sizeof(int32_t)),
+           .starts = starts,
+           .steps = steps,
+           .length = conv.is_depthwise ? 1 : joined * input.group_words(),
+           // S16S16 has had its zero point taken off.
+           .zero = conv.word == Word::U8S8 ? input.zero() : 0,
+           .b = conv.weights + (group * round_up(filters, width) + column) * panel_rows,
+           .columns = std::min(width, filters - column),
+           .first_row = first_row,
+           .first_column = group * filters + column,
+           .is_depthwise = conv.is_depthwise},
+          conv.output);
     }
   }
 }
@@ -203,7 +207,9 @@ void pack_integer_panels(Word word, const uint8_t* weights, bool is_signed, cons
 }
 
 void convolve_integers(const IntegerConvolution& conv, int threads) {
-  const int64_t depth = conv.windows.taps() * words_for(conv.word, conv.windows.channels);
+  constexpr int64_t kCostOfDepthwiseTap = 2;
+  const int64_t words = conv.is_depthwise ? kCostOfDepthwiseTap : words_for(conv.word, conv.windows.channels);
+  const int64_t depth = conv.windows.taps() * words;
   for_each_block({1, conv.windows.pixels(), conv.filters / conv.groups, depth}, threads,
                  [&](const GemmPartition::Block& part) {
                    convolve_block(conv, part.first_row, part.rows, part.first_column, part.columns);

@@ -32,6 +32,9 @@ struct IntegerConvolution {
   Quantization x_quantization;  ///< Its scale is not used.
   const int32_t* weights;
   IntegerOutput output;
+  /// Each filter reads its own channel. The input is then one group of U8S8, and the weights are packed as
+  /// S16S16 filters of one channel.
+  bool is_depthwise = false;
 };
 
 void convolve_integers(const IntegerConvolution& conv, int threads);
