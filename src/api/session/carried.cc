@@ -95,9 +95,13 @@ std::vector<Carried> describe_carried(const ir::Graph& graph, const StatePairs& 
 
 InitialShapes::InitialShapes(const ir::Graph& graph, std::span<const Datum> inputs, int64_t batch_size)
     : graph_(graph), batch_size_(batch_size) {
-  // An input that does not fit is for the run to report.
-  for (size_t i = 0; i < inputs.size(); ++i)
-    runtime::bind(graph[graph.inputs[i].value].type, inputs[i], given_);
+  const auto is_dynamic = [](const ir::Node& node) { return node.op->mode() == ir::Op::Mode::Dynamic; };
+  is_opaque_ = std::ranges::any_of(graph.nodes, is_dynamic);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    // An input that does not fit gets another graph, or is for the run to report.
+    if (!inputs[i].is_absent() && !runtime::bind(graph[graph.inputs[i].value].type, inputs[i], given_))
+      is_opaque_ = true;
+  }
   sizes_ = given_;
   solve_constraints(graph, sizes_);
 }
@@ -107,11 +111,9 @@ Shape InitialShapes::of(const Carried& carried) const {
   const std::optional<Dims>& declared = graph_[graph_.inputs[carried.input].value].type.shape;
   check(declared.has_value(), "the model does not give the shape of {}, so set its first state", quote(name));
   Shape shape;
-  // Where branches hide what the state must agree with, its one open size is taken for that of the batch.
-  const auto is_dynamic = [](const ir::Node& node) { return node.op->mode() == ir::Op::Mode::Dynamic; };
+  // Where the graph hides what the state must agree with, its one open size is taken for that of the batch.
   const auto follows_inputs = [&](const Dim& size) { return !size.is_constant() && is_known(size, given_); };
-  bool may_be_batch =
-      std::ranges::any_of(graph_.nodes, is_dynamic) && std::ranges::none_of(*declared, follows_inputs);
+  bool may_be_batch = is_opaque_ && std::ranges::none_of(*declared, follows_inputs);
   for (const Dim& size : *declared) {
     const bool is_length = carried.axis == std::ssize(shape);
     if (is_length && carried.kind != Carried::Kind::Addressed) {

@@ -36,6 +36,7 @@ class InitialShapes {
   Bindings given_;  // by the inputs
   Bindings sizes_;  // those, and what follows from them
   int64_t batch_size_;
+  bool is_opaque_;  // whether the run has conditions that the constraints do not show
 };
 
 }  // namespace axil::api
