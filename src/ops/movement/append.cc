@@ -30,7 +30,7 @@ void for_each_stretch(const Append& op, const Call& call, FunctionRef<void(const
 
   for (int64_t sample = 0; sample < samples && count > 0; ++sample) {
     const int64_t start = call.in(Append::Starts).data<int64_t>()[sample];
-    check(start >= 0 && (op.is_circular || start <= length - count),
+    check(start >= 0 && (op.is_circular ? 0 : start) <= length - count,
           "{} entries from position {} on do not fit a cache of {}", count, start, length);
     const int64_t position = start % length;
     const int64_t before_end = std::min(count, length - position);
@@ -65,7 +65,6 @@ Types Append::infer(Inference& in) const {
     in.expect_dtype(Starts, DType::Int64, "the positions");
     in.expect_shape(Starts, {shape[0]}, "the positions");
     in.require(Condition::at_least(length, past), "a cache that does not shrink");
-    in.require(Condition::at_least(length, count), "a cache with room for {} entries", count);
   } else {
     in.require(Condition::equal(length, past + count), "a length of {}", past + count);
   }
