@@ -153,7 +153,7 @@ TEST(Assumptions, KeepTheValuesOfFormulasAndConditions) {
       ASSERT_EQ(condition.holds(bound_to(point)), claim.holds(point)) << seed << ": " << to_string(condition);
     }
   }
-  EXPECT_GT(shortened, 300);
+  EXPECT_GT(shortened, affordable_cases(300));
 }
 
 TEST(SizeRules, HoldWhereTheirConditionsDo) {
@@ -193,7 +193,7 @@ TEST(SizeSet, HasExactlyTheSizesThatMeetItsConditions) {
       ASSERT_EQ(all_hold(rules, {size}), all_hold(claims, {size})) << seed << " at " << size;
     }
   }
-  EXPECT_GT(solved, 600);
+  EXPECT_GT(solved, affordable_cases(600));
 }
 
 TEST(Assumptions, SimplifyAsAPersonWould) {

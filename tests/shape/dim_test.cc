@@ -116,7 +116,7 @@ TEST(Condition, ProvesOnlyWhatIsTrue) {
     }
     decided += conditions[1].decide() ? 1 : 0;
   }
-  EXPECT_GT(decided, 400);
+  EXPECT_GT(decided, affordable_cases(400));
 }
 
 TEST(Dim, GivesEqualFormulasOneForm) {
