@@ -31,10 +31,9 @@ Tensor ready_for_kernels(const Tensor& tensor) {
 }
 
 /// A sequence is left as it is, since a loop may pass a long one on in every turn.
-Datum ready_for_kernels(Datum datum) {
-  if (!datum.is_tensor()) return datum;
-  const bool is_ready = is_ready_for_kernels(datum.tensor()) && datum.tensor().dtype() != DType::Bool;
-  return is_ready ? std::move(datum) : ready_for_kernels(datum.tensor());
+bool needs_copy_for_kernels(const Datum& datum) {
+  return datum.is_tensor() &&
+         (!is_ready_for_kernels(datum.tensor()) || datum.tensor().dtype() == DType::Bool);
 }
 
 }  // namespace
@@ -191,11 +190,12 @@ void Program::load(WeightStore* store) {
   }
 }
 
-void Program::put(ir::Value value, Datum datum, Workspace& workspace) const {
+void Program::put(ir::Value value, Datum&& datum, Workspace& workspace) const {
   const int slot = schedule_.slot[value.id];
   if (slot < 0) return;
-  workspace.slots[slot] =
-      schedule_.is_cache[value.id] ? std::move(datum) : ready_for_kernels(std::move(datum));
+  const bool is_as_needed = schedule_.is_cache[value.id] || !needs_copy_for_kernels(datum);
+  workspace.slots[slot] = std::move(datum);
+  if (!is_as_needed) workspace.slots[slot] = ready_for_kernels(workspace.slots[slot].tensor());
 }
 
 Datum Program::fetch(ir::Value value, const Workspace& workspace) const {

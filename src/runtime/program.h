@@ -64,7 +64,7 @@ class Program {
   void load(WeightStore* store);
   void run_stage(size_t index, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
   void run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
-  void put(ir::Value value, Datum datum, Workspace& workspace) const;
+  void put(ir::Value value, Datum&& datum, Workspace& workspace) const;
   Datum fetch(ir::Value value, const Workspace& workspace) const;
 
   ir::Graph graph_;
