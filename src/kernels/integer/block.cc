@@ -192,14 +192,18 @@ HWY_INLINE void prefetch_row(const IntegerOutput& out, int64_t row) {
 }
 
 template <Instruction kInstruction>
-constexpr auto kTileKernels = tile_kernels<kInstruction>(std::make_integer_sequence<int, 2 * kTileRows>());
+const auto* kernels_with() {
+  static constexpr auto kKernels =
+      tile_kernels<kInstruction>(std::make_integer_sequence<int, 2 * kTileRows>());
+  return kKernels.data();
+}
 
 auto kernels_for(Word word) {
-  if (word == Word::S16S16) return kTileKernels<Instruction::HalfPairs>.data();
+  if (word == Word::S16S16) return kernels_with<Instruction::HalfPairs>();
   constexpr Instruction kBest = kMayHaveQuads ? Instruction::ByteQuads : Instruction::BytePairs;
   constexpr Instruction kBaseline = kHasBytePairs ? Instruction::BytePairs : Instruction::ByteQuads;
-  if (has_quads()) return kTileKernels<kBest>.data();
-  return kTileKernels<kBaseline>.data();
+  if (has_quads()) return kernels_with<kBest>();
+  return kernels_with<kBaseline>();
 }
 
 int get_byte_weight_limit() {
