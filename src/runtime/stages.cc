@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "graph/readers.h"
 #include "ops/control/control.h"
 #include "ops/movement/append.h"
 
@@ -39,34 +40,8 @@ void assign_constraints_and_symbols(const ir::Graph& graph, std::vector<Stage>& 
   for (size_t i = 0; i < stages.size(); ++i) stages[i].symbols.assign(symbols[i].begin(), symbols[i].end());
 }
 
-/// The nodes that read each value.
-class Readers {
- public:
-  explicit Readers(const ir::Graph& graph)
-      : first_(graph.values.size()), last_(graph.values.size()), is_output_(graph.values.size()) {
-    for (const ir::Node& node : graph.nodes) {
-      for (const ir::Value input : node.inputs) {
-        if (input && first_[input.id] == nullptr) first_[input.id] = &node;
-        if (input) last_[input.id] = &node;
-      }
-    }
-    for (const ir::NamedValue& output : graph.outputs) is_output_[output.value.id] = true;
-  }
-
-  const ir::Node* last(ir::Value value) const { return last_[value.id]; }
-  bool is_output(ir::Value value) const { return is_output_[value.id]; }
-  /// Null unless one node reads the value, and it is no output.
-  const ir::Node* only(ir::Value value) const {
-    return first_[value.id] == last_[value.id] && !is_output(value) ? last(value) : nullptr;
-  }
-
- private:
-  std::vector<const ir::Node*> first_;
-  std::vector<const ir::Node*> last_;
-  std::vector<bool> is_output_;
-};
-
-bool is_cache_site(const ir::Graph& graph, const Readers& readers, const Stage& stage, const ir::Node& node) {
+bool is_cache_site(const ir::Graph& graph, const ir::Readers& readers, const Stage& stage,
+                   const ir::Node& node) {
   if (node.op.as<ops::Append>() == nullptr) return false;
   const ir::Value cache = node.inputs[ops::Append::Cache];
   const ir::Value result = node.outputs[0];
@@ -96,7 +71,7 @@ void set_lengths_apart(const ir::Graph& graph, Stage& stage) {
 }
 
 void find_caches(const ir::Graph& graph, Schedule& schedule) {
-  const Readers readers(graph);
+  const ir::Readers readers(graph);
   schedule.is_cache.assign(graph.values.size(), false);
   for (Stage& stage : schedule.stages) {
     for (const ir::Node& node : stage.nodes) {

@@ -4,6 +4,7 @@
 
 #include "cpu/gemm/operators.h"
 #include "graph/analysis.h"
+#include "graph/readers.h"
 
 namespace axil::cpu {
 namespace {
@@ -90,14 +91,11 @@ template <class Product>
 class SiblingJoiner {
  public:
   SiblingJoiner(ir::Graph& graph, simplify::Journal& journal)
-      : graph_(graph), journal_(journal), uses_(ir::count_uses(graph)), last_reader_(graph.values.size()) {}
+      : graph_(graph), journal_(journal), readers_(graph) {}
 
   void run() {
     std::map<int, std::vector<Node*>> by_data;
     for (Node& node : graph_.nodes) {
-      for (const ir::Value input : node.inputs) {
-        if (input) last_reader_[input.id] = &node;
-      }
       if (is_joinable(node)) by_data[node.inputs[kData].id].push_back(&node);
     }
     for (const auto& [data, nodes] : by_data) {
@@ -130,12 +128,11 @@ class SiblingJoiner {
   Node* find_gating(std::span<Node* const> nodes) const {
     const ir::Value gate = nodes[0]->outputs[0];
     const ir::Value gated = nodes[1]->outputs[0];
-    Node* reader = last_reader_[gate.id];
-    const bool is_gating = nodes.size() == 2 && uses_[gate.id] == 1 && uses_[gated.id] == 1 &&
-                           reader != nullptr && reader == last_reader_[gated.id] &&
-                           graph_[gate].type == graph_[gated].type &&
-                           reader->op->equals(ops::Binary{ops::BinaryKind::Mul});
-    return is_gating ? reader : nullptr;
+    const Node* reader = readers_.only(gate);
+    if (nodes.size() != 2 || reader == nullptr || reader != readers_.only(gated)) return nullptr;
+    const bool is_gating =
+        graph_[gate].type == graph_[gated].type && reader->op->equals(ops::Binary{ops::BinaryKind::Mul});
+    return is_gating ? &graph_.nodes[reader - graph_.nodes.data()] : nullptr;
   }
 
   /// The first node takes the others' work, and leaves them without outputs.
@@ -165,8 +162,7 @@ class SiblingJoiner {
 
   ir::Graph& graph_;
   simplify::Journal& journal_;
-  std::vector<int> uses_;
-  std::vector<Node*> last_reader_;  // by value
+  ir::Readers readers_;
 };
 
 }  // namespace

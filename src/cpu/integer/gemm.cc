@@ -109,9 +109,8 @@ Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv&
         (r.rank(zeros) == std::ssize(*w) && product(r.shape(zeros)) == r.dim(zeros, 0)))) {
     return {};
   }
-  constexpr int64_t kMostExactTaps = (1 << 24) / (255 * 255);
   const bool is_depthwise = suits_depthwise_bytes(op, *w);
-  if (!is_depthwise && op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kMostExactTaps)
+  if (!is_depthwise && op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kLongestExactSum)
     return convolve_depthwise_exactly(r, node, op);
   const Axes order = channels_last(op.window.rank() + 2);
   const int64_t groups = is_depthwise ? 1 : op.groups;

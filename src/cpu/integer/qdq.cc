@@ -15,10 +15,8 @@ namespace {
 
 using namespace ops;
 
-/// The longest sums of products of bytes less their zero points that cannot overflow int32, and that float32
-/// holds exactly.
+/// The longest sum of products of bytes less their zero points that cannot overflow int32.
 constexpr int64_t kLongestSum = INT32_MAX / (255 * 255);
-constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
 
 /// Parameters that are one number, or one for each position on an axis of the quantised tensor.
 bool vary_along(const Rewriter& r, const Node& dequantize, int axis) {

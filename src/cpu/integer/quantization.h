@@ -37,6 +37,9 @@ inline kernels::Quantization quantization_of(DType dtype, const Tensor* scale, c
           is_signed(dtype) ? static_cast<int8_t>(bits) : bits};
 }
 
+/// The longest sum of products of bytes less their zero points that float32 holds exactly.
+inline constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
+
 /// Whether a convolution of bytes is depthwise, and quicker on the bytes than as floats.
 bool suits_depthwise_bytes(const ops::Conv& op, const Shape& weights);
 
