@@ -1,6 +1,7 @@
 #include "api/generation/decoder.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -148,7 +149,8 @@ Inputs Decoder::inputs_for(std::span<const int64_t> tokens) const {
 
 std::vector<float> Decoder::logits_after(std::span<const int64_t> text) {
   rewind_to(text);
-  cached_.reserve(text.size());
+  // Noting a piece must not fail once the session has taken it.
+  cached_.reserve(std::bit_ceil(text.size()));
   Tensor logits;
   while (cached_.size() < text.size()) {
     const std::span<const int64_t> rest = text.subspan(cached_.size());
