@@ -200,7 +200,7 @@ void bind_graph(nb::module_& module) {
       .def("save", save, nb::arg("path"), nb::arg("opset") = nb::none(), nb::arg("simplify") = true,
            nb::kw_only(), nb::arg("check") = false, nb::arg("inputs") = nb::none(),
            nb::arg("tolerance") = nb::none(), nb::arg("float32") = false, nb::arg("standard") = false,
-           "Writes an ONNX model of standard operators, whole or not at all. With `check`, `inputs` or "
+           "Writes an ONNX model, whole or not at all. With `check`, `inputs` or "
            "`tolerance`, and always in place of the original, it writes only a result that agrees with it.")
       .def("sample_inputs", samples_of, nb::arg("given") = nb::none(),
            "`given`, and random arrays for the other inputs.")
