@@ -1,0 +1,1 @@
+"""The networks that models.py exports: published architectures with seeded weights."""
