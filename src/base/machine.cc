@@ -17,9 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int64_t affinity() {
+int64_t cores_of_affinity() {
   cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
+  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CpuTopology::of_machine().count_cores(cpus);
   return std::thread::hardware_concurrency();
 }
 
@@ -105,8 +105,38 @@ const CgroupLimits& CgroupLimits::of_process() {
   return kLimits;
 }
 
+CpuTopology CpuTopology::read(const std::string& root) {
+  CpuTopology topology;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    const fs::path folder = fs::path(root) / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu));
+    std::error_code absent;
+    if (!fs::exists(folder, absent)) break;
+    // The list is in order, as in "0,8" or "0-1". A CPU that is offline has none.
+    int first = 0;
+    const bool is_listed =
+        static_cast<bool>(std::ifstream(folder / "topology/thread_siblings_list") >> first);
+    topology.first_siblings_.push_back(is_listed ? std::clamp(first, 0, cpu) : cpu);
+  }
+  return topology;
+}
+
+const CpuTopology& CpuTopology::of_machine() {
+  static const CpuTopology kTopology = read("/");
+  return kTopology;
+}
+
+int CpuTopology::count_cores(const cpu_set_t& cpus) const {
+  cpu_set_t cores = cpus;
+  for (size_t cpu = 0; cpu < first_siblings_.size(); ++cpu) {
+    if (!CPU_ISSET(cpu, &cpus)) continue;
+    CPU_CLR(cpu, &cores);
+    CPU_SET(first_siblings_[cpu], &cores);
+  }
+  return CPU_COUNT(&cores);
+}
+
 int available_threads(const CgroupLimits& limits) {
-  return static_cast<int>(std::max<int64_t>(1, std::min(affinity(), limits.cpus)));
+  return static_cast<int>(std::max<int64_t>(1, std::min(cores_of_affinity(), limits.cpus)));
 }
 
 size_t available_memory(const CgroupLimits& limits) {

@@ -1,9 +1,12 @@
 // What the machine, or the container that the process is in, lets it use.
 #pragma once
 
+#include <sched.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace axil {
 
@@ -17,7 +20,22 @@ struct CgroupLimits {
   static const CgroupLimits& of_process();
 };
 
-/// How many threads the process can keep busy, given its CPU affinity and its quota.
+/// Which of the system's CPUs are hardware threads of one physical core.
+class CpuTopology {
+ public:
+  /// `root` is the folder that holds sys.
+  static CpuTopology read(const std::string& root);
+  static const CpuTopology& of_machine();
+
+  /// The physical cores that these CPUs lie on. One that the system does not describe counts as a core.
+  int count_cores(const cpu_set_t& cpus) const;
+
+ private:
+  std::vector<int> first_siblings_;  // for each CPU
+};
+
+/// How many threads the process can keep busy: one for each physical core of its CPU affinity, within its
+/// quota. A second thread on a core would only compete for the same multipliers and cache.
 int available_threads(const CgroupLimits& limits = CgroupLimits::of_process());
 /// The bytes of the machine's memory and swap, or of the cgroup's limit if that is less.
 size_t available_memory(const CgroupLimits& limits = CgroupLimits::of_process());

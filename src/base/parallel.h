@@ -1,4 +1,4 @@
-// The process's one thread pool.
+// Loops that several threads share.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace axil {
 /// checkpoint before each task, and the workers share the caller's watch and budget.
 ///
 /// Each thread starts on its own run of neighbouring indices, so data tends to stay with one core from call
-/// to call, and then helps the others. While the pool serves another call, this one runs on its caller alone.
+/// to call, and then helps the others. Callers share the workers (see pool.h). A nested call runs alone.
 void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task);
 
 /// Splits [0, count) into ranges for `task(begin, end)`. `cost` is the rough time of one item in CPU cycles:

@@ -5,6 +5,7 @@
 #include "base/brief_lock.h"
 #include "base/budget.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "base/watch.h"
 #include "cpu/lower.h"
 #include "graph/analysis.h"
@@ -210,6 +211,7 @@ std::vector<Datum> Program::run(std::vector<Datum> inputs, const Bindings& outer
   if (loan == nullptr) loan = &nothing;
   check(inputs.size() == graph_.inputs.size(), "expected {} inputs, but got {}", graph_.inputs.size(),
         inputs.size());
+  const CallerScope caller(options_.threads);
   const Lease lease(*this);
   Workspace& workspace = *lease;
   workspace.sizes = outer_sizes;

@@ -9,13 +9,41 @@
 namespace axil {
 namespace {
 
-CgroupLimits limits_of(const std::map<std::string, std::string>& files) {
+using SystemFiles = std::map<std::string, std::string>;
+
+template <class Facts>
+Facts read_from(const SystemFiles& files) {
   const ScratchFolder root;
   for (const auto& [name, content] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << content;
   }
-  return CgroupLimits::read(root.path());
+  return Facts::read(root.path());
+}
+
+CgroupLimits limits_of(const SystemFiles& files) { return read_from<CgroupLimits>(files); }
+
+int cores_of(const std::vector<std::string>& siblings, const std::vector<int>& allowed) {
+  SystemFiles files;
+  for (size_t cpu = 0; cpu < siblings.size(); ++cpu)
+    files["sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list"] =
+        siblings[cpu];
+  cpu_set_t cpus{};
+  for (const int cpu : allowed) CPU_SET(cpu, &cpus);
+  return read_from<CpuTopology>(files).count_cores(cpus);
+}
+
+TEST(Topology, HardwareThreadsOfOneCoreCountOnce) {
+  const std::vector<std::string> apart{"0,2\n", "1,3\n", "0,2\n", "1,3\n"};
+  EXPECT_EQ(cores_of(apart, {0, 1, 2, 3}), 2);
+  EXPECT_EQ(cores_of(apart, {0, 2}), 1);
+  EXPECT_EQ(cores_of(apart, {2, 3}), 2);
+  EXPECT_EQ(cores_of({"0-1\n", "0-1\n", "2\n", "3\n"}, {0, 1, 2, 3}), 3);
+}
+
+TEST(Topology, ACpuThatIsNotDescribedIsACore) {
+  EXPECT_EQ(cores_of({}, {0, 1, 5}), 3);
+  EXPECT_EQ(cores_of({"0,2\n", "", "0,2\n"}, {0, 1, 2, 3}), 3);
 }
 
 TEST(Cgroups, TheTightestAncestorHoldsInVersion2) {
@@ -67,7 +95,7 @@ TEST(Cgroups, WithoutAQuotaTheMachineDecides) {
                                          {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}});
   cpu_set_t allowed;
   sched_getaffinity(0, sizeof allowed, &allowed);
-  EXPECT_EQ(available_threads(limits), CPU_COUNT(&allowed));
+  EXPECT_EQ(available_threads(limits), CpuTopology::of_machine().count_cores(allowed));
   EXPECT_GE(available_memory(limits), sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   EXPECT_LT(available_memory(limits), size_t{1} << 50);
 }

@@ -1,0 +1,278 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <exception>
+#include <memory>
+#include <thread>
+
+#include "base/brief_lock.h"
+#include "base/job.h"
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/spin.h"
+
+namespace axil {
+
+/// A caller and the workers that were dealt to it. It outlives the caller, and goes to the next one.
+struct Team {
+  using Time = std::chrono::steady_clock::time_point;
+  static constexpr Time kForever = Time::max();
+
+  /// Neighbouring workers of the pool. They have the places from 1 on.
+  struct Crew {
+    int first = 0;
+    int count = 0;
+  };
+
+  Job job;
+  std::atomic<Crew> crew;
+
+  // These are under the pool's lock.
+  alignas(kAlignment) int threads_wanted = 0;  ///< Zero once the team has lost its cores.
+  Time held_until;                             ///< For ever while it has a caller.
+};
+
+namespace {
+
+thread_local CallerScope* outermost_caller = nullptr;
+thread_local bool inside_job = false;
+
+/// Workers are dealt out when the callers change, and not for each job. So a job needs no lock, and teams
+/// share no cache line that they write.
+class Pool {
+ public:
+  static Pool& instance() {
+    // Never destroyed, as its threads may outlive main(). A forked child has none of them, and starts anew.
+    static Pool* pool = [] {
+      pthread_atfork(nullptr, nullptr, [] { new (&instance()) Pool; });
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  Team& join(int threads) {
+    const auto lock = brief_lock(this);
+    Team& team = last_vacated();
+    team.held_until = Team::kForever;
+    if (team.threads_wanted != threads) {
+      team.threads_wanted = threads;
+      deal();
+    }
+    schedule_review();
+    return team;
+  }
+
+  /// A caller that runs in a loop is back in a moment, so its team keeps its cores for as long as it spins.
+  void leave(Team& team) {
+    const auto lock = brief_lock(this);
+    team.held_until = std::chrono::steady_clock::now() + kSpinTime;
+    schedule_review();
+  }
+
+  void run(Team& team, int64_t count, int threads, FunctionRef<void(int64_t)> task) {
+    review_if_due();
+    team.job.open(count, std::min(threads, 1 + team.crew.load().count), threads, task);
+    wake_followers(team, 0);
+    team.job.finish([&] {
+      review_if_due();
+      return true;
+    });
+  }
+
+ private:
+  struct alignas(kAlignment) Worker {
+    std::atomic<Team*> team = nullptr;
+    std::atomic<int> asleep = 0;  // as wide as a futex
+
+    void wake() {
+      if (asleep != 0 && asleep.exchange(0) != 0) asleep.notify_one();
+    }
+  };
+
+  /// What a worker is asked to do.
+  struct Call {
+    Team* team = nullptr;
+    int place = 0;
+    Job::Notice notice;
+
+    bool operator==(const Call&) const = default;
+  };
+
+  Team& last_vacated() {
+    Team* last = nullptr;
+    for (const auto& team : teams_) {
+      if (team->held_until == Team::kForever) continue;
+      if (last == nullptr || team->held_until > last->held_until) last = team.get();
+    }
+    return last != nullptr ? *last : *teams_.emplace_back(std::make_unique<Team>());
+  }
+
+  void schedule_review() {
+    Team::Time next = Team::kForever;
+    for (const auto& team : teams_) {
+      if (team->threads_wanted > 0) next = std::min(next, team->held_until);
+    }
+    next_review_.store(next, std::memory_order_relaxed);
+  }
+
+  /// Gives the cores of callers that have not come back to the others.
+  void review_if_due() {
+    const Team::Time due = next_review_.load(std::memory_order_relaxed);
+    if (due == Team::kForever || std::chrono::steady_clock::now() < due) return;
+    const auto lock = brief_lock(this);
+    if (next_review_.load() != due) return;
+    deal();
+    schedule_review();
+  }
+
+  void deal() {
+    const Team::Time now = std::chrono::steady_clock::now();
+    std::vector<Team*> present;
+    std::vector<int> wanted;
+    for (const auto& team : teams_) {
+      if (team->held_until <= now) team->threads_wanted = 0;
+      if (team->threads_wanted == 0) continue;
+      present.push_back(team.get());
+      wanted.push_back(team->threads_wanted);
+    }
+    if (cores_ == 0) cores_ = std::min(available_threads(), kMaxThreads);
+    const std::vector<int> sizes = share_cores(cores_, wanted);
+
+    int dealt = 0;
+    for (size_t i = 0; i < present.size(); ++i) {
+      hire(dealt + sizes[i] - 1);
+      const Team::Crew crew{dealt, std::min(sizes[i] - 1, hired_ - dealt)};
+      assign(*present[i], crew);
+      dealt += crew.count;
+    }
+    for (int i = dealt; i < hired_; ++i) workers_[i].team = nullptr;
+  }
+
+  void assign(Team& team, Team::Crew crew) {
+    team.crew = crew;
+    for (Worker& worker : std::span(workers_).subspan(crew.first, crew.count)) {
+      worker.team = &team;
+      if (team.job.is_open()) worker.wake();
+    }
+  }
+
+  void hire(int workers) {
+    if (hired_ >= workers) return;
+    // Signals are the host program's business, and a new thread inherits this mask.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    try {
+      for (; hired_ < workers; ++hired_) std::thread(&Pool::serve, this, hired_).detach();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its share
+    }
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  /// Waking a thread takes microseconds. So each wakes two more, and 63 are up after six rounds.
+  void wake_followers(const Team& team, int place) {
+    const Team::Crew crew = team.crew;
+    const int last = std::min({2 * place + 2, crew.count, team.job.notice().threads - 1});
+    for (int follower = 2 * place + 1; follower <= last; ++follower)
+      workers_[crew.first + follower - 1].wake();
+  }
+
+  /// Its team is null if the latest job of the worker's team does not want it.
+  Call latest_call(int self) const {
+    Team* const team = workers_[self].team;
+    if (team == nullptr) return {};
+    const Call call{team, 1 + self - team->crew.load().first, team->job.notice()};
+    return call.place >= 1 && call.place < call.notice.threads ? call : Call{};
+  }
+
+  Call await_call(int self, const Call& answered) {
+    Worker& worker = workers_[self];
+    Call call;
+    const auto is_called = [&] {
+      call = latest_call(self);
+      return call.team != nullptr && call != answered;
+    };
+    while (true) {
+      // A worker that has no team has no core to spin on.
+      if (spin_until([&] { return is_called() || worker.team == nullptr; }) && is_called()) return call;
+      worker.asleep = 1;
+      if (!is_called()) worker.asleep.wait(1);
+      worker.asleep = 0;
+    }
+  }
+
+  [[noreturn]] void serve(int self) {
+    inside_job = true;
+    for (Call answered;;) {
+      const Call call = await_call(self, answered);
+      answered = call;
+      wake_followers(*call.team, call.place);
+      call.team->job.help(call.place, [&] {
+        review_if_due();
+        const bool stays = workers_[self].team == call.team;
+        if (!stays) answered = {};  // it may be dealt to the same job again
+        return stays;
+      });
+    }
+  }
+
+  std::array<Worker, kMaxThreads> workers_;
+  std::atomic<Team::Time> next_review_ = Team::kForever;
+
+  // These are under the lock.
+  std::vector<std::unique_ptr<Team>> teams_;
+  int cores_ = 0;
+  int hired_ = 0;
+};
+
+struct InsideJob {
+  InsideJob() { inside_job = true; }
+  InsideJob(const InsideJob&) = delete;
+  InsideJob& operator=(const InsideJob&) = delete;
+  ~InsideJob() { inside_job = false; }
+};
+
+}  // namespace
+
+CallerScope::CallerScope(int threads) : threads_(threads) {
+  if (outermost_caller == nullptr) outermost_caller = this;
+}
+
+CallerScope::~CallerScope() {
+  if (outermost_caller == this) outermost_caller = nullptr;
+  if (team_ != nullptr) Pool::instance().leave(*team_);
+}
+
+bool CallerScope::try_run(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
+  if (inside_job) return false;
+  const CallerScope for_this_job(threads);
+  CallerScope& caller = *outermost_caller;
+  Pool& pool = Pool::instance();
+  if (caller.team_ == nullptr) caller.team_ = &pool.join(std::clamp(caller.threads_, 1, kMaxThreads));
+  const InsideJob inside;
+  pool.run(*caller.team_, count, static_cast<int>(std::min<int64_t>(threads, count)), task);
+  return true;
+}
+
+std::vector<int> share_cores(int cores, std::span<const int> wanted) {
+  for (const int threads : wanted) cores = std::max(cores, threads);
+  std::vector<int> sizes(wanted.size(), 1);
+  int64_t spare = cores - std::ssize(wanted);
+  for (int size = 2; size <= cores && spare > 0; ++size) {
+    for (size_t i = 0; i < wanted.size() && spare > 0; ++i) {
+      if (wanted[i] < size) continue;
+      sizes[i] = size;
+      --spare;
+    }
+  }
+  return sizes;
+}
+
+}  // namespace axil
