@@ -10,13 +10,18 @@ set(exports "${CMAKE_CURRENT_LIST_DIR}/exports.map")
 pkg_check_modules(dependencies REQUIRED QUIET fmt libhwy libzip re2 zlib)
 set(static_flags ${dependencies_LDFLAGS} -lstdc++ -lm -pthread)
 
-add_library(axil_shared SHARED ${objects})
+function(axil_shared_library target)
+  add_library(${target} SHARED ${objects})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${exports}" LINKER_LANGUAGE CXX)
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined
+                                        LINKER:-Bsymbolic-functions ${AXIL_FOLD_IDENTICAL_CODE})
+  target_link_libraries(${target} PRIVATE ${static_flags})
+endfunction()
+
+axil_shared_library(axil_shared)
 # Until 1.0, each minor version may change the binary interface.
-set_target_properties(axil_shared PROPERTIES EXPORT_NAME axil LINK_DEPENDS "${exports}" VERSION ${PROJECT_VERSION}
+set_target_properties(axil_shared PROPERTIES EXPORT_NAME axil VERSION ${PROJECT_VERSION}
                                              SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_link_options(axil_shared PRIVATE "LINKER:--version-script=${exports}" LINKER:--no-undefined
-                                        LINKER:-Bsymbolic-functions)
-target_link_libraries(axil_shared PRIVATE ${static_flags})
 
 add_library(axil_static STATIC ${objects})
 set_target_properties(axil_static PROPERTIES EXPORT_NAME static)
@@ -29,6 +34,20 @@ foreach(library axil_shared axil_static)
 endforeach()
 add_library(axil::axil ALIAS axil_shared)
 add_library(axil::static ALIAS axil_static)
+
+# The whole library, with only the public headers and those of base in sight.
+add_library(axil_for_front_ends INTERFACE)
+if(SKBUILD)
+  # In a wheel, the extension and the command share one copy. It exports base too, whose watches, budgets and threads
+  # they must have in common with it, and so has a name that is not libaxil's.
+  axil_shared_library(axil_engine)
+  set_target_properties(axil_base PROPERTIES CXX_VISIBILITY_PRESET default)
+  install(TARGETS axil_engine LIBRARY DESTINATION axil/lib COMPONENT wheel)
+  target_include_directories(axil_for_front_ends INTERFACE $<TARGET_PROPERTY:axil_base,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(axil_for_front_ends INTERFACE axil_engine fmt::fmt Threads::Threads)
+else()
+  target_link_libraries(axil_for_front_ends INTERFACE axil_base $<LINK_ONLY:axil_api>)
+endif()
 
 set(package "${CMAKE_INSTALL_LIBDIR}/cmake/axil")
 install(TARGETS axil_shared axil_static EXPORT axil INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

@@ -28,6 +28,15 @@ if(AXIL_SANITIZE)
   add_link_options(-fsanitize=${AXIL_SANITIZE} -fuse-ld=lld)
 endif()
 
+# Templates leave many functions with the same code, a twentieth of the library. GNU's default linker cannot merge
+# them. Merged ones share an address, so the library must not tell functions apart by that.
+if(NOT AXIL_SANITIZE)
+  include(CheckLinkerFlag)
+  set(folding -fuse-ld=gold LINKER:--icf=all LINKER:--icf-iterations=8 LINKER:-O2)
+  check_linker_flag(CXX "${folding}" AXIL_HAS_GOLD)
+  set(AXIL_FOLD_IDENTICAL_CODE "$<$<AND:$<CONFIG:Release>,$<BOOL:${AXIL_HAS_GOLD}>>:${folding}>")
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}

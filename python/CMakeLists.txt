@@ -27,6 +27,10 @@ set_target_properties(axil_python PROPERTIES OUTPUT_NAME _axil LIBRARY_OUTPUT_DI
 
 if(SKBUILD)
   install(TARGETS axil_python LIBRARY DESTINATION axil COMPONENT wheel)
+  set_target_properties(axil_python PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/command_rpath.py"
+                  OUTPUT_VARIABLE rpath OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set_target_properties(axil_cli PROPERTIES INSTALL_RPATH "${rpath}")
 else()
   file(MAKE_DIRECTORY "${package}")
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/axil" axil/*)

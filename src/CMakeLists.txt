@@ -4,7 +4,7 @@ axil_module(base HOT LINKS fmt::fmt Threads::Threads)
 axil_module(tensor HOT USES base)
 axil_module(arrays SMALL USES tensor LINKS PkgConfig::libzip ZLIB::ZLIB)
 axil_module(shape USES tensor)
-axil_module(graph USES shape)
+axil_module(graph SMALL USES shape)
 axil_module(ops USES graph LINKS PkgConfig::re2)
 axil_module(simplify SMALL USES ops)
 # Highway reads each of these sources once for each instruction set.
@@ -17,10 +17,6 @@ axil_module(formats/nd4j SMALL USES ops arrays LINKS nlohmann_json::nlohmann_jso
 axil_module(report SMALL USES runtime kernels LINKS nlohmann_json::nlohmann_json)
 axil_module(quantize SMALL USES formats/onnx runtime)
 axil_module(api SMALL USES arrays formats/mxnet formats/nd4j formats/onnx quantize report)
-
-# The whole library, with only the public headers and those of base in sight.
-add_library(axil_for_front_ends INTERFACE)
-target_link_libraries(axil_for_front_ends INTERFACE axil_base $<LINK_ONLY:axil_api>)
 
 # Its loops pass over every pixel, so they are worth vectorising.
 set_source_files_properties(api/pixels/resample.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
@@ -54,11 +50,14 @@ target_include_directories(axil_formats_nd4j SYSTEM PRIVATE "${CMAKE_CURRENT_BIN
 
 # Kernels hold arrays of vectors, which rules out the scalable targets. The others here gain nothing over their
 # neighbours. Only explicit multiply-adds are fused, so that every path through a kernel rounds alike.
-target_compile_definitions(axil_kernels PUBLIC "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
+target_compile_definitions(axil_kernels PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
 target_compile_options(axil_kernels PRIVATE -ffp-contract=off -fno-math-errno)
-# These are plain loops for the compiler to vectorise, which it may not do to a choice that could trap.
-set_source_files_properties(kernels/elementwise/loops.cc kernels/elementwise/casts.cc kernels/selection.cc PROPERTIES
-                            COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
+# These are plain loops for the compiler to vectorise, which it may not do to a choice that could trap. It vectorises
+# their scalar copy too, with SSE2, so that one serves for SSE4.
+set_property(SOURCE kernels/elementwise/loops.cc kernels/elementwise/casts.cc kernels/selection.cc
+             PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-trapping-math
+                      -UHWY_DISABLED_TARGETS "-DHWY_DISABLED_TARGETS=(${unused_targets}|HWY_SSE4)")
 # On x86, GCC otherwise leaves separate chains of arithmetic one after the other, each waiting for itself.
 set_source_files_properties(kernels/elementwise/float32.cc kernels/attention.cc kernels/recurrent.cc PROPERTIES
                             COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")

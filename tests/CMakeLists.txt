@@ -36,6 +36,7 @@ add_executable(random_graphs ${sources})
 target_include_directories(random_graphs PRIVATE .)
 axil_unity_build(random_graphs)
 target_link_libraries(random_graphs PRIVATE axil_api)
+target_link_options(random_graphs PRIVATE ${AXIL_FOLD_IDENTICAL_CODE})  # as the shared library is
 set_target_properties(random_graphs PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(graph_count 2000)
 if(AXIL_SANITIZE)

@@ -247,9 +247,12 @@ Dim Dim::substitute(const Bindings& bindings) const {
   });
 }
 
-bool operator==(const Dim& a, const Dim& b) { return Algebra::compare(a, b) == 0; }
+// These are declared as friends, to which the header's pragma does not reach.
+[[gnu::visibility("default")]] bool operator==(const Dim& a, const Dim& b) {
+  return Algebra::compare(a, b) == 0;
+}
 
-Dim operator+(const Dim& a, const Dim& b) {
+[[gnu::visibility("default")]] Dim operator+(const Dim& a, const Dim& b) {
   const int64_t constant = checked_add(a.constant_, b.constant_);
   if (a.is_constant() || b.is_constant()) {
     Dim result = a.is_constant() ? b : a;
@@ -262,7 +265,7 @@ Dim operator+(const Dim& a, const Dim& b) {
   return Algebra::sum(constant, std::move(terms));
 }
 
-Dim operator*(const Dim& a, const Dim& b) {
+[[gnu::visibility("default")]] Dim operator*(const Dim& a, const Dim& b) {
   const int64_t constant = checked_mul(a.constant_, b.constant_);
   if (a.is_constant() && b.is_constant()) return constant;
   if (a == 1) return b;

@@ -9,43 +9,54 @@
 namespace axil::mxnet {
 namespace {
 
-/// The table as flat data, in which the parameters of an operator follow it.
-struct Row {
-  const char* name;
-  const char* inputs = nullptr;  ///< Null for a parameter.
-  const char* aliases = nullptr;
+// The table is kept as text, since thousands of pointers would each need a relocation. An operator's line is
+// `name|inputs|aliases`, and those of its parameters follow it, as `.name` or `.name=default`.
+#define AXIL_OPERATOR(name, aliases, result, inputs, ...) #name "|" inputs "|" aliases "\n" __VA_ARGS__
+#define AXIL_PARAM(kind, key, ...) "." #key "=" #__VA_ARGS__ "\n"
+#define AXIL_NEEDS(kind, key) "." #key "\n"
+constexpr std::string_view kLines =
+#include "axil/operators.inc"
+    ;
+
+/// What an operator gives, or a parameter takes. There is one for each line.
+struct Kind {
   nd::Operator::Result result{};
   nd::Parameter::Type type{};
-  const char* initializer = nullptr;
 };
 
-#define AXIL_OPERATOR(name, aliases, result, inputs, ...) \
-  {#name, inputs, aliases, nd::Operator::Result::result}, __VA_ARGS__
-#define AXIL_PARAM(kind, key, ...) \
-  {.name = #key, .type = nd::Parameter::Type::kind, .initializer = #__VA_ARGS__},
-#define AXIL_NEEDS(kind, key) {.name = #key, .type = nd::Parameter::Type::kind},
-constexpr Row kRows[] = {
+#define AXIL_OPERATOR(name, aliases, gives, inputs, ...) {.result = nd::Operator::Result::gives}, __VA_ARGS__
+#define AXIL_PARAM(kind, key, ...) {.type = nd::Parameter::Type::kind},
+#define AXIL_NEEDS(kind, key) {.type = nd::Parameter::Type::kind},
+constexpr Kind kKinds[] = {
 #include "axil/operators.inc"
 };
 
 /// Turns a C++ initialiser into MXNet's spelling.
-std::optional<std::string> default_text(const char* initializer) {
-  if (initializer == nullptr) return {};
-  std::string text = initializer;
+std::string default_text(std::string_view initializer) {
+  std::string text(initializer);
   std::erase(text, '"');
   std::ranges::replace(text, '{', '(');
   std::ranges::replace(text, '}', ')');
   return text;
 }
 
-nd::Operator describe(const Row& row) {
-  nd::Operator op{.name = row.name, .result = row.result};
-  for (const std::string_view alias : split_text(row.aliases, ' ')) op.aliases.emplace_back(alias);
-  for (const std::string_view input : split_text(row.inputs, ' ')) {
+nd::Parameter parameter_on(std::string_view line, nd::Parameter::Type type) {
+  line.remove_prefix(1);
+  const size_t equals = line.find('=');
+  if (equals == std::string_view::npos) return {std::string(line), type, std::nullopt};
+  return {std::string(line.substr(0, equals)), type, default_text(line.substr(equals + 1))};
+}
+
+nd::Operator operator_on(std::string_view line, nd::Operator::Result result) {
+  std::vector<std::string_view> fields = split_text(line, '|');
+  fields.resize(3);
+  nd::Operator op{.name = std::string(fields[0]), .result = result};
+  for (const std::string_view input : split_text(fields[1], ' ')) {
     op.inputs.push_back({.name = std::string(input.substr(0, input.find_first_of("?."))),
                          .optional = input.ends_with('?'),
                          .repeated = input.ends_with("...")});
   }
+  for (const std::string_view alias : split_text(fields[2], ' ')) op.aliases.emplace_back(alias);
   return op;
 }
 
@@ -54,11 +65,12 @@ nd::Operator describe(const Row& row) {
 const std::vector<nd::Operator>& operator_table() {
   static const auto table = [] {
     std::vector<nd::Operator> all;
-    for (const Row& row : kRows) {
-      if (row.inputs != nullptr) {
-        all.push_back(describe(row));
+    const std::vector<std::string_view> lines = split_text(kLines, '\n');
+    for (size_t i = 0; i < lines.size(); ++i) {
+      if (lines[i].starts_with('.')) {
+        all.back().parameters.push_back(parameter_on(lines[i], kKinds[i].type));
       } else {
-        all.back().parameters.push_back({row.name, row.type, default_text(row.initializer)});
+        all.push_back(operator_on(lines[i], kKinds[i].result));
       }
     }
     return all;
