@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/task_log.h"
 #include "convert.h"
 
 namespace axil::python {
@@ -31,6 +32,23 @@ nb::list profile(const Model& model, nb::handle given) {
   const Inputs inputs = to_inputs(model.inputs(), given);
   nb::list steps;
   for (StepTiming& step : without_gil([&] { return model.profile(inputs); })) steps.append(std::move(step));
+  return steps;
+}
+
+nb::list log_tasks(const nb::callable& work, size_t evicted_bytes) {
+  TaskLog log(evicted_bytes);
+  work();
+  log.end_step([] { return "Return"; });
+  nb::list steps;
+  for (const TaskLog::Step& step : log.take()) {
+    nb::list stretches;
+    for (const auto& [serial_seconds, threads, task_seconds] : step.stretches) {
+      nb::list tasks;
+      for (const double seconds : task_seconds) tasks.append(seconds);
+      stretches.append(nb::make_tuple(serial_seconds, threads, tasks));
+    }
+    steps.append(nb::make_tuple(to_str(step.name), stretches));
+  }
   return steps;
 }
 
@@ -128,6 +146,8 @@ void bind_model(nb::module_& module) {
       .def("profile", profile, nb::arg("inputs") = nb::none(), "Runs once, and tells where the time went.")
       .def("__repr__", [](const Model& self) { return signature("Model", self.inputs(), self.outputs()); });
 
+  module.def("_log_tasks", log_tasks, nb::arg("work"), nb::arg("evicted_bytes"),
+             "For bench/cores.py: calls `work`, and gives what base/task_log.h has recorded of it.");
   module.def(
       "simd_target", [] { return to_str(simd_target()); }, "The instruction set that kernels use here.");
 }

@@ -16,6 +16,20 @@ namespace axil {
 
 inline constexpr int kMaxThreads = 256;
 
+/// While it lives, this thread works on a job. A job inside one of its tasks runs on this thread alone.
+class JobScope {
+ public:
+  JobScope() { active = true; }
+  JobScope(const JobScope&) = delete;
+  JobScope& operator=(const JobScope&) = delete;
+  ~JobScope() { active = false; }
+
+  static bool is_active() { return active; }
+
+ private:
+  static inline thread_local bool active = false;
+};
+
 /// A job is open while its caller still hands out tasks. Workers may enter only then, and the caller waits
 /// only for those that did, so a worker that is asleep or descheduled delays nobody. One object serves a
 /// caller's jobs in turn.

@@ -4,12 +4,17 @@
 
 #include "base/job.h"
 #include "base/pool.h"
+#include "base/task_log.h"
 #include "base/watch.h"
 
 namespace axil {
 
 void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
-  if (threads > 1 && count > 1 && CallerScope::try_run(count, threads, task)) return;
+  if (threads > 1 && count > 1 && !JobScope::is_active()) {
+    const JobScope inside;
+    if (TaskLog* const log = TaskLog::current()) return log->run(count, threads, task);
+    return CallerScope::run(count, threads, task);
+  }
   for (int64_t i = 0; i < count; ++i) {
     checkpoint();
     task(i);

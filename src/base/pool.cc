@@ -41,7 +41,6 @@ struct Team {
 namespace {
 
 thread_local CallerScope* outermost_caller = nullptr;
-thread_local bool inside_job = false;
 
 /// Workers are dealt out when the callers change, and not for each job. So a job needs no lock, and teams
 /// share no cache line that they write.
@@ -209,7 +208,7 @@ class Pool {
   }
 
   [[noreturn]] void serve(int self) {
-    inside_job = true;
+    const JobScope always;
     for (Call answered;;) {
       const Call call = await_call(self, answered);
       answered = call;
@@ -232,13 +231,6 @@ class Pool {
   int hired_ = 0;
 };
 
-struct InsideJob {
-  InsideJob() { inside_job = true; }
-  InsideJob(const InsideJob&) = delete;
-  InsideJob& operator=(const InsideJob&) = delete;
-  ~InsideJob() { inside_job = false; }
-};
-
 }  // namespace
 
 CallerScope::CallerScope(int threads) : threads_(threads) {
@@ -250,15 +242,12 @@ CallerScope::~CallerScope() {
   if (team_ != nullptr) Pool::instance().leave(*team_);
 }
 
-bool CallerScope::try_run(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
-  if (inside_job) return false;
+void CallerScope::run(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   const CallerScope for_this_job(threads);
   CallerScope& caller = *outermost_caller;
   Pool& pool = Pool::instance();
   if (caller.team_ == nullptr) caller.team_ = &pool.join(std::clamp(caller.threads_, 1, kMaxThreads));
-  const InsideJob inside;
   pool.run(*caller.team_, count, static_cast<int>(std::min<int64_t>(threads, count)), task);
-  return true;
 }
 
 std::vector<int> share_cores(int cores, std::span<const int> wanted) {

@@ -22,8 +22,8 @@ class CallerScope {
   CallerScope& operator=(const CallerScope&) = delete;
   ~CallerScope();
 
-  /// Does what parallel_for says, with this thread's team. False, and nothing done, inside another job.
-  static bool try_run(int64_t count, int threads, FunctionRef<void(int64_t)> task);
+  /// Does what parallel_for says, with this thread's team.
+  static void run(int64_t count, int threads, FunctionRef<void(int64_t)> task);
 
  private:
   int threads_;

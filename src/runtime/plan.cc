@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/checked.h"
+#include "base/task_log.h"
 #include "base/watch.h"
 #include "cpu/copy.h"
 #include "graph/builder.h"
@@ -315,12 +316,17 @@ void Plan::run(const Frame& frame) {
     extend_cache(blocks_[cache_blocks_[i]], stage_.caches[i], frame);
   for (Placed& placed : tensors_) placed.tensor.rebase(blocks_[placed.block].base);
 
+  TaskLog* const log = TaskLog::current();
   for (Step& step : steps_) {
     checkpoint();
     const auto start = frame.profile != nullptr ? Profile::Clock::now() : Profile::Clock::time_point();
     ir::blaming(step.node->origins, [&] { run_step(step, frame); });
     if (frame.profile != nullptr)
       frame.profile->record(graph_, *step.node, frame.sizes, step.outputs[0]->shape(), start);
+    if (log != nullptr) {
+      const ir::Op& op = step.node->op;
+      log->end_step([&] { return str("{} {} {}", op->name(), step.outputs[0]->shape(), op->describe()); });
+    }
   }
 }
 

@@ -1,0 +1,132 @@
+"""Simulates how much faster models run on more cores than on one. Prints a Markdown table.
+
+    python bench/cores.py CASE... [--cores 8 16 64] [--steps N] [--check]
+
+A CASE is a file MODEL.CASE.npz from models.py, or the folder of a text generator, which reads a prompt.
+
+Each model is compiled for so many threads. One core then runs its tasks in turn and times them, and schedule.py
+plays them as the pool would. Each thread's share of a job starts with an empty L2 cache, as another core has none of
+what this one has read. The cores are taken to keep their clock speed, and not to compete for L3 or memory bandwidth.
+"""
+
+import argparse
+import itertools
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import axil
+import engines
+import numpy as np
+from axil._axil import _log_tasks
+from schedule import Machine, Stretch
+
+Work = Callable[[], object]
+
+
+class Step(NamedTuple):
+    name: str
+    stretches: list[Stretch]
+
+
+def open_case(case: Path, threads: int, prompt: int) -> Work:
+    if not case.is_dir():
+        model = axil.load(case.with_suffix("").with_suffix(".onnx"), threads=threads)
+        inputs = dict(np.load(case))
+        return lambda: model.run(inputs)
+    generator = axil.Generator(case, threads)
+    seeds = itertools.count()
+
+    def read_prompt() -> object:
+        tokens = np.random.default_rng(next(seeds)).integers(100, 10_000, prompt).tolist()
+        return list(generator.generate(tokens, 1, temperature=0, stop=[]))
+
+    return read_prompt
+
+
+def median_stretch(samples: tuple[tuple[float, int, list[float]], ...]) -> Stretch:
+    serial, threads, tasks = zip(*samples, strict=True)
+    return Stretch(float(np.median(serial)), threads[0], np.median(tasks, axis=0).tolist())
+
+
+def record(work: Work, runs: int, evicted_bytes: int) -> list[Step]:
+    """The median time of each task, over some runs after the first."""
+    logs = [_log_tasks(work, evicted_bytes) for _ in range(1 + runs)][1:]
+    steps = []
+    for samples in zip(*logs, strict=True):
+        names, stretches = zip(*samples, strict=True)
+        steps.append(Step(names[0], [*map(median_stretch, zip(*stretches, strict=True))]))
+    return steps
+
+
+def simulate(steps: list[Step], cores: int) -> dict[str, float]:
+    """The seconds of the steps of each name, in a run that follows another."""
+    machine = Machine(cores)
+    for step in steps:
+        machine.play(step.stretches)
+    seconds: dict[str, float] = defaultdict(float)
+    for step in steps:
+        seconds[step.name] += machine.play(step.stretches)
+    return seconds
+
+
+def print_losses(
+    steps: list[Step], alone: dict[str, float], shared: dict[str, float], cores: int, count: int
+) -> None:
+    """The steps that take longest beyond their time on one core divided by the cores."""
+    lost = {name: seconds - alone.get(name, 0) / cores for name, seconds in shared.items()}
+    print(f"\n| Lost on {cores} cores | Speed-up | Work | Serial, µs | Threads | Tasks | Step |")
+    print("|--:|--:|--:|--:|--:|--:|---|")
+    for name in sorted(lost, key=lost.__getitem__, reverse=True)[:count]:
+        stretches = [stretch for step in steps if step.name == name for stretch in step.stretches]
+        serial = sum(stretch.serial for stretch in stretches)
+        work = serial + sum(sum(stretch.tasks) for stretch in stretches)
+        longest = max(stretches, key=lambda stretch: sum(stretch.tasks))
+        before = alone.get(name, float("nan"))
+        cells = [
+            f"{lost[name] / sum(shared.values()):.1%}",
+            f"{before / shared[name]:.1f}",
+            f"{work / before:.2f}",
+        ]
+        cells += [f"{1e6 * serial:.0f}", str(longest.threads), str(len(longest.tasks)), name[:100]]
+        print(f"| {' | '.join(cells)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cases", type=Path, nargs="+")
+    parser.add_argument("--cores", type=int, nargs="+", default=[8, 16, 64])
+    parser.add_argument("--prompt", type=int, default=1024, help="its length in tokens")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=0, help="list so many of the steps that lose most")
+    parser.add_argument("--warm", action="store_true", help="leave the cache as it is between shares")
+    parser.add_argument("--check", action="store_true", help="time real runs too, on cores that exist")
+    options = parser.parse_args()
+    evicted_bytes = 0 if options.warm else 2 * int(subprocess.check_output(["getconf", "LEVEL2_CACHE_SIZE"]))
+
+    print("| Case | 1 core, ms |", " | ".join(f"{cores} cores" for cores in options.cores), "|")
+    print("|---|--:|" + "--:|" * len(options.cores))
+    losses = []
+    for case in options.cases:
+        alone = simulate(record(open_case(case, 1, options.prompt), options.runs, 0), 1)
+        one_core = sum(alone.values())
+        cells = [case.stem.replace(".", " "), f"{1e3 * one_core:.1f}"]
+        for cores in options.cores:
+            work = open_case(case, cores, options.prompt)
+            steps = record(work, options.runs, evicted_bytes)
+            shared = simulate(steps, cores)
+            real = f" (really {one_core / engines.turn(work):.2f})" if options.check else ""
+            cells.append(f"{one_core / sum(shared.values()):.2f}{real}")
+            losses.append((case, steps, alone, shared, cores))
+        print(f"| {' | '.join(cells)} |", flush=True)
+    for case, *figures in losses if options.steps else []:
+        print(f"\n{case.stem}")
+        print_losses(*figures, options.steps)
+
+
+if __name__ == "__main__":
+    main()
