@@ -2,7 +2,7 @@
 
     python bench/cores.py CASE... [--cores 8 16 64] [--steps N] [--check]
 
-A CASE is a file MODEL.CASE.npz from models.py, or the folder of a text generator, which reads a prompt.
+A CASE is a file MODEL.CASE.npz from models.py, or the folder of a text generator, which reads a prompt and writes on.
 
 Each model is compiled for so many threads. One core then runs its tasks in turn and times them, and schedule.py
 plays them as the pool would. Each thread's share of a job starts with an empty L2 cache, as another core has none of
@@ -10,10 +10,10 @@ what this one has read. The cores are taken to keep their clock speed, and not t
 """
 
 import argparse
-import itertools
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ from axil._axil import _log_tasks
 from schedule import Machine, Stretch
 
 Work = Callable[[], object]
+Log = list[tuple[str, list[tuple[float, int, list[float]]]]]
 
 
 class Step(NamedTuple):
@@ -31,19 +32,41 @@ class Step(NamedTuple):
     stretches: list[Stretch]
 
 
-def open_case(case: Path, threads: int, prompt: int) -> Work:
-    if not case.is_dir():
-        model = axil.load(case.with_suffix("").with_suffix(".onnx"), threads=threads)
-        inputs = dict(np.load(case))
-        return lambda: model.run(inputs)
-    generator = axil.Generator(case, threads)
-    seeds = itertools.count()
+def open_model(case: Path, threads: int) -> Work:
+    model = axil.load(case.with_suffix("").with_suffix(".onnx"), threads=threads)
+    inputs = dict(np.load(case))
+    return lambda: model.run(inputs)
 
-    def read_prompt() -> object:
-        tokens = np.random.default_rng(next(seeds)).integers(100, 10_000, prompt).tolist()
-        return list(generator.generate(tokens, 1, temperature=0, stop=[]))
 
-    return read_prompt
+def random_prompt(length: int) -> list[int]:
+    """Like real prompts, all begin with one token. So a generator keeps the memory of its cache between them."""
+    return [1, *np.random.default_rng().integers(100, 10_000, length - 1).tolist()]
+
+
+def open_prompt(folder: Path, length: int, threads: int) -> Work:
+    generator = axil.Generator(folder, threads)
+    return lambda: list(generator.generate(random_prompt(length), 1, temperature=0, stop=[]))
+
+
+def open_new_tokens(folder: Path, length: int, threads: int) -> Work:
+    tokens = axil.Generator(folder, threads).generate(random_prompt(length), temperature=0, stop=[])
+    for _ in range(3):  # until the plan has room for the cache to grow
+        next(tokens)
+    return lambda: next(tokens)
+
+
+def cases_of(path: Path, prompt: int) -> dict[str, Callable[[int], Work]]:
+    """By name, what prepares each case for a number of threads."""
+    if not path.is_dir():
+        return {path.stem.replace(".", " "): partial(open_model, path)}
+    return {
+        f"{path.name}, prompt of {prompt:,}": partial(open_prompt, path, prompt),
+        f"{path.name}, new token": partial(open_new_tokens, path, prompt),
+    }
+
+
+def outline(log: Log) -> list[list[int]]:
+    return [[len(tasks) for _, _, tasks in stretches] for _, stretches in log]
 
 
 def median_stretch(samples: tuple[tuple[float, int, list[float]], ...]) -> Stretch:
@@ -54,6 +77,7 @@ def median_stretch(samples: tuple[tuple[float, int, list[float]], ...]) -> Stret
 def record(work: Work, runs: int, evicted_bytes: int) -> list[Step]:
     """The median time of each task, over some runs after the first."""
     logs = [_log_tasks(work, evicted_bytes) for _ in range(1 + runs)][1:]
+    logs = [log for log in logs if outline(log) == outline(logs[-1])]  # a growing cache may add a task
     steps = []
     for samples in zip(*logs, strict=True):
         names, stretches = zip(*samples, strict=True)
@@ -111,12 +135,13 @@ def main() -> None:
     print("| Case | 1 core, ms |", " | ".join(f"{cores} cores" for cores in options.cores), "|")
     print("|---|--:|" + "--:|" * len(options.cores))
     losses = []
-    for case in options.cases:
-        alone = simulate(record(open_case(case, 1, options.prompt), options.runs, 0), 1)
+    cases = [case for path in options.cases for case in cases_of(path, options.prompt).items()]
+    for case, prepare in cases:
+        alone = simulate(record(prepare(1), options.runs, 0), 1)
         one_core = sum(alone.values())
-        cells = [case.stem.replace(".", " "), f"{1e3 * one_core:.1f}"]
+        cells = [case, f"{1e3 * one_core:.1f}"]
         for cores in options.cores:
-            work = open_case(case, cores, options.prompt)
+            work = prepare(cores)
             steps = record(work, options.runs, evicted_bytes)
             shared = simulate(steps, cores)
             real = f" (really {one_core / engines.turn(work):.2f})" if options.check else ""
@@ -124,7 +149,7 @@ def main() -> None:
             losses.append((case, steps, alone, shared, cores))
         print(f"| {' | '.join(cells)} |", flush=True)
     for case, *figures in losses if options.steps else []:
-        print(f"\n{case.stem}")
+        print(f"\n{case}")
         print_losses(*figures, options.steps)
 
 

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/job.h"
 #include "base/pool.h"
@@ -23,8 +24,18 @@ void parallel_for(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
 
 int threads_worth(double cycles, int threads) {
   // A hand-over and the cache lines that follow it cost a few thousand cycles.
-  constexpr double kLeastCyclesPerThread = 12000;
-  return static_cast<int>(std::clamp(cycles / kLeastCyclesPerThread, 1.0, static_cast<double>(threads)));
+  constexpr double kLeastSharedCycles = 24000;
+  if (threads <= 1 || cycles < kLeastSharedCycles || JobScope::is_active()) return 1;
+
+  // Work that is cut for more threads than come takes longer. But long work should be open to those that come
+  // later.
+  constexpr double kLongCycles = 3e7;
+  if (cycles < kLongCycles && TaskLog::current() == nullptr) threads = CallerScope::threads_at_hand(threads);
+
+  // Workers enter and leave a job one at a time. So n threads take cycles / n + n * kCyclesPerThread, which
+  // is least at this root.
+  constexpr double kCyclesPerThread = 400;
+  return static_cast<int>(std::min(std::sqrt(cycles / kCyclesPerThread), static_cast<double>(threads)));
 }
 
 void parallel_ranges(int64_t count, int64_t cost, int threads, FunctionRef<void(int64_t, int64_t)> task) {

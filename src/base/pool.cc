@@ -74,9 +74,13 @@ class Pool {
     schedule_review();
   }
 
-  void run(Team& team, int64_t count, int threads, FunctionRef<void(int64_t)> task) {
+  int size_of(const Team& team) {
     review_if_due();
-    team.job.open(count, std::min(threads, 1 + team.crew.load().count), threads, task);
+    return 1 + team.crew.load().count;
+  }
+
+  void run(Team& team, int64_t count, int threads, FunctionRef<void(int64_t)> task) {
+    team.job.open(count, std::min(threads, size_of(team)), threads, task);
     wake_followers(team, 0);
     team.job.finish([&] {
       review_if_due();
@@ -242,12 +246,20 @@ CallerScope::~CallerScope() {
   if (team_ != nullptr) Pool::instance().leave(*team_);
 }
 
+Team& CallerScope::team() {
+  if (team_ == nullptr) team_ = &Pool::instance().join(std::clamp(threads_, 1, kMaxThreads));
+  return *team_;
+}
+
 void CallerScope::run(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   const CallerScope for_this_job(threads);
-  CallerScope& caller = *outermost_caller;
-  Pool& pool = Pool::instance();
-  if (caller.team_ == nullptr) caller.team_ = &pool.join(std::clamp(caller.threads_, 1, kMaxThreads));
-  pool.run(*caller.team_, count, static_cast<int>(std::min<int64_t>(threads, count)), task);
+  Pool::instance().run(outermost_caller->team(), count, static_cast<int>(std::min<int64_t>(threads, count)),
+                       task);
+}
+
+int CallerScope::threads_at_hand(int threads) {
+  if (outermost_caller == nullptr) return threads;
+  return std::min(threads, Pool::instance().size_of(outermost_caller->team()));
 }
 
 std::vector<int> share_cores(int cores, std::span<const int> wanted) {

@@ -24,8 +24,12 @@ class CallerScope {
 
   /// Does what parallel_for says, with this thread's team.
   static void run(int64_t count, int threads, FunctionRef<void(int64_t)> task);
+  /// How many of `threads` this thread's team has now. Outside any scope, it is taken to have them all.
+  static int threads_at_hand(int threads);
 
  private:
+  Team& team();
+
   int threads_;
   Team* team_ = nullptr;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/inference.h"
 #include "kernels/elementwise/float32.h"
@@ -82,7 +83,7 @@ std::optional<kernels::Activation> as_activation(const ops::Unary& op);
 /// Into how many parts to split each item of `rows` rows. Each part repeats some work, so items are split
 /// only to keep the threads even.
 inline int64_t shares_of_each(int64_t items, int64_t rows, int threads) {
-  return items % threads == 0 || items >= 8 * threads ? 1 : std::min<int64_t>(threads, rows);
+  return items >= 8 * threads ? 1 : std::min(threads / std::gcd<int64_t>(items, threads), rows);
 }
 
 /// Where item `index` of a batch starts in a tensor whose leading axes broadcast to that batch. The last

@@ -21,7 +21,7 @@ struct Step : CellStep<float> {
 
 HWY_FLATTEN void lstm_step(const CellStep<float>& operands, int64_t hidden) {
   const Step step{operands, hidden};
-  for_each_vector(step.hidden, [&](int64_t i, int64_t n) HWY_ATTR {
+  for_each_vector(step.units, [&](int64_t i, int64_t n) HWY_ATTR {
     const Vec kept = times_sigmoid(load(step.c + i, n), step.sum(2, i, n));
     const Vec cell = hn::Add(kept, times_sigmoid(tanh(step.sum(3, i, n)), step.sum(0, i, n)));
     store(cell, step.c + i, n);
@@ -31,14 +31,14 @@ HWY_FLATTEN void lstm_step(const CellStep<float>& operands, int64_t hidden) {
 
 HWY_FLATTEN void gru_reset(const CellStep<float>& operands, int64_t hidden) {
   const Step step{operands, hidden};
-  for_each_vector(step.hidden, [&](int64_t i, int64_t n) HWY_ATTR {
+  for_each_vector(step.units, [&](int64_t i, int64_t n) HWY_ATTR {
     store(times_sigmoid(load(step.h + i, n), step.sum(1, i, n)), step.reset + i, n);
   });
 }
 
 HWY_FLATTEN void gru_step(const CellStep<float>& operands, int64_t hidden, bool resets_product) {
   const Step step{operands, hidden};
-  for_each_vector(step.hidden, [&](int64_t i, int64_t n) HWY_ATTR {
+  for_each_vector(step.units, [&](int64_t i, int64_t n) HWY_ATTR {
     const Vec memory =
         resets_product ? times_sigmoid(step.h_share(2, i, n), step.sum(1, i, n)) : step.h_share(2, i, n);
     const Vec candidate = tanh(hn::Add(step.x_share(2, i, n), memory));

@@ -5,7 +5,8 @@
 
 namespace axil::kernels {
 
-/// One sequence at one step. The gates are in the order of ops::Rnn, each as long as the state.
+/// Some hidden units of one sequence at one step. The pointers are to the first of them. The gates are in the
+/// order of ops::Rnn, each as long as the whole state.
 template <class T>
 struct CellStep {
   const T* from_x;  ///< The input's share of the gates, with the bias.
@@ -13,6 +14,8 @@ struct CellStep {
   T* h;
   T* c;
   T* reset;  ///< A GRU's state times its reset gate. Other cells may use it as scratch.
+  int64_t first_unit;
+  int64_t units;
 };
 
 void update_lstm(const CellStep<float>& step, int64_t hidden);

@@ -76,6 +76,7 @@ TEST(Pool, NoWorkerRunsWhileThereIsACallerForEachCore) {
     const CallerScope caller(whole_pool());
     parallel_for(2, 2, [](int64_t /*i*/) {});
     all.arrive_and_wait();
+    EXPECT_EQ(threads_worth(1e6, whole_pool()), 1);
     const std::thread::id own = std::this_thread::get_id();
     parallel_for(50, whole_pool(), [&](int64_t /*i*/) {
       by_workers += std::this_thread::get_id() != own ? 1 : 0;

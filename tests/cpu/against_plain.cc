@@ -63,7 +63,8 @@ void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Ske
       ASSERT_LT(std::ssize(rewrites), most_rewrites) << "rules undo each other, as " << rewrites.back();
 
       const std::vector<Datum> single = program->run(sketch.inputs);
-      const std::vector<Datum> shared = Program::compile(sketch.graph, {.threads = 3})->run(sketch.inputs);
+      const std::vector<Datum> shared =
+          Program::compile(sketch.graph, {.threads = expectation.threads})->run(sketch.inputs);
       for (size_t i = 0; i < plain.size(); ++i) {
         const Tensor& result = single[i].tensor();
         expect_close(result, plain[i].tensor(), expectation);

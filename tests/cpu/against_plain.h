@@ -20,6 +20,7 @@ struct Expectation {
   /// If true, the tolerance is of each element itself, or of `floor` if that is larger.
   bool each_element = false;
   double floor = 0;
+  int threads = 3;
 };
 
 /// The names of the steps that run a plain kernel.
@@ -27,7 +28,7 @@ std::vector<std::string> plain_steps(const Program& program);
 
 /// Draws graphs, and runs each with the plain kernels and then optimised for every instruction set that the
 /// CPU has. No plain step may remain. The results must agree, and be the same bits on one thread and on
-/// three.
+/// several.
 void expect_like_plain(const Expectation& expectation, FunctionRef<ir::Value(Sketch&)> draw);
 
 }  // namespace axil::cpu

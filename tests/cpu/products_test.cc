@@ -134,7 +134,7 @@ TEST(Convolve, WinogradInOneAxis) {
 }
 
 TEST(Bands, RunBlocksOfLargeImages) {
-  expect_like_plain({16, "Bands", 4e-6}, [](Sketch& s) {
+  const auto draw = [](Sketch& s) {
     const int64_t channels = s.awkward_size(9);
     const int64_t wide = 31 + s.awkward_size(20);
     const int64_t stride = s.between(1, 2);
@@ -147,7 +147,10 @@ TEST(Bands, RunBlocksOfLargeImages) {
             : s.b.add(Pool{s.one_of({Pool::Kind::Average, Pool::Kind::AverageWithPadding}), window}, {y});
     y = convolve(s, y, padded(s.one_of({1, 1, 3})), channels);
     return stride == 1 ? add(s.b, x, y) : y;
-  });
+  };
+  expect_like_plain({16, "Bands", 4e-6}, draw);
+  // So many threads would overlap too much, and go link by link.
+  expect_like_plain({.cases = 4, .step = "Bands", .tolerance = 4e-6, .threads = 24}, draw);
 }
 
 TEST(Bands, TakeAnEmptyImageBetweenTheirLinks) {

@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "cpu/against_plain.h"
+#include "cpu/gemm/recurrent_split.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
 #include "ops/layers/rnn.h"
@@ -149,6 +150,34 @@ TEST(Recur, TakesAnyCellDirectionAndLengths) {
     for (size_t i = 1; i < results.size(); ++i) s.output(results[i]);
     return results[0];
   });
+}
+
+TEST(Recur, SharesTheUnitsOfFewSequencesAmongThreads) {
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    expect_like_plain({.cases = 8, .step = "Recur", .tolerance = 4e-6, .threads = 6}, [dtype](Sketch& s) {
+      const Rnn rnn{.cell = s.one_of({Rnn::Cell::Lstm, Rnn::Cell::Gru}),
+                    .direction = s.one_of({Rnn::Direction::Forward, Rnn::Direction::Both}),
+                    .reset_after_product = s.chance(0.5)};
+      const Shape x{s.between(4, 5), s.between(1, 2), 3};
+      const int64_t hidden = s.between(300, 330);
+      const int64_t d = rnn.directions();
+      const RecurrentSizes sizes{x[0], d, x[1], rnn.gates(), hidden, 4};
+      EXPECT_GT(RecurrentSplit::quickest(sizes, 6).unit_shares, 1);
+
+      const int64_t gates = rnn.gates() * hidden;
+      const auto weights = [&](const Shape& shape) {
+        return s.b.constant(s.evenly(shape, -0.1, 0.1, dtype));
+      };
+      const bool is_lstm = rnn.cell == Rnn::Cell::Lstm;
+      const Values results = s.b.add_multi(
+          rnn, {s.input(s.evenly(x, -1, 1, dtype)), weights({d, gates, x[2]}), weights({d, gates, hidden}),
+                weights({d, gates}), weights({d, gates}), s.input(s.evenly({x[1]}, 2, x[0], DType::Int32)),
+                weights({d, x[1], hidden}), is_lstm ? weights({d, x[1], hidden}) : Value{},
+                is_lstm && s.chance(0.5) ? weights({d, 3 * hidden}) : Value{}});
+      for (size_t i = 1; i < results.size(); ++i) s.output(results[i]);
+      return results[0];
+    });
+  }
 }
 
 TEST(Recur, TakesPeepholesClipsAnyFunctionAndFloat64) {

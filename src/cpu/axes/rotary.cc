@@ -1,6 +1,9 @@
 #include "kernels/rotary.h"
 
+#include <algorithm>
+
 #include "base/parallel.h"
+#include "base/rounding.h"
 #include "cpu/lowering.h"
 #include "ops/attention_steps.h"
 
@@ -25,11 +28,15 @@ struct RowRotary {
     const int64_t rows = out.dim(-2);
     const int64_t pairs = rotary.pairs.evaluate(call.sizes);
     const std::span<const int64_t> batch = std::span(out.shape()).first(out.rank() - 2);
-    parallel_ranges(element_count(batch), rows * width / 2, call.threads, [&](int64_t begin, int64_t end) {
-      for (int64_t item = begin; item < end; ++item) {
-        const auto matrix = [&](size_t input) { return item_matrix(call.in(input), batch, item); };
-        kernels::rotate_pairs({rows, width, pairs, rotary.is_interleaved, call.in(1).dim(-1) != pairs,
-                               matrix(0), matrix(1), matrix(2), out.data<float>() + item * rows * width});
+    parallel_ranges(element_count(batch) * rows, width / 2, call.threads, [&](int64_t begin, int64_t end) {
+      for (int64_t next = 0; begin < end; begin = next) {
+        next = std::min(end, round_up(begin + 1, rows));
+        const auto matrix = [&](size_t input) {
+          const kernels::Matrix item = item_matrix(call.in(input), batch, begin / rows);
+          return kernels::Matrix{item.row(begin % rows), item.stride};
+        };
+        kernels::rotate_pairs({next - begin, width, pairs, rotary.is_interleaved, call.in(1).dim(-1) != pairs,
+                               matrix(0), matrix(1), matrix(2), out.data<float>() + begin * width});
       }
     });
   }

@@ -27,6 +27,10 @@ struct Link {
   const Window& window() const {
     return convolution() != nullptr ? convolution()->window : pool().pool.window;
   }
+  void apply(const kernels::Convolution& part, int threads) const {
+    if (convolution() != nullptr) return convolution()->apply(part, threads);
+    kernels::pool(pool().kind(), part.windows, part.x, part.y, threads);
+  }
   const Dims& shape() const { return convolution() != nullptr ? convolution()->shape : pool().shape; }
 };
 
@@ -91,11 +95,7 @@ class BandPipeline {
     axis.pad_after = axis.reach(rows.count()) - axis.pad_before - under.count();
     axis.input = under.count();
     axis.output = rows.count();
-    if (const Convolve* convolution = links_[link].convolution()) {
-      convolution->apply(part, 1);
-    } else {
-      kernels::pool(links_[link].pool().kind(), part.windows, part.x, y, 1);
-    }
+    links_[link].apply(part, 1);
   }
 
   static int64_t row_size(const kernels::Convolution& conv) { return conv.windows.x.output * conv.filters; }
@@ -171,14 +171,45 @@ struct Bands {
     return whole;
   }
 
+  /// Each share computes again the rows that it has in common with the next, and the first link has most.
+  bool overlap_too_much(const Call& call, int threads, int64_t shares) const {
+    const auto whole = convolutions(call, 0);
+    const int64_t images = call.out().dim(0);
+    int64_t rows = divide_up(call.out().dim(1), shares);
+    for (size_t i = links.size() - 1; i > 0; --i) rows = whole[i].windows.y.reach(rows);
+    const int64_t with_overlap = divide_up(images * shares, threads) * threads * rows;
+    return 4 * with_overlap > 5 * images * whole[0].windows.y.output;
+  }
+
+  /// So many threads have caches enough for the whole images between the links.
+  void run_link_by_link(const Call& call, int64_t image) const {
+    auto whole = convolutions(call, image);
+    const auto size_of_result = [&](size_t i) {
+      return whole[i].windows.y.output * BandPipeline::row_size(whole[i]);
+    };
+    const size_t last = links.size() - 1;
+    int64_t largest = 0;
+    for (size_t i = 0; i < last; ++i) largest = std::max(largest, size_of_result(i));
+    const int64_t room = round_up(largest, kAlignment / sizeof(float));
+    float* const buffers = kernels::scratch<float>(kernels::Scratch::Handover, last > 1 ? 2 * room : room);
+    for (size_t i = 0; i <= last; ++i) {
+      if (i > 0) whole[i].x = whole[i - 1].y;
+      whole[i].y = i < last ? buffers + i % 2 * room : call.out().data<float>() + image * size_of_result(i);
+      if (size_of_result(i) > 0) links[i].apply(whole[i], call.threads);
+    }
+  }
+
   void run(const Call& call) const {
     const int64_t images = call.out().dim(0);
     const int64_t height = call.out().dim(1);
-    // Each share computes again the rows that it has in common with the next.
     const int threads = threads_worth(
         static_cast<double>(call.in().size() + call.out().size()) * static_cast<double>(links.size()),
         call.threads);
     const int64_t shares = shares_of_each(images, height, threads);
+    if (shares > 1 && overlap_too_much(call, threads, shares)) {
+      for (int64_t image = 0; image < images; ++image) run_link_by_link(call, image);
+      return;
+    }
     parallel_for(images * shares, threads, [&](int64_t index) {
       const auto all = convolutions(call, index / shares);
       const std::span whole(all.data(), links.size());

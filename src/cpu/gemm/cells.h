@@ -30,7 +30,7 @@ class RecurrentCell {
   void update_lstm(const CellStep<T>& at) const;
   /// Finishes a gate in the place of the state's share of it, with the function of that index.
   T* gate(const CellStep<T>& at, int64_t index, size_t function) const;
-  void activate(size_t function, T* x) const;
+  void activate(size_t function, T* x, int64_t count) const;
 
   const ops::Rnn& op_;
   int64_t hidden_;

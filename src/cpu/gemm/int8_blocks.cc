@@ -81,22 +81,15 @@ void Int8BlockGemm::for_each_part(const Call& call, int64_t columns, int64_t pro
     }
   });
 
-  // A band of rows waits in L2 while the panels stream past it.
-  const int64_t tile_bytes = height * groups * int64_t{sizeof(kernels::RoundedGroup)};
-  const int64_t bands = divide_up(tiles, std::max<int64_t>(kernels::cache_size() / 2 / tile_bytes, 1));
-  const int64_t band = divide_up(tiles, bands) * height;
-  const int64_t width = panel_width();
   // Even a single row has to read all the weights, which takes as long as multiplying by half a tile.
   const double work = static_cast<double>(std::max(rows, height / 2) * products * depth) / 3;
   const int threads = threads_worth(kernels::cycles_for(work * static_cast<double>(columns)), call.threads);
-  const int64_t panels = divide_up(columns, width);
-  constexpr int64_t kRunsPerThread = 8;
-  const int64_t runs = std::min(panels, threads * kRunsPerThread);
-  parallel_for(divide_up(rows, band) * runs, threads, [&](int64_t index) {
-    const int64_t row = index / runs * band;
-    const int64_t first = panels * (index % runs) / runs * width;
-    const int64_t end = std::min(panels * (index % runs + 1) / runs * width, columns);
-    task({{0, row, std::min(band, rows - row), first, end - first}, rounded + row * groups});
+  const int64_t rows_in_cache = kernels::cache_size() / 2 / (groups * int64_t{sizeof(kernels::RoundedGroup)});
+  const kernels::GemmPartition partition({1, rows, columns, depth}, panel_width(), rows_in_cache, threads,
+                                         height);
+  parallel_for(partition.tasks(), threads, [&](int64_t index) {
+    const kernels::GemmPartition::Block block = partition.block(index);
+    task({block, rounded + block.first_row * groups});
   });
 }
 

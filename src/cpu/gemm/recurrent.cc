@@ -1,15 +1,17 @@
 // A recurrent layer is one GEMM for the input's share of all steps, and then a loop over time.
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "cpu/element_types.h"
 #include "cpu/gemm/cells.h"
 #include "cpu/gemm/operators.h"
+#include "cpu/gemm/recurrent_split.h"
 #include "kernels/gemm/block.h"
 #include "kernels/gemm/typed.h"
 #include "kernels/scratch.h"
-#include "kernels/target.h"
 #include "ops/layers/matmul.h"
 #include "ops/movement/joining.h"
 
@@ -39,108 +41,193 @@ struct Recur {
   void run(const Call& call) const;
 };
 
-/// One direction, for some neighbouring sequences of the batch.
+/// One direction.
 template <class T>
 class TimeLoop {
  public:
-  TimeLoop(const Recur& op, const Call& call, int64_t direction, int64_t first, int64_t sequences)
+  /// Some neighbouring sequences of the batch, and some of their hidden units.
+  struct Part {
+    int64_t first_sequence;
+    int64_t sequences;
+    int64_t first_unit;
+    int64_t units;
+  };
+
+  /// `shared` has room for two states.
+  TimeLoop(const Recur& op, const Call& call, int64_t direction, const RecurrentSplit& split, T* shared)
       : op_(op),
         call_(call),
+        split_(split),
         direction_(direction),
-        first_(first),
-        sequences_(sequences),
+        steps_(call.out().dim(0)),
+        batch_(call.out().dim(1)),
         hidden_(call.out().dim(3)),
         gates_(op.rnn.gates()),
         h_(state(1)),
+        other_h_(split.unit_shares > 1 ? shared : h_),
         c_(op.rnn.cell == Rnn::Cell::Lstm ? state(2) : nullptr),
-        products_(kernels::scratch<T>(kernels::Scratch::Task, sequences * (gates_ + 1) * hidden_)),
-        reset_(products_ + sequences * gates_ * hidden_),
-        cell_(op.rnn, direction, hidden_, of_direction(Recur::Peepholes), of_direction(Recur::ResetBias)) {}
+        reset_(shared + batch_ * hidden_),
+        cell_(op.rnn, direction, hidden_, of_direction(Recur::Peepholes), of_direction(Recur::ResetBias)) {
+    if (h_before(0) != h_) std::copy_n(h_, batch_ * hidden_, other_h_);
+    if (resets_state()) std::fill_n(reset_, batch_ * hidden_, T{0});
+  }
 
-  void run() {
-    std::fill_n(reset_, sequences_ * hidden_, T{0});
-    const bool resets_state = op_.rnn.cell == Rnn::Cell::Gru && !op_.rnn.reset_after_product;
-    const int64_t from_state = resets_state ? 2 : gates_;
-    for (int64_t step = 0; step < call_.out().dim(0); ++step) {
-      for_each_running(step, [&](const CellStep<T>& at, T* y) {
-        fetch(at.from_x, gates_ * hidden_);
-        fetch(y, hidden_);
-      });
+  Part part(int64_t index) const {
+    const int64_t i = index / split_.unit_shares;
+    const int64_t j = index % split_.unit_shares;
+    const int64_t granules = divide_up(hidden_, kUnitGranule);
+    const auto sequence_at = [&](int64_t n) { return batch_ * n / split_.sequence_shares; };
+    const auto unit_at = [&](int64_t n) {
+      return std::min(granules * n / split_.unit_shares * kUnitGranule, hidden_);
+    };
+    return {sequence_at(i), sequence_at(i + 1) - sequence_at(i), unit_at(j), unit_at(j + 1) - unit_at(j)};
+  }
+
+  /// Whether each step needs reset() for all units before advance().
+  bool resets_state() const { return op_.rnn.cell == Rnn::Cell::Gru && !op_.rnn.reset_after_product; }
+
+  void reset(int64_t step, const Part& part) const {
+    T* const products = products_for(part);
+    multiply_gate(part, 1, h_before(step), products);
+    for_each_running(step, part, h_before(step), products,
+                     [&](const CellStep<T>& at, T* /*y*/) { cell_.reset_state(at); });
+  }
+
+  void advance(int64_t step, const Part& part) const {
+    T* const products = products_for(part);
+    const T* const before = h_before(step);
+    T* const after = h_before(step + 1);
+    for_each_running(step, part, after, products, [&](const CellStep<T>& at, T* y) {
+      for (int64_t gate = 0; gate < gates_; ++gate) fetch(at.from_x + gate * hidden_, at.units);
+      fetch(y, at.units);
+    });
+    if (resets_state()) {
+      multiply_gate(part, 0, before, products);
+      multiply_gate(part, 2, reset_, products);
+    } else {
       // Back and forth, so that weights too large for the cache are still half in it.
-      for (int64_t gate = 0; gate < from_state; ++gate)
-        multiply_gate(step % 2 == 0 ? gate : from_state - 1 - gate, h_);
-      if (resets_state) {
-        for_each_running(step, [&](const CellStep<T>& at, T* /*y*/) { cell_.reset_state(at); });
-        multiply_gate(2, reset_);
-      }
-      for_each_running(step, [&](const CellStep<T>& at, T* y) {
-        cell_.update(at);
-        std::copy_n(at.h, hidden_, y);
-      });
+      for (int64_t gate = 0; gate < gates_; ++gate)
+        multiply_gate(part, step % 2 == 0 ? gate : gates_ - 1 - gate, before, products);
     }
+    for (int64_t i = 0; after != before && i < part.sequences; ++i) {
+      const int64_t start = (part.first_sequence + i) * hidden_ + part.first_unit;
+      std::copy_n(before + start, part.units, after + start);
+    }
+    for_each_running(step, part, after, products, [&](const CellStep<T>& at, T* y) {
+      cell_.update(at);
+      std::copy_n(at.h, at.units, y);
+    });
   }
 
  private:
-  T* state(size_t output) const {
-    return call_.out(output).data<T>() + (direction_ * call_.out().dim(1) + first_) * hidden_;
-  }
+  T* state(size_t output) const { return call_.out(output).data<T>() + direction_ * batch_ * hidden_; }
   const T* of_direction(size_t input) const {
     return call_.has(input) ? call_.in(input).data<T>() + direction_ * call_.in(input).strides()[0] : nullptr;
+  }
+
+  /// Threads that share the units read the old state while others write the new one. So two take turns, and
+  /// the last is the output.
+  T* h_before(int64_t step) const { return (steps_ - step) % 2 == 0 ? h_ : other_h_; }
+
+  T* products_for(const Part& part) const {
+    return kernels::scratch<T>(kernels::Scratch::Task, part.sequences * gates_ * hidden_);
   }
 
   static void fetch(const T* x, int64_t count) {
     for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(x + i, 0, 2);
   }
 
-  void multiply_gate(int64_t gate, const T* state) const {
-    const T* panels = of_direction(Recur::Weights) + gate * call_.in(Recur::Weights).strides()[1];
+  void multiply_gate(const Part& part, int64_t gate, const T* states, T* products) const {
+    const Tensor& weights = call_.in(Recur::Weights);
+    // A panel has `hidden_` elements for each of its units.
+    const T* panels = of_direction(Recur::Weights) + gate * weights.strides()[1] + part.first_unit * hidden_;
+    const T* a = states + part.first_sequence * hidden_;
+    T* c = products + gate * hidden_;
     if constexpr (std::is_same_v<T, float>) {
-      kernels::multiply({.rows = sequences_,
-                         .columns = hidden_,
+      kernels::multiply({.rows = part.sequences,
+                         .columns = part.units,
                          .depth = hidden_,
-                         .a = state,
+                         .a = a,
                          .a_stride = hidden_,
                          .b = panels,
-                         .panel_stride = call_.in(Recur::Weights).strides()[2],
-                         .c = products_ + gate * hidden_,
+                         .panel_stride = weights.strides()[2],
+                         .c = c,
                          .c_stride = gates_ * hidden_});
     } else {
-      kernels::multiply_typed({dtype_of<T>(), sequences_, hidden_, hidden_, state, hidden_, panels,
-                               products_ + gate * hidden_, gates_ * hidden_});
+      kernels::multiply_typed(
+          {dtype_of<T>(), part.sequences, part.units, hidden_, a, hidden_, panels, c, gates_ * hidden_});
     }
   }
 
   /// Calls `visit(operands, output)` for the sequences that have not ended.
   template <class Visitor>
-  void for_each_running(int64_t step, Visitor visit) const {
-    const Shape& y = call_.out().shape();
+  void for_each_running(int64_t step, const Part& part, T* h, T* products, Visitor visit) const {
+    const int64_t directions = call_.out().shape()[2];
     const int64_t* lengths = call_.has(Recur::Lengths) ? call_.in(Recur::Lengths).data<int64_t>() : nullptr;
-    const T* from_x = call_.in(Recur::Gates).data<T>();
-    T* outputs = call_.out().data<T>();
-    for (int64_t i = 0; i < sequences_; ++i) {
-      const int64_t length = lengths != nullptr ? lengths[first_ + i] : y[0];
+    const T* from_x = call_.in(Recur::Gates).data<T>() + part.first_unit;
+    T* outputs = call_.out().data<T>() + part.first_unit;
+    for (int64_t i = 0; i < part.sequences; ++i) {
+      const int64_t sequence = part.first_sequence + i;
+      const int64_t length = lengths != nullptr ? lengths[sequence] : steps_;
       if (step >= length) continue;
       const int64_t time = op_.rnn.is_reversed(direction_) ? length - 1 - step : step;
-      const int64_t row = (time * y[1] + first_ + i) * y[2] + direction_;
-      visit(CellStep<T>{from_x + row * gates_ * hidden_, products_ + i * gates_ * hidden_, h_ + i * hidden_,
-                        c_ != nullptr ? c_ + i * hidden_ : nullptr, reset_ + i * hidden_},
+      const int64_t row = (time * batch_ + sequence) * directions + direction_;
+      const int64_t start = sequence * hidden_ + part.first_unit;
+      visit(CellStep<T>{from_x + row * gates_ * hidden_, products + i * gates_ * hidden_, h + start,
+                        c_ != nullptr ? c_ + start : nullptr, reset_ + start, part.first_unit, part.units},
             outputs + row * hidden_);
     }
   }
 
   const Recur& op_;
   const Call& call_;
+  RecurrentSplit split_;
   int64_t direction_;
-  int64_t first_;
-  int64_t sequences_;
+  int64_t steps_;
+  int64_t batch_;
   int64_t hidden_;
   int64_t gates_;
   T* h_;
+  T* other_h_;
   T* c_;
-  T* products_;
   T* reset_;
   RecurrentCell<T> cell_;
 };
+
+template <class T>
+void run_time_loops(const Recur& op, const Call& call) {
+  const Shape& y = call.out().shape();
+  const RecurrentSizes sizes{y[0], y[2], y[1], op.rnn.gates(), y[3], sizeof(T)};
+  const RecurrentSplit split = RecurrentSplit::quickest(sizes, call.threads);
+  const int64_t room = round_up(2 * sizes.sequences * sizes.hidden, kUnitGranule);
+  T* const shared = kernels::scratch<T>(kernels::Scratch::Shared, sizes.directions * room);
+  std::array<std::optional<TimeLoop<T>>, 2> loops;
+  for (int64_t direction = 0; direction < sizes.directions; ++direction)
+    loops[direction].emplace(op, call, direction, split, shared + direction * room);
+
+  const int64_t parts = split.sequence_shares * split.unit_shares;
+  const auto for_each_part = [&](int64_t first_direction, auto visit) {
+    parallel_for(split.tasks(), split.threads, [&](int64_t index) {
+      const TimeLoop<T>& loop = *loops[first_direction + index / parts];
+      visit(loop, loop.part(index % parts));
+    });
+  };
+  if (split.unit_shares == 1) {
+    return for_each_part(0, [&](const auto& loop, const auto& part) {
+      for (int64_t step = 0; step < sizes.steps; ++step) {
+        if (loop.resets_state()) loop.reset(step, part);
+        loop.advance(step, part);
+      }
+    });
+  }
+  for (int64_t direction = 0; direction < sizes.directions; direction += split.directions_at_once) {
+    for (int64_t step = 0; step < sizes.steps; ++step) {
+      if (loops[0]->resets_state())
+        for_each_part(direction, [&](const auto& loop, const auto& part) { loop.reset(step, part); });
+      for_each_part(direction, [&](const auto& loop, const auto& part) { loop.advance(step, part); });
+    }
+  }
+}
 
 void fill_with_zeros(const Tensor& tensor) { std::fill_n(tensor.bytes(), tensor.byte_size(), std::byte{0}); }
 
@@ -159,17 +246,9 @@ void Recur::run(const Call& call) const {
       check(length >= 0 && length <= y.dim(0), "length {} is not between 0 and {}", length, y.dim(0));
   }
 
-  // Directions and sequences do not depend on each other, so threads need not meet at each step.
-  const int64_t batch = y.dim(1);
-  const double work = static_cast<double>(y.size()) * static_cast<double>(rnn.gates() * y.dim(3) + 256);
-  const int threads = threads_worth(kernels::cycles_for(work), call.threads);
-  const int64_t shares = std::min(divide_up(threads, rnn.directions()), batch);
-  parallel_for(rnn.directions() * shares, threads, [&](int64_t index) {
-    const int64_t first = batch * (index % shares) / shares;
-    const int64_t count = batch * (index % shares + 1) / shares - first;
-    if (y.dtype() == DType::Float32) return TimeLoop<float>(*this, call, index / shares, first, count).run();
-    TimeLoop<double>(*this, call, index / shares, first, count).run();
-  });
+  if (y.size() == 0) return;
+  if (y.dtype() == DType::Float32) return run_time_loops<float>(*this, call);
+  run_time_loops<double>(*this, call);
 }
 
 Replacement lower_rnn(Rewriter& r, const Node& node, const Rnn& op) {

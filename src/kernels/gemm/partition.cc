@@ -17,38 +17,70 @@ bool splitting_rows_moves_less(const GemmShape& shape) {
 
 }  // namespace
 
-GemmPartition::GemmPartition(const GemmShape& shape, int64_t panel_width, int64_t rows_in_cache, int threads)
+GemmPartition::GemmPartition(const GemmShape& shape, int64_t panel_width, int64_t rows_in_cache, int threads,
+                             int64_t row_granule)
     : shape_(shape),
       panel_width_(panel_width),
-      tiles_(divide_up(shape.rows, kTileRows)),
+      row_granule_(row_granule),
+      granules_(divide_up(shape.rows, row_granule)),
       panels_(divide_up(shape.columns, panel_width)),
       threads_own_rows_(splitting_rows_moves_less(shape)),
-      row_blocks_(divide_up(tiles_, rows_in_cache / kTileRows)) {
-  if (threads == 1) return;
-  // Spare blocks let a thread that is ahead help the others.
-  constexpr int64_t kBlocksPerThread = 4;
-  const int64_t wanted = divide_up(threads * kBlocksPerThread, shape.items);
-  if (threads_own_rows_) {
-    // Each block of rows reads B again, so a wide B gets its spare blocks from the columns.
-    if (shape.rows >= shape.columns) row_blocks_ = std::max(row_blocks_, wanted);
-    row_blocks_ = std::min(round_up(row_blocks_, threads), tiles_);
-    column_blocks_ = std::clamp<int64_t>(wanted / row_blocks_, 1, panels_);
-  } else {
-    column_blocks_ = divide_up(wanted, row_blocks_);
-    if (shape.items < threads) column_blocks_ = round_up(column_blocks_, threads);
-    column_blocks_ = std::min(column_blocks_, panels_);
-    row_blocks_ = std::clamp(divide_up(wanted, column_blocks_) / 2, row_blocks_, tiles_);
+      grid_{divide_up(granules_, std::max<int64_t>(rows_in_cache / row_granule, 1)), 1} {
+  if (threads > 1 && tasks() > 0 && panels_ > 0) grid_ = quickest_grid(grid_.row_blocks, threads);
+}
+
+double GemmPartition::duration(const Grid& grid, int threads) const {
+  // Fetching a block's part of B takes about as long as this many more rows would, and its part of A as long
+  // as this many more columns.
+  constexpr int64_t kRowsForB = 3;
+  constexpr int64_t kColumnsForA = 8;
+  // Some thread is always late, and the others can take over only those blocks that it has not begun.
+  constexpr double kLateness = 0.15;
+  const int64_t rows = divide_up(granules_, grid.row_blocks) * row_granule_;
+  const int64_t columns = divide_up(panels_, grid.column_blocks) * panel_width_;
+  const int64_t rounds = divide_up(shape_.items * grid.row_blocks * grid.column_blocks, threads);
+  return (static_cast<double>(rounds) + kLateness) * static_cast<double>(rows + kRowsForB) *
+         static_cast<double>(columns + kColumnsForA);
+}
+
+GemmPartition::Grid GemmPartition::quickest_grid(int64_t fewest_row_blocks, int threads) const {
+  constexpr int64_t kRoundsTried = 4;
+  const int64_t most_row_blocks =
+      std::max(fewest_row_blocks, std::min(divide_up(shape_.rows, kTileRows), granules_));
+  const int64_t most_column_blocks = std::min(panels_, 2 * kRoundsTried * threads);
+  Grid best{fewest_row_blocks, 1};
+  double least = duration(best, threads);
+  for (int64_t column_blocks = 1; column_blocks <= most_column_blocks;) {
+    const int64_t strips = shape_.items * column_blocks;
+    const int64_t fewest_rounds = divide_up(strips * fewest_row_blocks, threads);
+    for (int64_t rounds = fewest_rounds; rounds < fewest_rounds + kRoundsTried; ++rounds) {
+      const Grid grid{std::min(rounds * threads / strips, most_row_blocks), column_blocks};
+      if (const double time = duration(grid, threads); time < least) {
+        best = grid;
+        least = time;
+      }
+      if (grid.row_blocks == most_row_blocks) break;
+    }
+    // More blocks help only if they are narrower.
+    const int64_t widest = divide_up(panels_, column_blocks);
+    if (widest == 1) break;
+    column_blocks = divide_up(panels_, widest - 1);
   }
+  return best;
 }
 
 GemmPartition::Block GemmPartition::block(int64_t task) const {
-  const int64_t i = (threads_own_rows_ ? task / column_blocks_ : task) % row_blocks_;
-  const int64_t j = (threads_own_rows_ ? task : task / row_blocks_) % column_blocks_;
-  const auto row_at = [&](int64_t n) { return shape_.rows * (tiles_ * n / row_blocks_) / tiles_; };
-  const auto column_at = [&](int64_t n) {
-    return std::min(panels_ * n / column_blocks_ * panel_width_, shape_.columns);
+  const int64_t row_blocks = grid_.row_blocks;
+  const int64_t column_blocks = grid_.column_blocks;
+  const int64_t i = (threads_own_rows_ ? task / column_blocks : task) % row_blocks;
+  const int64_t j = (threads_own_rows_ ? task : task / row_blocks) % column_blocks;
+  const auto row_at = [&](int64_t n) {
+    return std::min(granules_ * n / row_blocks * row_granule_, shape_.rows);
   };
-  return {task / row_blocks_ / column_blocks_, row_at(i), row_at(i + 1) - row_at(i), column_at(j),
+  const auto column_at = [&](int64_t n) {
+    return std::min(panels_ * n / column_blocks * panel_width_, shape_.columns);
+  };
+  return {task / row_blocks / column_blocks, row_at(i), row_at(i + 1) - row_at(i), column_at(j),
           column_at(j + 1) - column_at(j)};
 }
 

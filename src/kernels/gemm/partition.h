@@ -24,21 +24,33 @@ class GemmPartition {
     int64_t columns;
   };
 
-  /// `rows_in_cache` is how many rows of A may wait in L2 while B streams past.
-  GemmPartition(const GemmShape& shape, int64_t panel_width, int64_t rows_in_cache, int threads);
+  /// `rows_in_cache` is how many rows of A may wait in L2 while B streams past. Each block starts at a
+  /// multiple of `row_granule`.
+  GemmPartition(const GemmShape& shape, int64_t panel_width, int64_t rows_in_cache, int threads,
+                int64_t row_granule = 1);
 
-  int64_t tasks() const { return shape_.items * row_blocks_ * column_blocks_; }
+  int64_t tasks() const { return shape_.items * grid_.row_blocks * grid_.column_blocks; }
   /// Neighbouring tasks tend to run on one thread.
   Block block(int64_t task) const;
 
  private:
+  struct Grid {
+    int64_t row_blocks;
+    int64_t column_blocks;
+  };
+
+  /// Until the last thread ends, in multiply-adds for each step along the depth.
+  double duration(const Grid& grid, int threads) const;
+  /// Among the grids whose blocks come close to a multiple of the threads.
+  Grid quickest_grid(int64_t fewest_row_blocks, int threads) const;
+
   GemmShape shape_;
   int64_t panel_width_;
-  int64_t tiles_;
+  int64_t row_granule_;
+  int64_t granules_;
   int64_t panels_;
   bool threads_own_rows_;
-  int64_t row_blocks_;
-  int64_t column_blocks_ = 1;
+  Grid grid_;
 };
 
 }  // namespace axil::kernels
