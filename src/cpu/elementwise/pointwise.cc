@@ -220,6 +220,10 @@ void Pointwise::run(const Call& call) const {
     widest = std::max(widest, size_of(step.dtype));
     cost += step.cost;
   }
+  // However simple the chain, its input has to come from the cache of the thread that made it, or from
+  // further.
+  constexpr double kCyclesPerByte = 0.125;
+  cost = std::max(cost, kCyclesPerByte * static_cast<double>(widest));
   // A long chain keeps several buffers in use, which must share L1.
   const auto block = static_cast<int64_t>(kBufferBytes / (steps.size() > 2 && widest == 4 ? 8 : widest));
 

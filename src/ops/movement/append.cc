@@ -79,7 +79,7 @@ void Append::run(const Call& call) const {
   if (cache.bytes() != result.bytes()) copy_elements(cache, result.slice(axis, 0, past), call.threads);
   if (!leaves_no_gap(*this, call)) {
     const Tensor gained = result.slice(axis, past, result.dim(axis) - past);
-    copy_elements(Tensor::zeros(result.dtype(), {}).broadcast_to(gained.shape()), gained);
+    copy_elements(Tensor::zeros(result.dtype(), {}).broadcast_to(gained.shape()), gained, call.threads);
   }
   for_each_stretch(*this, call, [&](const Stretch& stretch) {
     copy_elements(stretch.of(call.in(Entries), axis, stretch.entry),

@@ -85,7 +85,7 @@ void Pad::run(const Call& call) const {
          {std::pair(int64_t{0}, offsets[axis]), {offsets[axis] + size, region.dim(axis)}}) {
       if (mode == Mode::Constant) {
         const Tensor border = region.slice(axis, begin, end - begin);
-        copy_elements(fill.broadcast_to(border.shape()), border);
+        copy_elements(fill.broadcast_to(border.shape()), border, call.threads);
         continue;
       }
       // The border repeats stretches of the input, forwards, backwards or standing still.
@@ -96,7 +96,7 @@ void Pad::run(const Call& call) const {
         const Tensor border = region.slice(axis, i, count);
         const Tensor stretch =
             step == 0 ? region.slice(axis, source(i), 1) : region.slice(axis, source(i), count, step);
-        copy_elements(stretch.broadcast_to(border.shape()), border);
+        copy_elements(stretch.broadcast_to(border.shape()), border, call.threads);
       }
     }
   }
