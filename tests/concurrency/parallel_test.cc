@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/lockstep.h"
+
 namespace axil {
 namespace {
 
@@ -46,6 +48,31 @@ TEST(ParallelFor, RethrowsAndGoesOnWorking) {
   };
   EXPECT_THROW(parallel_for(64, 3, fail_late), std::runtime_error);
   expect_each_once(64, 3);
+}
+
+TEST(ParallelRounds, BeginsEachRoundAfterAllPartsOfTheLast) {
+  const auto expect_in_order = [](int parts) {
+    constexpr int kRounds = 200;
+    std::vector calls(kRounds, std::vector<int>(parts));
+    parallel_rounds(kRounds, parts, [&](int64_t round, int part) {
+      if (round > 0) {
+        EXPECT_THAT(calls[round - 1], testing::Each(1));
+      }
+      ++calls[round][part];
+    });
+    EXPECT_THAT(calls.back(), testing::Each(1));
+  };
+  for (int parts = 1; parts <= 4; ++parts) expect_in_order(parts);
+  // Inside a task, no other thread comes.
+  parallel_for(2, 2, [&](int64_t /*i*/) { expect_in_order(3); });
+}
+
+TEST(ParallelRounds, EndsOnEveryThreadWhenOneThrows) {
+  const auto fail_once = [](int64_t round, int part) {
+    if (round == 500 && part == 1) throw std::runtime_error("late");
+    EXPECT_LE(round, 500);
+  };
+  EXPECT_THROW(parallel_rounds(1000, 3, fail_once), std::runtime_error);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "base/lockstep.h"
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "cpu/element_types.h"
@@ -45,14 +46,6 @@ struct Recur {
 template <class T>
 class TimeLoop {
  public:
-  /// Some neighbouring sequences of the batch, and some of their hidden units.
-  struct Part {
-    int64_t first_sequence;
-    int64_t sequences;
-    int64_t first_unit;
-    int64_t units;
-  };
-
   /// `shared` has room for two states.
   TimeLoop(const Recur& op, const Call& call, int64_t direction, const RecurrentSplit& split, T* shared)
       : op_(op),
@@ -72,7 +65,25 @@ class TimeLoop {
     if (resets_state()) std::fill_n(reset_, batch_ * hidden_, T{0});
   }
 
-  Part part(int64_t index) const {
+  /// Each round needs all units of the one before. A GRU that resets its state takes two for a time step.
+  int64_t rounds() const { return resets_state() ? 2 * steps_ : steps_; }
+
+  void run(int64_t round, int64_t part) const {
+    if (!resets_state()) return advance(round, part_at(part));
+    if (round % 2 == 0) return reset(round / 2, part_at(part));
+    advance(round / 2, part_at(part));
+  }
+
+ private:
+  /// Some neighbouring sequences of the batch, and some of their hidden units.
+  struct Part {
+    int64_t first_sequence;
+    int64_t sequences;
+    int64_t first_unit;
+    int64_t units;
+  };
+
+  Part part_at(int64_t index) const {
     const int64_t i = index / split_.unit_shares;
     const int64_t j = index % split_.unit_shares;
     const int64_t granules = divide_up(hidden_, kUnitGranule);
@@ -83,7 +94,6 @@ class TimeLoop {
     return {sequence_at(i), sequence_at(i + 1) - sequence_at(i), unit_at(j), unit_at(j + 1) - unit_at(j)};
   }
 
-  /// Whether each step needs reset() for all units before advance().
   bool resets_state() const { return op_.rnn.cell == Rnn::Cell::Gru && !op_.rnn.reset_after_product; }
 
   void reset(int64_t step, const Part& part) const {
@@ -119,7 +129,6 @@ class TimeLoop {
     });
   }
 
- private:
   T* state(size_t output) const { return call_.out(output).data<T>() + direction_ * batch_ * hidden_; }
   const T* of_direction(size_t input) const {
     return call_.has(input) ? call_.in(input).data<T>() + direction_ * call_.in(input).strides()[0] : nullptr;
@@ -206,26 +215,16 @@ void run_time_loops(const Recur& op, const Call& call) {
     loops[direction].emplace(op, call, direction, split, shared + direction * room);
 
   const int64_t parts = split.sequence_shares * split.unit_shares;
-  const auto for_each_part = [&](int64_t first_direction, auto visit) {
-    parallel_for(split.tasks(), split.threads, [&](int64_t index) {
-      const TimeLoop<T>& loop = *loops[first_direction + index / parts];
-      visit(loop, loop.part(index % parts));
-    });
-  };
+  const int64_t rounds = loops[0]->rounds();
   if (split.unit_shares == 1) {
-    return for_each_part(0, [&](const auto& loop, const auto& part) {
-      for (int64_t step = 0; step < sizes.steps; ++step) {
-        if (loop.resets_state()) loop.reset(step, part);
-        loop.advance(step, part);
-      }
+    return parallel_for(split.tasks(), split.threads, [&](int64_t index) {
+      for (int64_t round = 0; round < rounds; ++round) loops[index / parts]->run(round, index % parts);
     });
   }
   for (int64_t direction = 0; direction < sizes.directions; direction += split.directions_at_once) {
-    for (int64_t step = 0; step < sizes.steps; ++step) {
-      if (loops[0]->resets_state())
-        for_each_part(direction, [&](const auto& loop, const auto& part) { loop.reset(step, part); });
-      for_each_part(direction, [&](const auto& loop, const auto& part) { loop.advance(step, part); });
-    }
+    parallel_rounds(rounds, split.threads, [&](int64_t round, int index) {
+      loops[direction + index / parts]->run(round, index % parts);
+    });
   }
 }
 

@@ -21,9 +21,9 @@ double cycles_per_step(const RecurrentSizes& sizes, const RecurrentSplit& split)
   double cycles = kernels::cycles_for(static_cast<double>(rows + rows_for_reading) *
                                       static_cast<double>(weights + units * kMultiplyAddsPerCell));
   if (split.unit_shares > 1) {
-    // After the hand-over, each thread fetches the new state from the others.
+    // Each thread learns that the others have ended the step, and fetches the new state from them.
     constexpr int64_t kCyclesPerMeeting = 2000;
-    constexpr int64_t kCyclesPerThread = 400;
+    constexpr int64_t kCyclesPerThread = 200;
     cycles +=
         static_cast<double>(kCyclesPerMeeting + kCyclesPerThread * split.threads + 2 * rows * sizes.hidden);
   }
