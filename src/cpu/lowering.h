@@ -52,6 +52,7 @@ Rules fourier_rules();
 Rules quantized_add_rules();
 Rules integer_epilogue_rules();
 Rules epilogue_rules();
+Rules excitation_rules();
 Rules band_rules();
 Rules pointwise_rules();
 Rules run_rules();

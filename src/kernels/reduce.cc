@@ -316,7 +316,8 @@ void reduce_pieces(Reduction kind, const float* x, int64_t outer, int64_t length
 void reduce(Reduction kind, const float* x, int64_t outer, int64_t length, int64_t inner, float scale,
             float* y, int threads) {
   // Long sums are taken as a tree. That keeps them exact, and lets threads share one.
-  const int64_t piece = inner == 1 ? 1024 : 128;
+  // Even pieces of an image's pixels go to the threads that wrote them.
+  const int64_t piece = inner == 1 ? 1024 : std::max<int64_t>(divide_up(length, divide_up(length, 128)), 2);
   float* partial =
       length > piece
           ? scratch<float>(Scratch::Shared, 2 * outer * divide_up(length, piece) * inner + outer * inner)

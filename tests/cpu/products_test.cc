@@ -4,6 +4,7 @@
 #include "cpu/windows.h"
 #include "ops/layers/conv.h"
 #include "ops/layers/matmul.h"
+#include "ops/numerics/reduce.h"
 
 namespace axil::cpu {
 namespace {
@@ -72,14 +73,39 @@ TEST(Convolve, Depthwise) {
 }
 
 TEST(Convolve, DepthwiseSlidesOverAnyPadding) {
-  expect_like_plain({40, "depthwise"}, [](Sketch& s) {
-    Window window = padded(3);
-    window.pads_before = {s.between(0, 3), s.between(0, 3)};
-    window.pads_after = {s.between(0, 3), s.between(0, 3)};
-    window.strides[0] = s.one_of({1, 1, 2});
-    window.dilations[0] = s.one_of({1, 1, 2});
+  expect_like_plain({80, "depthwise"}, [](Sketch& s) {
+    const int side = s.one_of({3, 3, 5, 7});
+    Window window = padded(side, s.between(1, 2));
+    window.pads_before = {s.between(0, side), s.between(0, side)};
+    window.pads_after = {s.between(0, side), s.between(0, side)};
+    if (s.chance(0.3)) window.strides[0] = s.between(1, 3);
+    if (s.chance(0.3)) window.dilations = {s.between(1, 4), s.between(1, 4)};
     const int64_t channels = 1 + s.awkward_size(40);
-    return with_epilogue(s, convolve(s, image_for(s, window, channels, 6), window, channels, channels));
+    return with_epilogue(s, convolve(s, image_for(s, window, channels, 16), window, channels, channels));
+  });
+}
+
+TEST(Convolve, DepthwiseOnLongLines) {
+  expect_like_plain({30, "depthwise"}, [](Sketch& s) {
+    Window window = s.chance(0.5) ? padded(s.one_of({3, 5, 7})) : Window::of({1, s.between(2, 33)});
+    window.pads_before[1] = s.between(0, 20);
+    window.strides[1] = s.one_of({1, 1, 2});
+    window.dilations[1] = s.one_of({1, 1, 2, 40});
+    const int64_t channels = 1 + s.awkward_size(70);
+    const Value x = s.input({1, channels, window.kernel[0], window.span(1) + s.between(100, 600)});
+    return with_epilogue(s, convolve(s, x, window, channels, channels));
+  });
+}
+
+TEST(GatedConvolve, ScalesEachImageByItsOwnGates) {
+  expect_like_plain({20, "GatedConvolve"}, [](Sketch& s) {
+    const int64_t channels = 4 + s.awkward_size(s.one_of({40, 600}));
+    const int side = s.one_of({4, 20});
+    const Value image = s.input({s.between(1, 3), channels, s.between(2, side), s.between(2, side)});
+    const Value x = convolve(s, image, padded(3), channels, channels);
+    const Value gates = unary(s.b, UnaryKind::Sigmoid, s.b.add(Reduce{ReduceKind::Mean, {2, 3}}, {x}));
+    const Value scaled = s.chance(0.5) ? mul(s.b, x, gates) : mul(s.b, gates, x);
+    return with_epilogue(s, convolve(s, scaled, padded(1), 31 + s.awkward_size(200)));
   });
 }
 

@@ -4,6 +4,7 @@
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/half_weights.h"
 #include "cpu/gemm/operators.h"
+#include "kernels/conv/depthwise.h"
 #include "kernels/conv/winograd_on_the_fly.h"
 #include "kernels/target.h"
 
@@ -52,6 +53,23 @@ struct OnTheFlyWeights {
   }
 };
 
+/// From [M, channels of a group, taps] to the order of depthwise.h.
+struct DepthwiseWeights {
+  static constexpr std::string_view kName = "DepthwiseWeights";
+  static bool is_tuned() { return true; }
+
+  bool operator==(const DepthwiseWeights&) const = default;
+
+  static Types infer(Inference& in) {
+    const Dims& shape = in.shape(0);
+    return float32_of({ceil_div(shape[0], kernels::lanes()), shape[1], shape[2], kernels::lanes()});
+  }
+  static void run(const Call& call) {
+    kernels::arrange_depthwise_weights(floats(call, 0), call.in().dim(0), call.in().dim(1), call.in().dim(2),
+                                       call.out().data<float>());
+  }
+};
+
 /// Repeats each channel, so that a depthwise convolution with several filters for each has just one.
 ir::Value repeat_channels(Rewriter& r, ir::Value x, int64_t times) {
   Dims shape = r.shape(x);
@@ -95,7 +113,7 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
   const int64_t filters = kernel[0] / op.groups;
   const int64_t taps = element_count(op.window.kernel);
   if (op.algorithm == Algorithm::Depthwise)
-    return swapaxes(r, reshape(r, weights, {kernel[0], kernel[1] * taps}), 0, 1);
+    return r.add_folded(DepthwiseWeights{}, {reshape(r, weights, {kernel[0], kernel[1], taps})});
   if (op.scheme.is_on_the_fly)
     return op.weights.narrowed(
         r, r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})}));

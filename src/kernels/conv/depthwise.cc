@@ -1,182 +1,87 @@
-#include <algorithm>
-#include <cmath>
+#include "kernels/conv/depthwise.h"
 
 #include "base/parallel.h"
-#include "base/watch.h"
-#include "kernels/conv/sliding.h"
-#include "kernels/conv/window.h"
-#include "kernels/scratch.h"
+#include "base/rounding.h"
 #include "kernels/target.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/conv/depthwise.cc"
-#include <hwy/foreach_target.h>
-
-#include "kernels/gemm/panel-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace axil::kernels::HWY_NAMESPACE {
-
-/// What a strip's loops are unrolled for. With kWidth = 1 any window will do, as each tap is a run of its
-/// own.
-template <int kKernelWidth, int kKernelStride, bool kHasGroups = false, int kPixels = 8>
-struct Form {
-  static constexpr int kWidth = kKernelWidth;
-  static constexpr int kStride = kKernelStride;
-  static constexpr bool kIsGrouped = kHasGroups;
-  /// Neighbouring output pixels that are summed together: enough to keep the multipliers busy.
-  static constexpr int kStrip = kPixels;
-  static constexpr int kRun = (kStrip - 1) * kStride + kWidth;
-};
-
-/// A strip of output pixels. Its input is `runs` runs of pixels, each of which meets kWidth weights. Pixels
-/// in the padding point to zeros, and a run that is all padding starts with null.
-struct Strip {
-  const float* const* pixels;
-  int64_t shift;  ///< Added to each pointer, so that one table serves many strips.
-  int64_t runs;
-  float* y;
-  int64_t count;
-};
-
-/// Each input pixel is loaded once, and goes into every sum whose window covers it.
-template <class F>
-HWY_INLINE void convolve_channels(const Convolution& conv, const Strip& strip, int64_t c, int64_t n) {
-  const int64_t channels = conv.filters;
-  Vec sums[F::kStrip];
-  const Vec bias = conv.bias != nullptr ? load(conv.bias + c, n) : hn::Zero(kFloats);
-  AXIL_UNROLL for (Vec& sum : sums) sum = bias;
-
-  const float* weight = conv.weights.as() + c;
-  const auto group = static_cast<int32_t>(F::kIsGrouped ? channels / conv.groups : 1);
-  for (int32_t member = 0; member < group; ++member) {
-    // Each lane reads this member of its own group.
-    const auto sources = hn::IndicesFromVec(
-        kFloats, hn::Or(hn::And(hn::Iota(kInts, 0), hn::Set(kInts, -group)), hn::Set(kInts, member)));
-    const float* const* pixels = strip.pixels;
-    for (int64_t run = 0; run < strip.runs; ++run, pixels += F::kRun) {
-      if (pixels[0] == nullptr) {
-        weight += F::kWidth * channels;
-        continue;
-      }
-      Vec weights[F::kWidth];
-      AXIL_UNROLL for (int k = 0; k < F::kWidth; ++k, weight += channels) weights[k] = load(weight, n);
-      AXIL_UNROLL for (int i = 0; i < F::kRun; ++i) {
-        const Vec pixel = load(pixels[i] + (strip.shift + c), n);
-        const Vec x = in_register(F::kIsGrouped ? hn::TableLookupLanes(pixel, sources) : pixel);
-        AXIL_UNROLL for (int k = 0; k < F::kWidth; ++k) {
-          const int out = (i - k) / F::kStride;
-          if (i >= k && (i - k) % F::kStride == 0 && out < F::kStrip)
-            sums[out] = hn::MulAdd(x, weights[k], sums[out]);
-        }
-      }
-    }
-  }
-
-  if (conv.activation.is_clip()) {
-    const Vec low = splat(conv.activation.alpha);
-    const Vec high = splat(conv.activation.beta);
-    AXIL_UNROLL for (Vec& sum : sums) sum = at_least(sum, low);
-    if (conv.activation.beta != HUGE_VALF) {
-      AXIL_UNROLL for (Vec& sum : sums) sum = at_most(sum, high);
-    }
-  }
-  AXIL_UNROLL for (int i = 0; i < F::kStrip; ++i) {
-    if (i < strip.count) store(sums[i], strip.y + i * channels + c, n);
-  }
-}
-
-template <class F>
-HWY_NOINLINE HWY_FLATTEN void convolve_strips(const Convolution& shared, Strip strip, int64_t strips) {
-  const Convolution conv = shared;  // a copy, which the stores cannot alias
-  for (; strips > 0; --strips) {
-    constexpr int64_t kManyRuns = 256;
-    if (strip.runs > kManyRuns) checkpoint();
-    for_each_vector(conv.filters, [&](int64_t c, int64_t n)
-                                      HWY_ATTR AXIL_INLINE { convolve_channels<F>(conv, strip, c, n); });
-    strip.shift += F::kStrip * conv.windows.x.stride * conv.filters;
-    strip.y += F::kStrip * conv.filters;
-  }
-}
-
-template <class F>
-void convolve_rows(const Convolution& conv, int64_t begin, int64_t end) {
-  const Windows& windows = conv.windows;
-  const WindowAxis x = windows.x;
-  const int64_t channels = conv.filters;
-  const int64_t runs_per_row = x.kernel / F::kWidth;
-  const int64_t runs = windows.tap_rows() * runs_per_row;
-  const int64_t spacing = F::kWidth == 1 ? x.stride : 1;
-  // The windows before this one end inside the input.
-  const int64_t inner_end = std::min(x.output, (x.input + x.pad_before - x.reach(1) + x.stride) / x.stride);
-
-  float* zeros = scratch<float>(Scratch::Task, channels);
-  std::fill_n(zeros, channels, 0.0F);
-  const float** pixels = scratch<const float*>(Scratch::Pointers, runs * F::kRun + windows.tap_rows());
-  const float** rows = pixels + runs * F::kRun;
-
-  for (int64_t row = begin; row < end; ++row) {
-    windows.input_rows(conv.x, row, rows);
-    float* y = conv.y + row * x.output * channels;
-    for (int64_t column = 0, strips = 0; column < x.output; column += strips * F::kStrip) {
-      const float** entry = pixels;
-      for (int64_t i = 0; i < windows.tap_rows(); ++i) {
-        for (int64_t run = 0; run < runs_per_row; ++run, entry += F::kRun) {
-          entry[0] = nullptr;
-          for (int64_t k = 0, at = x.at(column, run); k < F::kRun && rows[i] != nullptr; ++k, at += spacing) {
-            entry[k] = x.has(at) ? rows[i] + at * channels : zeros;
-          }
-        }
-      }
-      strips = x.at(column, 0) >= 0 ? std::max<int64_t>((inner_end - column) / F::kStrip, 1) : 1;
-      const Strip strip{pixels, 0, runs, y + column * channels,
-                        std::min<int64_t>(F::kStrip, x.output - column)};
-      convolve_strips<F>(conv, strip, strips);
-    }
-    if (conv.activation.needs_pass()) activate(conv.activation, y, y, x.output * channels);
-  }
-}
-
-void depthwise_rows(const Convolution& conv, int64_t begin, int64_t end) {
-  const WindowAxis& x = conv.windows.x;
-  const auto is = [&](int64_t kernel, int64_t stride) {
-    return x.kernel == kernel && x.stride == stride && x.dilation == 1;
-  };
-  if (conv.groups != conv.filters) {
-    if (is(3, 1)) return convolve_rows<Form<3, 1, true>>(conv, begin, end);
-    return convolve_rows<Form<1, 1, true>>(conv, begin, end);
-  }
-  if (is(3, 1)) return convolve_rows<Form<3, 1>>(conv, begin, end);
-  if (is(3, 2)) return convolve_rows<Form<3, 2>>(conv, begin, end);
-  if (is(5, 1)) return convolve_rows<Form<5, 1>>(conv, begin, end);
-  if (is(5, 2)) return convolve_rows<Form<5, 2>>(conv, begin, end);
-  if constexpr (kPanelVectors > 2) {
-    // Each sum is a long chain here, so more of them are needed to hide its latency.
-    if (is(7, 1) && x.output >= 3 * 12) return convolve_rows<Form<7, 1, false, 12>>(conv, begin, end);
-  }
-  if (is(7, 1)) return convolve_rows<Form<7, 1>>(conv, begin, end);
-  convolve_rows<Form<1, 1>>(conv, begin, end);
-}
-
-}  // namespace axil::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace axil::kernels {
+namespace {
 
-HWY_EXPORT(depthwise_rows);
+/// Into how many parts each plane is cut, along each axis.
+struct Cuts {
+  int64_t down = 1;
+  int64_t across = 1;
+  int64_t deep = 1;
+
+  int64_t parts() const { return down * across * deep; }
+};
+
+/// Rows come first, as they do for the products before and after, so that each thread finds its input in its
+/// own cache. On small images, where every row is near an edge, those share the channels too.
+Cuts cuts_for(const Windows& windows, int64_t vectors, int threads) {
+  constexpr int64_t kBoxesPerThread = 2;
+  constexpr int64_t kFewestRows = 7;
+  constexpr int64_t kFewestColumns = 56;
+  if (threads == 1) return {};
+  const int64_t wanted = divide_up(threads * kBoxesPerThread, windows.batch * windows.z.output);
+  Cuts cuts;
+  cuts.down = std::clamp<int64_t>(windows.y.output / kFewestRows, 1, wanted);
+  if (cuts.down > threads) cuts.down -= cuts.down % threads;
+  cuts.across = std::clamp<int64_t>(windows.x.output / kFewestColumns, 1, wanted / cuts.down);
+  // The last two vectors may overlap, and so must stay together.
+  cuts.deep = std::clamp<int64_t>(vectors / 2, 1, divide_up(wanted, cuts.parts()));
+  return cuts;
+}
+
+}  // namespace
+
+void arrange_depthwise_weights(const float* weights, int64_t filters, int64_t group, int64_t taps,
+                               float* arranged) {
+  const int64_t width = lanes();
+  for (int64_t vector = 0; vector < divide_up(filters, width); ++vector) {
+    for (int64_t turn = 0; turn < group; ++turn, arranged += taps * width) {
+      for (int64_t lane = 0; lane < width; ++lane) {
+        // In each turn, a channel serves the next filter of its group.
+        const int64_t channel = first_channel_of(vector, width, filters) + lane;
+        const int64_t member = channel % group;
+        const int64_t filter = channel - member + (member + turn) % group;
+        for (int64_t tap = 0; tap < taps; ++tap)
+          arranged[tap * width + lane] =
+              channel < filters ? weights[(filter * group + member) * taps + tap] : 0;
+      }
+    }
+  }
+}
+
+void activate_box(const Convolution& conv, const OutputBox& box) {
+  if (!conv.activation.needs_pass()) return;
+  const int64_t first = box.vectors.begin * lanes();
+  const int64_t channels = std::min(box.vectors.end * lanes(), conv.filters) - first;
+  for (int64_t row = box.rows.begin; row < box.rows.end; ++row) {
+    activate_rows(conv.activation, output_at(conv, box.plane, row, box.columns.begin) + first,
+                  box.columns.size(), channels, conv.filters);
+  }
+}
 
 void convolve_depthwise(const Convolution& conv, int threads) {
   const Windows& windows = conv.windows;
-  const auto elements = static_cast<double>(windows.x.output * conv.filters);
-  const int64_t group = conv.filters / conv.groups;
-  const double cost = 3 * cycles_for(elements * static_cast<double>(windows.taps() * group)) +
-                      elements * conv.activation.cost();
-  parallel_ranges(windows.rows(), static_cast<int64_t>(cost), threads, [&](int64_t begin, int64_t end) {
-    if (group == 1 && can_slide(windows)) return convolve_sliding(conv, begin, end);
-    HWY_DYNAMIC_DISPATCH(depthwise_rows)(conv, begin, end);
+  const int64_t vectors = divide_up(conv.filters, lanes());
+  const int64_t terms = windows.taps() * (conv.filters / conv.groups);
+  constexpr double kCyclesToMoveVector = 8;
+  const double cycles = static_cast<double>(windows.pixels() * vectors) *
+                        (kCyclesToMoveVector + static_cast<double>(terms) / 2);
+  threads = threads_worth(cycles, threads);
+
+  const Cuts cuts = cuts_for(windows, vectors, threads);
+  const auto convolve = can_slide(conv) ? convolve_sliding : convolve_in_patches;
+  parallel_for(windows.batch * windows.z.output * cuts.parts(), threads, [&](int64_t index) {
+    convolve(
+        conv,
+        {.plane = index / cuts.parts(),
+         .rows = Interval{0, windows.y.output}.part(index / cuts.deep / cuts.across % cuts.down, cuts.down),
+         .columns = Interval{0, windows.x.output}.part(index / cuts.deep % cuts.across, cuts.across),
+         .vectors = Interval{0, vectors}.part(index % cuts.deep, cuts.deep)});
   });
 }
 
 }  // namespace axil::kernels
-#endif

@@ -97,7 +97,7 @@ void convolve_as_dots(const Convolution& conv, int threads);
 bool prefers_dots(int64_t filters, int64_t pieces, int64_t length);
 
 /// As many filters as channels, in groups of one, or of a power of two that fits a vector. The weights are
-/// [channels of a group, taps, filters]. There is no addend.
+/// arranged as in depthwise.h. There is no addend.
 void convolve_depthwise(const Convolution& conv, int threads);
 
 enum class Pooling : uint8_t { Max, Sum, Average, AverageWithPadding };

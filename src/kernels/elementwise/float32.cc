@@ -74,7 +74,7 @@ HWY_FLATTEN void map_rows(const Activation& activation, const float* from, float
                  [](Vec x) HWY_ATTR { return hn::Mul(x, hard_sigmoid(x, splat(1.0F / 6), splat(0.5F))); });
     case Gelu: return map(rows, [](Vec x) HWY_ATTR { return gelu(x); });
     case GeluTanh: return map(rows, [](Vec x) HWY_ATTR { return gelu_tanh(x); });
-    case Silu: return map(rows, [](Vec x) HWY_ATTR { return times_sigmoid(x, x); });
+    case Silu: return map(rows, [](Vec x) HWY_ATTR { return silu(x); });
     case Round: return map(rows, [](Vec x) HWY_ATTR { return hn::Round(x); });
     case Trunc: return map(rows, [](Vec x) HWY_ATTR { return hn::Trunc(x); });
     case Sign:

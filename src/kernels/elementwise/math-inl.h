@@ -113,9 +113,30 @@ HWY_INLINE Vec log(Vec x) {
   return hn::IfThenElse(ordinary, result, special);
 }
 
-/// y / (1 + e^-x). The denominator may overflow, which gives the right limit.
+/// 1 + e^-x, for x in [-89, 88]. It overflows at the lower end, which gives a sigmoid the right limit.
+HWY_INLINE Vec inverse_sigmoid(Vec x) {
+  const auto [n, power] = nearest_octave(x, -std::numbers::log2e_v<float>);
+  // A fused product loses only what float32 lacks of ln 2, which is 2e-9 for each octave.
+  const Vec r = HWY_NATIVE_FMA ? hn::NegMulSub(n, splat(std::numbers::ln2_v<float>), x)
+                               : remainder_in_octave(hn::Neg(x), n);
+  return hn::MulAdd(power, exp_near_zero(r), splat(1));
+}
+
+/// y / (1 + e^-x).
 HWY_INLINE Vec times_sigmoid(Vec y, Vec x) {
-  return hn::Div(y, hn::Add(splat(1), exp_below_overflow(at_most(hn::Neg(x), splat(89)))));
+  return hn::Div(y, inverse_sigmoid(clamp(x, splat(-89), splat(88))));
+}
+
+/// x held to a bound on the bound's side of zero, by the order of their bits. That leaves the multipliers
+/// free, but NaN may become the bound.
+HWY_INLINE Vec no_further_than(Vec x, float bound) {
+  const hn::RebindToUnsigned<Floats> bits;
+  return bound > 0 ? hn::BitCast(kFloats, hn::Min(hn::BitCast(kInts, x), hn::BitCast(kInts, splat(bound))))
+                   : hn::BitCast(kFloats, hn::Min(hn::BitCast(bits, x), hn::BitCast(bits, splat(bound))));
+}
+
+HWY_INLINE Vec silu(Vec x) {
+  return hn::Div(x, inverse_sigmoid(no_further_than(no_further_than(x, 88), -89)));
 }
 
 HWY_INLINE Vec sigmoid(Vec x) { return times_sigmoid(splat(1), x); }
@@ -125,18 +146,19 @@ HWY_INLINE Vec tanh(Vec x) {
   return hn::Div(t, hn::Add(t, splat(2)));
 }
 
-/// The chance that a standard normal variable exceeds a in [0, 6], with absolute error 1e-7.
-HWY_INLINE Vec normal_tail(Vec a) {
-  const Vec log2 = polynomial(a, -1.0F, -1.151112261e+00F, -4.591286062e-01F, -5.278336048e-02F,
-                              7.529161346e-03F, -5.205000063e-04F, -2.124088146e-05F, 4.472021041e-06F);
-  const auto [n, power] = nearest_octave(log2, 1);
-  return hn::Mul(power, polynomial(hn::Sub(log2, n), 1.0F, 6.931469776e-01F, 2.402224201e-01F,
-                                   5.550733769e-02F, 9.671517538e-03F, 1.326473522e-03F));
+/// One over the chance that a standard normal variable exceeds a in [0, 6]. Its eighth root is nearly a
+/// polynomial. The chance, and a times the chance, have absolute errors of 3e-7 and 1.4e-7.
+HWY_INLINE Vec inverse_normal_tail(Vec a) {
+  Vec root =
+      polynomial(a, 1.090507746e+00F, 1.087612882e-01F, 4.882555827e-02F, 9.414792061e-03F, 1.010271022e-03F,
+                 1.627410238e-04F, 9.060209413e-05F, -1.515155327e-05F, 2.952707746e-06F);
+  AXIL_UNROLL for (int i = 0; i < 3; ++i) root = hn::Mul(root, root);
+  return root;
 }
 
 HWY_INLINE Vec gelu(Vec x) {
-  const Vec a = at_most(hn::Abs(x), splat(6));
-  return hn::NegMulAdd(a, normal_tail(a), at_least(x, splat(0)));
+  const Vec a = no_further_than(hn::Abs(x), 6);
+  return hn::Sub(at_least(x, splat(0)), hn::Div(a, inverse_normal_tail(a)));
 }
 
 HWY_INLINE Vec gelu_tanh(Vec x) {
@@ -147,9 +169,9 @@ HWY_INLINE Vec gelu_tanh(Vec x) {
 HWY_INLINE Vec erf(Vec x) {
   const Vec near = hn::Mul(x, polynomial(hn::Mul(x, x), 1.128379122e+00F, -3.761232616e-01F, 1.128017984e-01F,
                                          -2.671130263e-02F, 4.917540360e-03F, -5.631373348e-04F));
-  const Vec tail = normal_tail(at_most(hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float>)), splat(6)));
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(1)), near,
-                        hn::CopySign(hn::NegMulAdd(splat(2), tail, splat(1)), x));
+  const Vec a = at_most(hn::Mul(hn::Abs(x), splat(std::numbers::sqrt2_v<float>)), splat(6));
+  const Vec tails = hn::Div(splat(2), inverse_normal_tail(a));
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(1)), near, hn::CopySign(hn::Sub(splat(1), tails), x));
 }
 
 HWY_INLINE Vec softplus(Vec x) {
