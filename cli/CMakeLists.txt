@@ -1,8 +1,10 @@
 # The `axil` command, from every source in this folder.
 
+find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(simdjson REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libexif libwebp libwebpdemux)
 pkg_check_modules(libtiff REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
@@ -17,7 +19,8 @@ target_include_directories(axil_cli PRIVATE .)
 set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 target_link_libraries(axil_cli PRIVATE axil_for_front_ends axil_page CLI11::CLI11 JPEG::JPEG PNG::PNG PkgConfig::codecs
-                                       "${CSV_LIBRARY}" nlohmann_json::nlohmann_json)
+                                       "${CSV_LIBRARY}" nlohmann_json::nlohmann_json Boost::headers simdjson::simdjson
+                                       ZLIB::ZLIB)
 if(AXIL_STATIC_TIFF)
   target_link_libraries(axil_cli PRIVATE -l:libtiff.a deflate webp JPEG::JPEG ZLIB::ZLIB)
   target_include_directories(axil_cli SYSTEM PRIVATE ${libtiff_INCLUDE_DIRS})

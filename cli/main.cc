@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files fails a write, as a full disk does
   try {
     const Status status = dispatch({info_command(), run_command(), bench_command(), convert_command(),
-                                    quantize_command(), verify_command(), view_command()},
+                                    quantize_command(), verify_command(), view_command(), serve_command()},
                                    argc, argv);
     axil::check(std::fflush(stdout) == 0 && !std::ferror(stdout), "cannot write to standard output");
     return static_cast<int>(status);

@@ -12,5 +12,6 @@ CommandPtr convert_command();
 CommandPtr quantize_command();
 CommandPtr verify_command();
 CommandPtr view_command();
+CommandPtr serve_command();
 
 }  // namespace axil::cli

@@ -59,6 +59,9 @@ class Command {
 
 using CommandPtr = std::shared_ptr<Command>;
 
+/// As in "0.1.0".
+const char* version();
+
 /// Parses the command line, and executes the command that it names.
 Status dispatch(const std::vector<CommandPtr>& commands, int argc, char** argv);
 

@@ -69,6 +69,8 @@ class Cli11Arguments : public Arguments {
 
 }  // namespace
 
+const char* version() { return AXIL_VERSION; }
+
 Status dispatch(const std::vector<CommandPtr>& commands, int argc, char** argv) {
   CLI::App app("Axil runs, explains and converts neural networks.", "axil");
   app.set_help_flag("-h,--help", "Show this help");

@@ -3,9 +3,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "axil/model.h"
@@ -21,6 +24,16 @@ struct BatchOptions {
   /// The memory that one run should stay within: its inputs, intermediate results and outputs. A sample that
   /// needs more runs alone.
   size_t max_bytes = size_t{256} << 20;
+  /// Learns the samples of each run that succeeds, on the thread that made it. A request that cannot be
+  /// joined counts as one.
+  std::function<void(int64_t samples)> on_run;
+};
+
+/// Where a request stands with others.
+struct BatchKey {
+  int64_t samples = 0;
+  /// Equal for requests that may share a run.
+  std::string signature;
 };
 
 /// Dynamic batching: joins requests into one run, and cuts one that is too large into several. Each gets the
@@ -33,6 +46,9 @@ class Batcher {
   explicit Batcher(Model model, const BatchOptions& options = {});
 
   const Model& model() const;
+  /// For a caller with a queue of its own, to choose what to give to run_each. Nothing for a request that
+  /// must run as it is.
+  std::optional<BatchKey> key_of(const Inputs& inputs) const;
 
   /// Waits for its turn, and shares it with the requests of other threads. One batch runs at a time.
   Outputs run(const Inputs& inputs, const Interrupt& interrupt = {}) const;

@@ -57,7 +57,7 @@ struct Batcher::State {
 
   /// The batch that this caller must run, or none if another has run its request.
   std::vector<TicketPtr> await_turn(Ticket& ticket) {
-    const int64_t capacity = runner.capacity(ticket.request.signature).value_or(options.max_batch);
+    const int64_t capacity = runner.capacity(ticket.request.key.signature).value_or(options.max_batch);
     while (true) {
       checkpoint();
       auto lock = brief_lock(&queue);
@@ -78,8 +78,8 @@ struct Batcher::State {
     std::vector<TicketPtr> batch;
     int64_t samples = 0;
     for (const TicketPtr& ticket : queue) {
-      if (ticket->request.signature != queue.front()->request.signature) continue;
-      samples += ticket->request.samples;
+      if (ticket->request.key.signature != queue.front()->request.key.signature) continue;
+      samples += ticket->request.key.samples;
       if (samples <= capacity || batch.empty()) batch.push_back(ticket);
       if (samples >= capacity) break;
     }
@@ -110,9 +110,13 @@ Batcher::Batcher(Model model, const BatchOptions& options)
 
 const Model& Batcher::model() const { return state_->runner.model(); }
 
+std::optional<BatchKey> Batcher::key_of(const Inputs& inputs) const {
+  return api::batch_key(model(), inputs);
+}
+
 Outputs Batcher::run(const Inputs& inputs, const Interrupt& interrupt) const {
   std::optional<api::Request> request = api::as_request(model(), inputs);
-  if (!request) return model().run(inputs, interrupt);
+  if (!request) return state_->runner.run_alone(inputs, interrupt);
   // An interrupted caller may free its inputs while another thread runs the batch that they are in.
   for (auto& [name, datum] : request->inputs) datum = datum.tensor().clone();
 
@@ -141,9 +145,9 @@ std::vector<std::future<Outputs>> Batcher::run_each(std::span<const Inputs> requ
     for (size_t i = 0; i < requests.size(); ++i) {
       joinable[i] = api::as_request(model(), requests[i]);
       if (joinable[i]) {
-        groups[joinable[i]->signature].push_back(i);
+        groups[joinable[i]->key.signature].push_back(i);
       } else {
-        results[i] = api::settled([&] { return model().run(requests[i]); });
+        results[i] = api::settled([&] { return state_->runner.run_alone(requests[i]); });
       }
     }
     for (const auto& [signature, members] : groups) {

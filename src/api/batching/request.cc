@@ -34,7 +34,7 @@ void append_elements(const Tensor& tensor, std::string& signature) {
 
 }  // namespace
 
-std::optional<Request> as_request(const Model& model, const Inputs& inputs) {
+std::optional<BatchKey> batch_key(const Model& model, const Inputs& inputs) {
   const std::optional<BatchAxes>& axes = model.batch_axes();
   if (!axes || inputs.size() != model.inputs().size()) return {};
 
@@ -55,7 +55,13 @@ std::optional<Request> as_request(const Model& model, const Inputs& inputs) {
   }
   const int64_t samples = sizes.find(axes->symbol).value_or(0);
   if (samples == 0) return {};
-  return Request{inputs, samples, std::move(signature)};
+  return BatchKey{samples, std::move(signature)};
+}
+
+std::optional<Request> as_request(const Model& model, const Inputs& inputs) {
+  std::optional<BatchKey> key = batch_key(model, inputs);
+  if (!key) return {};
+  return Request{inputs, *std::move(key)};
 }
 
 }  // namespace axil::api

@@ -56,9 +56,9 @@ std::vector<std::future<Outputs>> BatchRunner::run(std::span<const Request* cons
   std::vector<Part> batch;
   int64_t room = 0;
   for (Job& job : jobs) {
-    for (int64_t start = 0; start < job.request->samples && !job.error;) {
-      if (batch.empty()) room = capacity(job.request->signature).value_or(1);
-      const int64_t count = std::min(room, job.request->samples - start);
+    for (int64_t start = 0; start < job.request->key.samples && !job.error;) {
+      if (batch.empty()) room = capacity(job.request->key.signature).value_or(1);
+      const int64_t count = std::min(room, job.request->key.samples - start);
       batch.push_back({&job, start, count});
       start += count;
       room -= count;
@@ -74,10 +74,16 @@ std::vector<std::future<Outputs>> BatchRunner::run(std::span<const Request* cons
   return results;
 }
 
+Outputs BatchRunner::run_alone(const Inputs& inputs, const Interrupt& interrupt) const {
+  Outputs outputs = model_.run(inputs, interrupt);
+  if (options_.on_run) options_.on_run(1);
+  return outputs;
+}
+
 void BatchRunner::run_batch(std::span<const Part> batch) try {
   int64_t samples = 0;
   for (const Part& part : batch) samples += part.count;
-  const Outputs outputs = run_measured(join(batch), samples, batch.front().job->request->signature);
+  const Outputs outputs = run_measured(join(batch), samples, batch.front().job->request->key.signature);
 
   int64_t start = 0;
   for (const Part& part : batch) {
@@ -114,6 +120,7 @@ Inputs BatchRunner::join(std::span<const Part> batch) const {
 Outputs BatchRunner::run_measured(const Inputs& inputs, int64_t samples, const std::string& signature) {
   const MemoryMeter meter;
   Outputs outputs = model_.run(inputs);
+  if (options_.on_run) options_.on_run(samples);
   size_t bytes = meter.peak();
   for (const auto& [name, datum] : inputs) bytes += datum.tensor().byte_size();
   const size_t bytes_per_sample = std::max<size_t>(bytes / samples, 1);

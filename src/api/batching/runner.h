@@ -17,7 +17,7 @@ namespace axil::api {
 /// and each batch is sized by the one before.
 class BatchRunner {
  public:
-  BatchRunner(Model model, const BatchOptions& options) : model_(std::move(model)), options_(options) {}
+  BatchRunner(Model model, BatchOptions options) : model_(std::move(model)), options_(std::move(options)) {}
 
   const Model& model() const { return model_; }
   /// The most samples that a run may have. Nothing before the first run of that signature.
@@ -25,6 +25,8 @@ class BatchRunner {
 
   /// A ready future for each request. Only an interrupt leaves as an exception.
   std::vector<std::future<Outputs>> run(std::span<const Request* const> requests);
+  /// For inputs that are no Request.
+  Outputs run_alone(const Inputs& inputs, const Interrupt& interrupt = {}) const;
 
  private:
   struct Job;

@@ -1,0 +1,223 @@
+#include "serve/models/scheduler.h"
+
+#include <algorithm>
+
+#include "serve/wire/compression.h"
+#include "serve/wire/documents.h"
+#include "serve/wire/inference_response.h"
+#include "serve/wire/refusal.h"
+
+namespace axil::cli::serve {
+namespace {
+
+// To hand a request to a worker and back takes longer than a small model does. So the network's thread
+// decodes small bodies itself, and also runs those that are no larger than one that was quick before.
+constexpr size_t kSmallBody = 16 << 10;
+constexpr Seconds kQuick{100e-6};
+/// A run's time may depend on its data. One that passes this is given up, and starts again on a worker.
+constexpr Seconds kLongestAtOnce{0.01};
+constexpr size_t kLargestOutputsAtOnce = 256 << 10;
+
+void learn_speed(LoadedModel& loaded, const InferenceRequest& request, Seconds time) {
+  const size_t size = request.lease.size();
+  const size_t known = loaded.quick_below;
+  loaded.quick_below = time <= kQuick ? std::max(known, size + 1) : std::min(known, size);
+}
+
+size_t bytes_in(const Outputs& outputs) {
+  size_t bytes = 0;
+  for (const auto& [name, datum] : outputs) bytes += datum.is_tensor() ? datum.tensor().byte_size() : 0;
+  return bytes;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(std::string name, int most_workers, const Limits& limits, BufferPool& pool,
+                     ModelMetrics& metrics)
+    : name_(std::move(name)), most_workers_(most_workers), limits_(limits), pool_(pool), metrics_(metrics) {}
+
+Scheduler::~Scheduler() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void Scheduler::tidy() {
+  const std::lock_guard lock(mutex_);
+  drop_hopeless();
+}
+
+size_t Scheduler::queue_length() {
+  const std::lock_guard lock(mutex_);
+  return undecoded_.size() + decoding_ + decoded_.size();
+}
+
+void Scheduler::check_room() {
+  if (queue_length() >= limits_.max_queue)
+    refuse(Fault::TooMany, "model {} has the {} waiting requests of --max-queue", quote(name_),
+           limits_.max_queue);
+}
+
+std::optional<Response> Scheduler::answer(const ExchangePtr& exchange, LoadedModelPtr loaded) {
+  Job job{exchange, std::move(loaded), now()};
+  if (exchange->body.bytes.size() > kSmallBody || !exchange->head.content_encoding.empty()) {
+    enqueue(std::move(job), undecoded_);
+    return {};
+  }
+  decode(job);
+  std::optional<Response> response = try_at_once(job);
+  if (!response) enqueue(std::move(job), decoded_);
+  return response;
+}
+
+void Scheduler::decode(Job& job) const {
+  const RequestHead& head = job.exchange->head;
+  Body body = std::move(job.exchange->body);
+  if (!head.content_encoding.empty()) body = decompressed(body.bytes, limits_.max_body, pool_);
+  job.request = decode_request(std::move(body), head.json_length, job.loaded->model().outputs(), pool_);
+  job.key = job.loaded->batcher.key_of(job.request.inputs);
+}
+
+std::optional<Response> Scheduler::try_at_once(const Job& job) const {
+  if (job.request.lease.size() >= job.loaded->quick_below) return {};
+  const Instant start = now();
+  std::optional<Response> response;
+  try {
+    const Outputs outputs = job.loaded->model().run(job.request.inputs, {kLongestAtOnce});
+    if (bytes_in(outputs) <= kLargestOutputsAtOnce) {
+      response = encode_response(name_, job.request, outputs, pool_);
+      metrics_.count_wait(Seconds::zero());
+      metrics_.count_run(job.key ? job.key->samples : 1);
+    }
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): a worker will start again
+  } catch (const Error& error) {
+    response = error_response(error);
+  }
+  learn_speed(*job.loaded, job.request, now() - start);
+  return response;
+}
+
+void Scheduler::enqueue(Job job, Jobs& queue) {
+  check_room();
+  const std::lock_guard lock(mutex_);
+  call_worker();
+  queue.push_back(std::move(job));
+}
+
+void Scheduler::call_worker() {
+  if (idle_workers_ > 0 || workers_.size() == most_workers_) return wake_.notify_one();
+  try {
+    workers_.emplace_back([this] { work(); });
+  } catch (const std::system_error&) {
+    if (workers_.empty()) throw;  // Otherwise those that there are will do.
+  }
+}
+
+/// Under overload, a request that started at the end of its time would be cut off, and so would each after
+/// it. So one must start within the first half.
+void Scheduler::drop_hopeless() {
+  const Instant time = now();
+  const auto is_dropped = [&](const Job& job) {
+    if (job.exchange->is_abandoned) return true;
+    const Seconds patience = std::min(limits_.timeout / 2, job.request.patience.value_or(Seconds::max()));
+    if (time - job.arrival <= patience) return false;
+    const std::string message = str("the request could not start within {:g} s", patience.count());
+    job.exchange->reply(error_response(Refusal(Fault::Unavailable, message)));
+    return true;
+  };
+  undecoded_.remove_if(is_dropped);
+  decoded_.remove_if(is_dropped);
+}
+
+Scheduler::Jobs Scheduler::take_batch() {
+  Jobs batch;
+  batch.splice(batch.end(), decoded_, decoded_.begin());
+  const Job& first = batch.front();
+  if (!first.key) return batch;
+
+  int64_t room = limits_.max_batch - first.key->samples;
+  for (auto next = decoded_.begin(); next != decoded_.end() && room > 0;) {
+    const auto job = next++;
+    const bool is_alike =
+        job->loaded == first.loaded && job->key && job->key->signature == first.key->signature;
+    if (!is_alike || job->key->samples > room) continue;
+    room -= job->key->samples;
+    batch.splice(batch.end(), decoded_, job);
+  }
+  return batch;
+}
+
+void Scheduler::work() {
+  std::unique_lock lock(mutex_);
+  while (!is_stopping_) {
+    drop_hopeless();
+    if (!undecoded_.empty()) {
+      decode_next(lock);
+    } else if (!decoded_.empty()) {
+      Jobs batch = take_batch();
+      if (!decoded_.empty()) call_worker();
+      lock.unlock();
+      run(std::move(batch));
+      lock.lock();
+    } else {
+      ++idle_workers_;
+      wake_.wait(lock);
+      --idle_workers_;
+    }
+  }
+}
+
+void Scheduler::decode_next(std::unique_lock<std::mutex>& lock) {
+  Jobs taken;
+  taken.splice(taken.end(), undecoded_, undecoded_.begin());
+  ++decoding_;
+  if (!undecoded_.empty() || !decoded_.empty()) call_worker();
+  lock.unlock();
+  try {
+    decode(taken.front());
+  } catch (const std::exception& error) {
+    taken.front().exchange->reply(error_response(error));
+    taken.clear();
+  }
+  lock.lock();
+  --decoding_;
+  decoded_.splice(decoded_.end(), taken);
+}
+
+void Scheduler::run(Jobs batch) const {
+  const Instant start = now();
+  LoadedModel& loaded = *batch.front().loaded;
+  const auto is_abandoned = [](const Job& job) { return job.exchange->is_abandoned.load(); };
+  std::vector<std::future<Outputs>> results;
+  try {
+    std::vector<Inputs> requests;
+    for (const Job& job : batch) {
+      metrics_.count_wait(start - job.arrival);
+      requests.push_back(job.request.inputs);
+    }
+    results = loaded.batcher.run_each(
+        requests, {.cancelled = [&] { return std::ranges::all_of(batch, is_abandoned); }});
+  } catch (const std::exception& error) {
+    for (const Job& job : batch) job.exchange->reply(error_response(error));
+    return;
+  }
+
+  const Seconds share_of_run = (now() - start) / batch.size();
+  for (auto result = results.begin(); const Job& job : batch) {
+    std::future<Outputs> outputs = std::move(*result++);
+    if (is_abandoned(job)) continue;
+    try {
+      const Instant encoding_start = now();
+      Response response = encode_response(name_, job.request, outputs.get(), pool_);
+      learn_speed(loaded, job.request, share_of_run + (now() - encoding_start));
+      job.exchange->reply(std::move(response));
+    } catch (const std::exception& error) {
+      job.exchange->reply(error_response(error));
+    }
+  }
+}
+
+}  // namespace axil::cli::serve

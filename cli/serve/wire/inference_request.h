@@ -1,0 +1,33 @@
+// The body of a POST to /infer. simdjson does the parsing, and only inference_request.cc includes it.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "axil/model.h"
+#include "serve/wire/message.h"
+
+namespace axil::cli::serve {
+
+struct RequestedOutput {
+  std::string name;
+  bool is_binary = false;
+};
+
+struct InferenceRequest {
+  std::optional<std::string> id;
+  Inputs inputs;
+  /// Those that it names, or else all of the model's.
+  std::vector<RequestedOutput> outputs;
+  /// How long it may wait to start: Triton's parameter `timeout`.
+  std::optional<std::chrono::duration<double>> patience;
+  Lease lease;  ///< For the inputs.
+};
+
+/// Throws an InputError or a Refusal. Whether the inputs fit is left for the model to say.
+InferenceRequest decode_request(Body body, std::optional<uint64_t> json_length,
+                                const std::vector<Value>& model_outputs, BufferPool& pool);
+
+}  // namespace axil::cli::serve
