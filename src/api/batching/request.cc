@@ -1,6 +1,7 @@
 #include "api/batching/request.h"
 
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 
@@ -39,6 +40,7 @@ std::optional<BatchKey> batch_key(const Model& model, const Inputs& inputs) {
   if (!axes || inputs.size() != model.inputs().size()) return {};
 
   Bindings sizes;
+  std::optional<int64_t> samples;
   std::string signature;
   for (size_t i = 0; i < model.inputs().size(); ++i) {
     const Value& input = model.inputs()[i];
@@ -49,13 +51,16 @@ std::optional<BatchKey> batch_key(const Model& model, const Inputs& inputs) {
 
     const int axis = axes->inputs[i];
     Shape shape = tensor.shape();
-    if (axis >= 0) shape[axis] = 1;
+    if (axis >= 0) {
+      // Inputs may have different symbols for the batch, and the proof holds only where those are equal.
+      if (samples.value_or(shape[axis]) != shape[axis]) return {};
+      samples = std::exchange(shape[axis], 1);
+    }
     signature += str("{}", shape);
     if (axis < 0) append_elements(tensor, signature);
   }
-  const int64_t samples = sizes.find(axes->symbol).value_or(0);
-  if (samples == 0) return {};
-  return BatchKey{samples, std::move(signature)};
+  if (samples.value_or(0) == 0) return {};
+  return BatchKey{*samples, std::move(signature)};
 }
 
 std::optional<Request> as_request(const Model& model, const Inputs& inputs) {

@@ -56,6 +56,15 @@ def test_an_input_with_no_batch_axis_must_be_the_same(run_all):
 
 
 @both_ways
+def test_inputs_whose_batches_differ_in_size_keep_all_their_rows(run_all):
+    model = make_model([make_node("Add", ["a", "b"], ["y"])], [value("a", ["N"]), value("b", ["M"])], ["y"])
+    requests = [{"a": normal(n), "b": normal(m)} for n, m in [(1, 3), (2, 2), (3, 1), (2, 2), (1, 1)]]
+    results = run_all(axil.Batcher(axil.load(model)), requests)
+    for request, result in zip(requests, results, strict=True):
+        assert_close(result["y"], request["a"] + request["b"])
+
+
+@both_ways
 def test_a_bad_request_fails_alone(run_all):
     indices = [[0], [2], [7], [1, 1], [[1]], [0.5], [1], [0, 0, 9], np.int64([])]
     requests = [{"i": i} for i in indices] + [{}, {"i": [2], "typo": [2]}, {"i": [2]}]

@@ -11,8 +11,12 @@ import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 address, token, case = sys.argv[1], sys.argv[2], np.load(sys.argv[3])
-headers = {"Authorization": f"Bearer {token}"}
 client = triton.InferenceServerClient(address, concurrency=8)
+
+
+def bearer():
+    """New each time, as the client adds its own headers to what it is given."""
+    return {"Authorization": f"Bearer {token}"}
 
 
 def tensor(name, array, binary=True):
@@ -44,10 +48,10 @@ assert client.is_server_live() and client.is_server_ready()
 assert client.is_model_ready("shapes") and client.is_model_ready("shapes", "1")
 assert not client.is_model_ready("shapes", "2") and not client.is_model_ready("other")
 assert refusal(client.get_server_metadata).startswith("401 ")
-assert "binary_tensor_data" in client.get_server_metadata(headers)["extensions"]
-(described,) = client.get_model_metadata("shapes", headers=headers)["outputs"]
+assert "binary_tensor_data" in client.get_server_metadata(bearer())["extensions"]
+(described,) = client.get_model_metadata("shapes", headers=bearer())["outputs"]
 assert described == {"name": "probabilities", "datatype": "FP32", "shape": [-1, case["want"].shape[1]]}
-assert client.get_model_config("shapes", headers=headers)["input"][0]["data_type"] == "TYPE_FP32"
+assert client.get_model_config("shapes", headers=bearer())["input"][0]["data_type"] == "TYPE_FP32"
 
 for binary in (True, False):
     for compression in (None, "gzip", "deflate"):
@@ -57,7 +61,7 @@ for binary in (True, False):
             model_version="1",
             outputs=[triton.InferRequestedOutput("probabilities", binary)],
             request_id="first",
-            headers=dict(headers),  # which the client adds to
+            headers=bearer(),
             request_compression_algorithm=compression,
             response_compression_algorithm=compression,
         )
@@ -68,24 +72,24 @@ for binary in (True, False):
     arrays = extremes()
     inputs = [tensor(name, array, binary or name == "bfloat16") for name, array in arrays.items()]
     outputs = [triton.InferRequestedOutput(f"{name}_out", binary or name == "bfloat16") for name in arrays]
-    result = client.infer("écho 1", inputs, outputs=None if binary else outputs, headers=headers)
+    result = client.infer("écho 1", inputs, outputs=None if binary else outputs, headers=bearer())
     texts = [text.decode() if binary else text for text in result.as_numpy("object_out")]
-    assert texts == list(arrays.pop("object"))
+    assert texts == list(arrays.pop("object")), texts
     for name, array in arrays.items():
         got = result.as_numpy(f"{name}_out")
         assert (got.dtype, got.tobytes()) == (array.dtype, array.tobytes()), (name, got)
 
 pending = [
-    client.async_infer("shapes", [tensor("picture", one[None])], headers=headers) for one in case["picture"]
+    client.async_infer("shapes", [tensor("picture", one[None])], headers=bearer()) for one in case["picture"]
 ]
 got = np.concatenate([request.get_result().as_numpy("probabilities") for request in pending])
 np.testing.assert_allclose(got, case["want"], atol=1e-5)
 
 pictures = [tensor("picture", case["picture"])]
 grey = [tensor("picture", case["picture"][:, :1])]
-assert refusal(client.infer, "shapes", grey, headers=headers).startswith('400 input "picture" is')
+assert refusal(client.infer, "shapes", grey, headers=bearer()).startswith('400 input "picture" is')
 classes = [triton.InferRequestedOutput("probabilities", class_count=2)]
-assert "classification" in refusal(client.infer, "shapes", pictures, outputs=classes, headers=headers)
-assert "sequence_id" in refusal(client.infer, "shapes", pictures, sequence_id=7, headers=headers)
-assert refusal(client.load_model, "/etc/passwd", headers=headers).startswith("404 ")
+assert "classification" in refusal(client.infer, "shapes", pictures, outputs=classes, headers=bearer())
+assert "sequence_id" in refusal(client.infer, "shapes", pictures, sequence_id=7, headers=bearer())
+assert refusal(client.load_model, "/etc/passwd", headers=bearer()).startswith("404 ")
 client.close()
