@@ -17,13 +17,13 @@ std::array<Rules, 4> passes(bool tidy) {
   // has taken into its epilogue is left for chains.
   return {
       joined({cleanup, cache_rules(), decoder_idiom_rules(), quantized_rules(), weight_only_rules()}),
-      joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(), pool_rules(),
-              arg_max_pool_rules(), integer_rules(), unrolled_window_rules(), attention_rules(),
-              sampling_rules(), motion}),
-      joined({cleanup, typed_gemm_rules(), gemm_rules(), int8_block_rules(), block_quantized_rules(),
-              recurrent_rules(), normalization_rules(), rotary_rules(), reduction_rules(), resize_rules(),
-              ordering_rules(), fourier_rules(), quantized_add_rules(), integer_epilogue_rules(),
-              epilogue_rules()}),
+      joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(),
+              byte_pool_rules(), pool_rules(), arg_max_pool_rules(), integer_convolution_rules(),
+              unrolled_window_rules(), attention_rules(), sampling_rules(), motion}),
+      joined({cleanup, integer_product_rules(), typed_gemm_rules(), gemm_rules(), int8_block_rules(),
+              block_quantized_rules(), recurrent_rules(), normalization_rules(), rotary_rules(),
+              reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(), quantized_add_rules(),
+              integer_epilogue_rules(), epilogue_rules()}),
       joined({band_rules(), pointwise_rules(), run_rules(), gather_rules()}),
   };
 }

@@ -50,16 +50,32 @@ HWY_EXPORT(get_lanes);
 HWY_EXPORT(multiply_in_registers);
 HWY_EXPORT(get_flops_per_round);
 
+namespace {
+
+const char* target_limit() {
+  const char* limit = std::getenv("AXIL_MAX_SIMD");
+  return limit != nullptr ? limit : "";
+}
+
+}  // namespace
+
+bool allows_avx_vnni() {
+  static const bool kAllows = strcasecmp(target_limit(), "AVX2") != 0;
+  return kAllows;
+}
+
 void apply_target_limit() {
   [[maybe_unused]] static const bool kApplied = [] {
-    const char* limit = std::getenv("AXIL_MAX_SIMD");
-    if (limit == nullptr || *limit == '\0') return false;
+    const char* limit = target_limit();
+    if (*limit == '\0') return false;
     std::vector<std::string> names;
     // The best has the lowest bit.
     for (int64_t targets = HWY_TARGETS; targets != 0; targets &= targets - 1) {
       const int64_t target = targets & -targets;
+      if (target == HWY_AVX2) names.emplace_back("AVX_VNNI");
       names.emplace_back(hwy::TargetName(target));
-      if (strcasecmp(limit, names.back().c_str()) != 0) continue;
+      const auto is_limit = [&](const std::string& name) { return strcasecmp(limit, name.c_str()) == 0; };
+      if (std::ranges::none_of(names, is_limit)) continue;
       hwy::DisableTargets(target - 1);
       return true;
     }

@@ -9,6 +9,8 @@ namespace axil::kernels {
 /// Holds dispatch to the instruction set that AXIL_MAX_SIMD names, if that is set. Call it before packing
 /// weights.
 void apply_target_limit();
+/// False if AXIL_MAX_SIMD is AVX2, which then means what any CPU with AVX2 has. AVX_VNNI adds that extension.
+bool allows_avx_vnni();
 /// The instruction set that dispatch has chosen, as in "AVX2".
 std::string target_name();
 /// Floats in one of its vectors.

@@ -1,6 +1,7 @@
 // Classifiers and decoders often end by taking one token. What treats each token alone need compute only
 // that.
 #include "ops/compose.h"
+#include "ops/elementwise/quantize.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
 #include "ops/layers/packed_matmul.h"
@@ -14,10 +15,12 @@ using namespace ops;
 
 /// How many of a node's inputs, counted from the first, line up with this axis of its output.
 size_t inputs_along(const Rewriter& r, const Node& node, int axis) {
-  if (is_elementwise(node.op)) return node.inputs.size();
+  if (is_elementwise(node.op) || node.op.as<Quantize>() != nullptr || node.op.as<Dequantize>() != nullptr)
+    return node.inputs.size();
   if (const auto* norm = node.op.as<Norm>()) return axis < norm->axis ? node.inputs.size() : 0;
   if (node.op.as<PackedMatMul>() != nullptr) return 1;
-  const bool is_product = node.op.as<MatMul>() != nullptr && node.inputs.size() == 2 &&
+  const Value zero = node.input(2);
+  const bool is_product = node.op.as<MatMul>() != nullptr && (!zero || r.rank(zero) < 2) &&
                           r.rank(node.inputs[0]) >= 2 && r.rank(node.inputs[1]) == 2;
   return is_product ? 1 : 0;
 }

@@ -5,8 +5,10 @@
 #include "ops/elementwise/quantize.h"
 #include "ops/layers/conv.h"
 #include "ops/layers/matmul.h"
+#include "ops/layers/normalize.h"
 #include "ops/layers/packed_matmul.h"
 #include "ops/movement/joining.h"
+#include "ops/movement/views.h"
 
 namespace axil::cpu {
 namespace {
@@ -105,20 +107,55 @@ TEST(Convolve, DepthwiseIntegersAreExact) {
 }
 
 TEST(IntegerGemm, TakesDepthwiseLayersAsBytes) {
-  expect_like_plain({20, "IntegerGemm", 0}, [](Sketch& s) {
-    const int64_t channels = 16 * s.between(1, 7);
-    const Window window = padded(s.between(1, 3), s.between(1, 2));
+  expect_like_plain({40, "IntegerGemm", 0}, [](Sketch& s) {
+    const int64_t channels = 1 + s.awkward_size(110);
+    const Window window = random_window(s, s.one_of({1, 2, 2, 3}), s.one_of({3, 5}));
+    Shape x{s.between(1, 2), channels};
+    for (int axis = 0; axis < window.rank(); ++axis)
+      x.push_back(window.span(axis) + s.between(0, 12 / window.rank()));
+    Shape w = window.kernel;
+    w.insert(w.begin(), {channels, 1});
+    Shape per_filter(w.size(), 1);
+    per_filter[0] = channels;
     const DType codes = any_codes(s);
-    const DType weights = any_codes(s);
-    const Value x =
-        s.input(random_bytes(s, {s.between(1, 2), channels, s.between(3, 9), s.between(3, 9)}, codes));
-    const Value w = s.b.constant(random_bytes(s, {channels, 1, window.kernel[0], window.kernel[1]}, weights));
-    return s.b.add(Conv{window, channels}, {x,
-                                            w,
-                                            {},
-                                            s.b.constant(random_bytes(s, {}, codes)),
-                                            s.b.constant(random_bytes(s, {channels, 1, 1, 1}, weights))});
+    const bool is_narrow = s.chance(0.4);
+    const Tensor weights = is_narrow ? s.evenly(w, -64, 64, DType::Int8) : random_bytes(s, w, any_codes(s));
+    return s.b.add(Conv{window, channels},
+                   {s.input(random_bytes(s, x, codes)),
+                    s.b.constant(weights),
+                    {},
+                    s.b.constant(random_bytes(s, {}, codes)),
+                    is_narrow ? Value{} : zero_points(s, per_filter, weights.dtype())});
   });
+}
+
+TEST(IntegerGemm, WinogradIsExact) {
+  expect_like_plain({6, "Winograd", 0}, [](Sketch& s) {
+    Window window = random_window(s, 2, 3);
+    window.kernel = {3, 3};
+    window.strides = window.dilations = {1, 1};
+    const Shape w{s.between(40, 70), s.between(32, 45), 3, 3};
+    const DType codes = any_codes(s);
+    const Shape x{s.between(1, 2), w[1], s.between(14, 17), s.between(26, 31)};
+    return s.b.add(Conv{window, 1},
+                   {s.input(random_bytes(s, x, codes)), s.b.constant(random_bytes(s, w, DType::Int8)),
+                    s.b.constant(s.evenly({w[0]}, -1e6, 1e6, DType::Int32)), zero_points(s, {}, codes),
+                    scalar(s.b, s.between(1, 20), DType::Int8)});
+  });
+}
+
+TEST(IntegerGemm, WinogradStopsWhereItsNumbersWouldOverflow) {
+  const auto expect_exact = [](int weight, int64_t channels, std::string_view step) {
+    expect_like_plain({1, step, 0}, [&](Sketch& s) {
+      const Tensor x = random_bytes(s, {1, channels, 16, 16}, DType::UInt8);
+      x.slice(2, 0, 8).copy_from(Tensor::scalar(255, DType::UInt8).broadcast_to({1, channels, 8, 16}));
+      const Tensor weights = s.evenly({32, channels, 3, 3}, weight, weight, DType::UInt8);
+      return s.b.add(Conv{padded(3), 1}, {s.input(x), s.b.constant(weights)});
+    });
+  };
+  expect_exact(227, 64, "Winograd");
+  expect_exact(227, 65, "IntegerGemm");
+  expect_exact(228, 32, "IntegerGemm");
 }
 
 TEST(IntegerGemm, StandsForDequantisedOperands) {
@@ -131,6 +168,82 @@ TEST(IntegerGemm, StandsForDequantisedOperands) {
 TEST(IntegerGemm, QuantisesItsResult) {
   expect_like_plain({50, "int8>", 1},
                     [](Sketch& s) { return quantized(s, quantized_layer(s, 1, s.awkward_size(40))); });
+}
+
+TEST(IntegerGemm, QuantisesItsEqualisedResult) {
+  expect_like_plain({10, "int8>", 1}, [](Sketch& s) {
+    const Shape w{s.awkward_size(40), s.awkward_size(150)};
+    const Value x =
+        dequantized(s, s.input(random_bytes(s, {s.awkward_size(40), w[0]}, any_codes(s))), {}, 0.02);
+    const Value y = matmul(s.b, x, dequantized(s, s.b.constant(random_bytes(s, w, any_codes(s))), {}, 0.002));
+    return quantized(s, mul(s.b, unary(s.b, UnaryKind::Gelu, y), s.weights({w[1]})));
+  });
+}
+
+/// With a scale that is a power of two, so that only what is meant to round does.
+Value round_trip(Sketch& s, Value x, double scale) {
+  const DType dtype = any_codes(s);
+  const Value step = scalar(s.b, scale, DType::Float32);
+  const Value zero =
+      s.chance(0.3) ? scalar(s.b, is_signed(dtype) ? -128 : 0, dtype) : zero_points(s, {}, dtype);
+  return s.b.add(Dequantize{}, {s.b.add(Quantize{dtype}, {x, step, zero}), step, zero});
+}
+
+TEST(IntegerGemm, AddsAQuantisedResidual) {
+  expect_like_plain({30, "int8, residual", 0}, [](Sketch& s) {
+    const int64_t channels = s.awkward_size(150);
+    const Value x = round_trip(s, s.input({s.awkward_size(60), channels}), 0x1p-6);
+    const Value codes = s.b.constant(random_bytes(s, {channels, channels}, DType::Int8));
+    const Value weights = s.b.add(Dequantize{}, {codes, scalar_like(s.b, 0x1p-9, x)});
+    Value y = matmul(s.b, x, weights);
+    if (s.chance(0.6)) y = unary(s.b, s.one_of({UnaryKind::Relu, UnaryKind::Abs}), y);
+    y = round_trip(s, y, s.one_of({0x1p-5, 0x1p-7}));
+    const Value other = s.chance(0.5) ? x : round_trip(s, s.input(*to_shape(s.b.shape(y))), 0x1p-7);
+    return round_trip(s, s.chance(0.5) ? add(s.b, y, other) : add(s.b, other, y), 0x1p-6);
+  });
+}
+
+TEST(IntegerGemm, QuantisesWithAnyScale) {
+  for (const float scale : {0.0F, -0.5F, 1e-42F, HUGE_VALF, NAN}) {
+    expect_like_plain({1, "int8>", 0}, [&](Sketch& s) {
+      const Value x = round_trip(s, s.input({7, 8}), 0x1p-6);
+      const Value codes = s.b.constant(random_bytes(s, {8, 70}, DType::Int8));
+      const Value y = matmul(s.b, x, s.b.add(Dequantize{}, {codes, scalar_like(s.b, 0x1p-7, x)}));
+      return s.b.add(Quantize{DType::Int8}, {unary(s.b, UnaryKind::Relu, y), scalar_like(s.b, scale, x),
+                                             scalar(s.b, 3, DType::Int8)});
+    });
+  }
+}
+
+TEST(PoolBytes, TakesAMaxPoolBetweenQuantisedTensors) {
+  expect_like_plain({30, "PoolBytes", 0}, [](Sketch& s) {
+    Window window = random_window(s, s.between(1, 3), 3);
+    window.rounding =
+        s.one_of({Window::Rounding::Floor, Window::Rounding::Ceil, Window::Rounding::CeilOutside});
+    Shape x{s.between(1, 2), s.awkward_size(80)};
+    for (int axis = 0; axis < window.rank(); ++axis) x.push_back(window.span(axis) + s.between(0, 6));
+    const Value relu = unary(s.b, UnaryKind::Relu, s.input(x));
+    const Value y =
+        s.b.add(Pool{Pool::Kind::Max, window}, {round_trip(s, s.chance(0.5) ? relu : s.input(x), 0x1p-6)});
+    return round_trip(s, y, s.one_of({0x1p-6, 0x1p-5}));
+  });
+}
+
+TEST(QuantizedNorm, IsTheNormTimesItsFactors) {
+  expect_like_plain({12, "QuantizedNorm", 1}, [](Sketch& s) {
+    const int64_t length = 1 + s.awkward_size(300);
+    const Value y = s.b.add(Norm{.axis = 2, .epsilon = 1e-5}, {s.input({2, s.awkward_size(60), length}),
+                                                               s.weights({length}), s.weights({length})});
+    return quantized(s, s.chance(0.5) ? y : mul(s.b, y, s.weights({length})));
+  });
+}
+
+TEST(IntegerGemm, ComputesOnlyTheTokenThatIsUsed) {
+  expect_like_plain({3, "int8[2,1,30]"}, [](Sketch& s) {
+    const Value x = round_trip(s, s.input({2, 9, 30}), 0x1p-6);
+    const Value weights = dequantized(s, s.b.constant(random_bytes(s, {30, 40}, any_codes(s))), {40}, 0.01);
+    return slice(s.b, matmul(s.b, x, weights), 1, s.between(0, 8), 1);
+  });
 }
 
 TEST(Convolve, DepthwiseCodes) {

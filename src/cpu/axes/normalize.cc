@@ -3,7 +3,11 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
+#include "cpu/integer/quantization.h"
 #include "cpu/lowering.h"
+#include "kernels/scratch.h"
+#include "ops/elementwise/quantize.h"
 #include "ops/expr.h"
 #include "ops/layers/normalize.h"
 
@@ -48,6 +52,34 @@ struct RowNorm {
   std::string describe() const { return norm.describe(); }
   static Dim flops(const Signature& in, const Dims& output) { return Norm::flops(in, output); }
   static bool may_overwrite(size_t input) { return input == 0; }
+};
+
+/// (x, scale?, bias?, factors?, result's scale, zero point?) -> a norm of the last axis, times the factors
+/// and quantised. Each row is a float only while it is in L1.
+struct QuantizedNorm {
+  static constexpr std::string_view kName = "QuantizedNorm";
+  static bool is_tuned() { return true; }
+
+  Norm norm;
+  DType to;
+
+  Types infer(Inference& in) const { return {{to, in.shape(0)}}; }
+  void run(const Call& call) const {
+    const int64_t length = call.in().dim(-1);
+    const kernels::RowNorm of_row{static_cast<float>(norm.epsilon), norm.center, floats(call, 1),
+                                  floats(call, 2)};
+    const kernels::Quantization quantization = quantization_of(to, &call.in(4), given(call, 5));
+    auto* y = reinterpret_cast<uint8_t*>(call.out().bytes());
+    parallel_ranges(call.in().size() / length, 100 + length, call.threads, [&](int64_t begin, int64_t end) {
+      float* row = kernels::scratch<float>(kernels::Scratch::Handover, length);
+      for (int64_t start = begin * length; start < end * length; start += length) {
+        kernels::normalize(of_row, floats(call, 0) + start, row, 1, length, 1);
+        kernels::quantize(quantization, row, y + start, length, floats(call, 3));
+      }
+    });
+  }
+  std::string describe() const { return str("{}, to {}", norm.describe(), to); }
+  static Dim flops(const Signature& in, const Dims& output) { return Norm::flops(in, output); }
 };
 
 using expr::Expr;
@@ -107,10 +139,22 @@ Replacement lower_norm(Rewriter& r, const Node& node, const Norm& op) {
   return node.input(2) ? add(r, y, node.input(2)) : y;
 }
 
+Replacement quantize_norm(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto [source, factors] = find_equalized(r, node);
+  const auto found = r.find_unshared<RowNorm>(source);
+  if (!found || found->is_per_channel || found->norm.axis != r.rank(source) - 1 ||
+      (factors && product(r.shape(factors)) != r.dim(source, -1)) ||
+      !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]))
+    return {};
+  return r.add(QuantizedNorm{found->norm, op.to},
+               {found.input(0), found.input(1), found.input(2), factors, node.inputs[1], node.input(2)});
+}
+
 }  // namespace
 
 Rules normalization_rules() {
-  return {rule<lower_softmax>("softmax by rows"), rule<lower_norm>("norm by rows")};
+  return {rule<lower_softmax>("softmax by rows"), rule<lower_norm>("norm by rows"),
+          rule<quantize_norm>("quantisation into a norm")};
 }
 
 }  // namespace axil::cpu

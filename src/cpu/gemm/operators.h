@@ -183,7 +183,23 @@ struct IntegerGemm {
   static constexpr std::string_view kName = "IntegerGemm";
   static bool is_tuned() { return true; }
 
-  enum Input : uint8_t { kZero = kAddend + 1, kIntegerBias, kUnit, kResultScale, kResultZero, kInputs };
+  /// From kResidual on, they are a quantised tensor that is added to the quantised result, and the parameters
+  /// of that sum.
+  enum Input : uint8_t {
+    kZero = kAddend + 1,
+    kIntegerBias,
+    kUnit,
+    kFactors,
+    kResultScale,
+    kResultZero,
+    kResidual,
+    kResidualScale,
+    kResidualZero,
+    kSumScale,
+    kSumZero,
+    kInputs
+  };
+  enum class Algorithm : uint8_t { Direct, Depthwise, Winograd };
 
   Dims shape;
   ops::Window window;
@@ -192,8 +208,9 @@ struct IntegerGemm {
   bool is_scaled = false;  ///< By the input kUnit.
   kernels::IntegerOutput::Kind result = kernels::IntegerOutput::Kind::Sums;
   DType quantized_type = DType::Undefined;  ///< Of the result.
+  DType sum_type = DType::Undefined;        ///< Undefined unless there is a quantised residual.
   Epilogue epilogue;
-  bool is_depthwise = false;
+  Algorithm algorithm = Algorithm::Direct;
 
   static bool takes_addend() { return true; }
   kernels::Word word() const {
@@ -204,6 +221,7 @@ struct IntegerGemm {
   void run(const Call& call) const;
   std::string describe() const;
   Dim flops(const Signature& in, const Dims& output) const;
+  static bool may_overwrite(size_t input) { return input == kAddend || input == kResidual; }
 };
 
 }  // namespace axil::cpu

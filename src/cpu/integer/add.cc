@@ -1,7 +1,8 @@
 // The sum of two quantised tensors, which ends every residual block, is dequantised, added and quantised in
-// registers.
+// registers: those of the product that makes one of them, if there is one.
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "cpu/gemm/operators.h"
 #include "cpu/integer/quantization.h"
 #include "ops/elementwise/quantize.h"
 
@@ -55,8 +56,33 @@ Replacement add_quantized(Rewriter& r, const Node& node, const Quantize& op) {
   return r.add(QuantizedAdd{{op.to, shape}}, inputs);
 }
 
+Replacement add_in_product(Rewriter& r, const Node& node, const QuantizedAdd& op) {
+  constexpr size_t kInputsOfTerm = 3;
+  for (const size_t own : {size_t{0}, kInputsOfTerm}) {
+    const auto found = find_product<IntegerGemm>(r, node.inputs[own]);
+    // It is dequantised as it was quantised, in all but odd files.
+    if (!found || found->result != kernels::IntegerOutput::Kind::Quantized ||
+        found->sum_type != DType::Undefined ||
+        found.input(IntegerGemm::kResultScale) != node.input(own + 1) ||
+        found.input(IntegerGemm::kResultZero) != node.input(own + 2))
+      continue;
+    const size_t other = kInputsOfTerm - own;
+    IntegerGemm fused = *found.op;
+    fused.sum_type = op.type.dtype;
+    ir::Values inputs = found.node->inputs;
+    inputs.resize(IntegerGemm::kResidual);
+    inputs.insert(inputs.end(),
+                  {reshape(r, node.inputs[other], fused.shape), node.input(other + 1), node.input(other + 2),
+                   node.input(2 * kInputsOfTerm), node.input(2 * kInputsOfTerm + 1)});
+    return reshape(r, r.add(fused, inputs), r.shape(node.outputs[0]));
+  }
+  return {};
+}
+
 }  // namespace
 
-Rules quantized_add_rules() { return {rule<add_quantized>("quantised add")}; }
+Rules quantized_add_rules() {
+  return {rule<add_quantized>("quantised add"), rule<add_in_product>("quantised add into an integer GEMM")};
+}
 
 }  // namespace axil::cpu

@@ -4,6 +4,7 @@
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/operators.h"
 #include "kernels/gemm/block.h"
+#include "kernels/integer/winograd.h"
 #include "ops/elementwise/quantize.h"
 #include "ops/layers/matmul.h"
 #include "ops/movement/views.h"
@@ -14,6 +15,14 @@ namespace {
 using namespace ops;
 using kernels::Word;
 using Result = kernels::IntegerOutput::Kind;
+using Algorithm = IntegerGemm::Algorithm;
+
+/// The zero points are int32, one for each filter, or null.
+kernels::ByteFilters filters_of(const Tensor& weights, const Tensor* zeros, int64_t group) {
+  const int64_t count = weights.dim(1);
+  return {bytes_of(weights) + group * weights.size() / weights.dim(0), is_signed(weights.dtype()),
+          zeros != nullptr ? zeros->data<int32_t>() + group * count : nullptr, count};
+}
 
 /// (weights [groups, filters, channels, taps], int32 zero points [groups, filters]?) -> panels of words
 struct PackIntegers {
@@ -21,22 +30,29 @@ struct PackIntegers {
   static bool is_tuned() { return true; }
 
   Word word;
+  int64_t joined;
+  bool is_winograd;
 
   Types infer(Inference& in) const {
     const Shape w = *to_shape(in.shape(0));
     const int64_t width = kernels::panel_width();
-    return {{DType::UInt32,
-             Dims{w[0], divide_up(w[1], width), kernels::integer_panel_rows(word, w[3], w[2]), width}}};
+    const int64_t rows = is_winograd ? kernels::winograd_panel_rows(w[2]) : layout(w).panel_rows();
+    return {{DType::UInt32, Dims{w[0], divide_up(w[1], width), rows, width}}};
   }
   void run(const Call& call) const {
     const Tensor& w = call.in();
     for (int64_t group = 0; group < w.dim(0); ++group) {
-      kernels::pack_integer_panels(
-          word, bytes_of(w) + group * w.size() / w.dim(0), is_signed(w.dtype()),
-          call.has(1) ? call.in(1).data<int32_t>() + group * w.dim(1) : nullptr, w.dim(1), w.dim(2), w.dim(3),
-          reinterpret_cast<int32_t*>(call.out().data<uint32_t>()) + group * call.out().strides()[0]);
+      const kernels::ByteFilters filters = filters_of(w, given(call, 1), group);
+      auto* packed =
+          reinterpret_cast<int32_t*>(call.out().data<uint32_t>()) + group * call.out().strides()[0];
+      if (is_winograd) {
+        kernels::pack_integer_winograd(filters, w.dim(2), packed);
+      } else {
+        kernels::pack_integer_panels(layout(w.shape()), filters, packed);
+      }
     }
   }
+  kernels::FilterLayout layout(const Shape& w) const { return {word, w[2], w[3], joined}; }
   bool operator==(const PackIntegers&) const = default;
 };
 
@@ -60,14 +76,37 @@ bool suits_byte_instruction(const Rewriter& r, ir::Value weights, ir::Value zero
                      [&](uint8_t byte) { return std::abs(static_cast<int8_t>(byte ^ flip)) <= limit; });
 }
 
+bool suits_winograd(const Rewriter& r, const IntegerGemm& op, ir::Value x, ir::Value weights,
+                    ir::Value zeros) {
+  const Shape ones{1, 1};
+  if (op.groups != 1 || op.window.kernel != Shape{3, 3} || op.window.strides != ones ||
+      op.window.dilations != ones || !r.is_constant(weights) || (zeros && !r.is_constant(zeros)))
+    return false;
+  const Shape w = *to_shape(r.shape(weights));
+  kernels::Windows windows = windows_of(op.window, usual_shape(r.shape(x)), usual_shape(op.shape));
+  windows.channels = w[2];
+  if (!kernels::prefers_integer_winograd(windows, w[1], op.word())) return false;
+  const Tensor loaded = r.load(weights).dense();
+  const Tensor loaded_zeros = zeros ? r.load(zeros).dense() : Tensor();
+  return kernels::winograd_is_exact(filters_of(loaded, zeros ? &loaded_zeros : nullptr, 0), w[2]);
+}
+
 /// The weights are [groups, filters, channels, taps], and have one zero point or one for each filter.
 ir::Value add_product(Rewriter& r, IntegerGemm op, ir::Value x, ir::Value x_zero, ir::Value weights,
                       ir::Value zeros, ir::Value bias) {
-  if (!op.is_depthwise && suits_byte_instruction(r, weights, zeros)) op.weights = {DType::Int8};
+  if (suits_byte_instruction(r, weights, zeros)) op.weights = {DType::Int8};
   if (zeros) zeros = as_columns(r, cast(r, zeros, DType::Int32), op.shape.back());
+  if (suits_winograd(r, op, x, weights, zeros)) {
+    op.algorithm = Algorithm::Winograd;
+    op.weights = {DType::Int16};
+  }
+  const int64_t joined = op.window.rank() > 0 ? kernels::joined_taps(op.groups, op.window.kernel.back(),
+                                                                     op.window.dilations.back())
+                                              : 1;
   ir::Values inputs(IntegerGemm::kInputs);
   inputs[kData] = x;
-  inputs[kWeights] = r.add_folded(PackIntegers{op.word()}, {weights, zeros});
+  inputs[kWeights] =
+      r.add_folded(PackIntegers{op.word(), joined, op.algorithm == Algorithm::Winograd}, {weights, zeros});
   inputs[IntegerGemm::kZero] = x_zero;
   inputs[IntegerGemm::kIntegerBias] = bias;
   return r.add(op, inputs);
@@ -90,7 +129,10 @@ Replacement lower_integer_product(Rewriter& r, const Node& node, const MatMul& /
                      {});
 }
 
-/// A GEMM for each channel would be nearly empty. Float32 holds every sum of so few taps exactly.
+/// The longest sum of products of bytes less their zero points that float32 holds exactly.
+constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
+
+/// For several filters on each channel, where a GEMM for each would be nearly empty.
 ir::Value convolve_depthwise_exactly(Rewriter& r, const Node& node, const Conv& op) {
   const auto centred = [&](size_t operand) {
     const ir::Value wide = cast(r, node.inputs[operand], DType::Float32);
@@ -109,15 +151,19 @@ Replacement lower_integer_convolution(Rewriter& r, const Node& node, const Conv&
         (r.rank(zeros) == std::ssize(*w) && product(r.shape(zeros)) == r.dim(zeros, 0)))) {
     return {};
   }
-  const bool is_depthwise = suits_depthwise_bytes(op, *w);
-  if (!is_depthwise && op.groups > 1 && (*w)[1] == 1 && element_count(op.window.kernel) <= kLongestExactSum)
-    return convolve_depthwise_exactly(r, node, op);
+  const int64_t taps = element_count(op.window.kernel);
   const Axes order = channels_last(op.window.rank() + 2);
-  const int64_t groups = is_depthwise ? 1 : op.groups;
-  const ir::Value weights =
-      reshape(r, node.inputs[1], {groups, (*w)[0] / groups, (*w)[1], element_count(op.window.kernel)});
   IntegerGemm lowered{permuted(r.shape(node.outputs[0]), order), op.window, op.groups};
-  lowered.is_depthwise = is_depthwise;
+  Dims arranged{op.groups, (*w)[0] / op.groups, (*w)[1], taps};
+  if (op.groups > 1 && (*w)[1] == 1 && (*w)[0] == op.groups) {
+    lowered.algorithm = Algorithm::Depthwise;
+    // A single axis runs down the lines, so that its taps share words.
+    const int64_t across = op.window.rank() > 1 ? op.window.kernel.back() : 1;
+    arranged = {1, op.groups, taps / across, across};
+  } else if (op.groups > 1 && (*w)[1] == 1 && taps <= kLongestExactSum) {
+    return convolve_depthwise_exactly(r, node, op);
+  }
+  const ir::Value weights = reshape(r, node.inputs[1], arranged);
   return transpose(r,
                    add_product(r, lowered, transpose(r, node.inputs[0], order), node.input(3), weights, zeros,
                                node.input(2)),
@@ -154,79 +200,88 @@ Replacement fuse_unit(Rewriter& r, const Node& node, const Binary& op) {
 }
 
 Replacement fuse_quantize(Rewriter& r, const Node& node, const Quantize& op) {
-  const auto found = find_product<IntegerGemm>(r, node.inputs[0]);
-  if (!found || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0])) return {};
+  const auto [source, factors] = find_equalized(r, node);
+  const auto found = find_product<IntegerGemm>(r, source);
+  if (!found || !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]) ||
+      (factors && r.dim(source, -1) != found->shape.back()))
+    return {};
   IntegerGemm fused = *found.op;
   fused.result = Result::Quantized;
   fused.quantized_type = op.to;
   ir::Values inputs = found.node->inputs;
   inputs.resize(IntegerGemm::kInputs);
+  if (factors) inputs[IntegerGemm::kFactors] = as_columns(r, factors, fused.shape.back());
   inputs[IntegerGemm::kResultScale] = node.inputs[1];
   inputs[IntegerGemm::kResultZero] = node.input(2);
   return reshape(r, r.add(fused, inputs), r.shape(node.outputs[0]));
 }
 
-}  // namespace
-
-bool suits_depthwise_bytes(const Conv& op, const Shape& weights) {
-  // The float kernel uses each pixel for several windows, which wins from 5 by 5 on.
-  constexpr int64_t kMostTaps = 9;
-  constexpr int64_t kChannelsAtOnce = 16;
-  return op.groups > 1 && weights[0] == op.groups && weights[1] == 1 && op.groups % kChannelsAtOnce == 0 &&
-         element_count(op.window.kernel) <= kMostTaps;
+kernels::QuantizedResidual residual_of(const IntegerGemm& op, const Call& call) {
+  using enum IntegerGemm::Input;
+  if (!call.has(kResidual)) return {};
+  return {
+      bytes_of(call.in(kResidual)),
+      quantization_of(call.in(kResidual).dtype(), given(call, kResidualScale), given(call, kResidualZero)),
+      quantization_of(op.sum_type, given(call, kSumScale), given(call, kSumZero))};
 }
+
+}  // namespace
 
 Types IntegerGemm::infer(Inference& in) const {
   weights.expect(in, kWeights);
-  return {{result == Result::Sums     ? DType::Int32
-           : result == Result::Floats ? DType::Float32
-                                      : quantized_type,
-           shape}};
+  if (result != Result::Quantized) return {{result == Result::Sums ? DType::Int32 : DType::Float32, shape}};
+  return {{sum_type != DType::Undefined ? sum_type : quantized_type, shape}};
 }
 
 void IntegerGemm::run(const Call& call) const {
   const Tensor& x = call.in(kData);
   const int64_t rows = x.size() / x.dim(-1);
-  kernels::convolve_integers(
-      {.windows = window.rank() > 0 ? windows_of(window, x.shape(), call.out().shape())
-                                    : kernels::Windows{.batch = 1, .x = {rows, rows}, .channels = x.dim(-1)},
-       .groups = is_depthwise ? 1 : groups,
-       .filters = call.out().dim(-1),
-       .word = is_depthwise ? Word::U8S8 : word(),
-       .x = cpu::bytes_of(x),
-       .x_quantization = quantization_of(x.dtype(), nullptr, given(call, kZero)),
-       .weights = reinterpret_cast<const int32_t*>(call.in(kWeights).data<uint32_t>()),
-       .output = {.kind = result,
-                  .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
-                  .unit = floats(call, kUnit),
-                  .bias = floats(call, kBias),
-                  .addend = floats(call, kAddend),
-                  .activation = epilogue.activation,
-                  .quantization =
-                      quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
-                  .y = call.out().bytes(),
-                  .stride = call.out().dim(-1)},
-       .is_depthwise = is_depthwise},
-      call.threads);
+  kernels::IntegerConvolution conv{
+      .windows = window.rank() > 0 ? windows_of(window, x.shape(), call.out().shape())
+                                   : kernels::Windows{.batch = 1, .x = {rows, rows}, .channels = x.dim(-1)},
+      .groups = groups,
+      .filters = call.out().dim(-1),
+      .word = word(),
+      .x = cpu::bytes_of(x),
+      .x_quantization = quantization_of(x.dtype(), nullptr, given(call, kZero)),
+      .weights = reinterpret_cast<const int32_t*>(call.in(kWeights).data<uint32_t>()),
+      .output = {.kind = result,
+                 .integer_bias = call.has(kIntegerBias) ? call.in(kIntegerBias).data<int32_t>() : nullptr,
+                 .unit = floats(call, kUnit),
+                 .bias = floats(call, kBias),
+                 .addend = floats(call, kAddend),
+                 .factors = floats(call, kFactors),
+                 .activation = epilogue.activation,
+                 .quantization =
+                     quantization_of(quantized_type, given(call, kResultScale), given(call, kResultZero)),
+                 .residual = residual_of(*this, call),
+                 .y = call.out().bytes(),
+                 .stride = call.out().dim(-1)}};
+  switch (algorithm) {
+    case Algorithm::Direct: return kernels::convolve_integers(conv, call.threads);
+    case Algorithm::Winograd: return kernels::convolve_integers_winograd(conv, call.threads);
+    case Algorithm::Depthwise:
+      if (window.rank() == 1) std::swap(conv.windows.x, conv.windows.y);
+      return kernels::convolve_integers_depthwise(conv, call.threads);
+  }
 }
 
 std::string IntegerGemm::describe() const {
-  return str("{}, {}{}{}{}",
-             is_depthwise           ? "depthwise"
-             : word() == Word::U8S8 ? "u8s8"
-                                    : "s16s16",
+  constexpr std::array kAlgorithms{"", "depthwise, ", "Winograd, "};
+  return str("{}{}, {}{}{}{}{}", kAlgorithms[static_cast<size_t>(algorithm)],
+             word() == Word::U8S8 ? "u8s8" : "s16s16",
              window.rank() > 0 ? Conv{window, groups}.describe() : "product", is_scaled ? ", scaled" : "",
-             epilogue.describe(), result == Result::Quantized ? str(", to {}", quantized_type) : "");
+             epilogue.describe(), result == Result::Quantized ? str(", to {}", quantized_type) : "",
+             sum_type != DType::Undefined ? str(", residual, to {}", sum_type) : "");
 }
 
 Dim IntegerGemm::flops(const Signature& in, const Dims& output) const {
   return 2 * product(output) * element_count(window.kernel) * floor_div(in.shape(kData).back(), groups);
 }
 
-Rules integer_rules() {
-  return {rule<lower_integer_product>("integer GEMM"),
-          rule<lower_integer_convolution>("integer convolution")};
-}
+Rules integer_convolution_rules() { return {rule<lower_integer_convolution>("integer convolution")}; }
+
+Rules integer_product_rules() { return {rule<lower_integer_product>("integer GEMM")}; }
 
 Rules integer_epilogue_rules() {
   return {

@@ -68,23 +68,6 @@ Replacement convolve_quantized(Rewriter& r, const Node& node, const Conv& op) {
   return node.input(2) ? add(r, y, along_axis(r, node.input(2), 1, rank)) : y;
 }
 
-/// The sums of a depthwise convolution are short, so the float kernel takes them exactly.
-Replacement convolve_depthwise_as_floats(Rewriter& r, const Node& node, const Dequantize& /*op*/) {
-  const auto conv = r.find_unshared<Conv>(node.inputs[0]);
-  if (!conv || conv->groups == 1 || !is_8_bit(r, conv.input(0)) || !is_8_bit(r, conv.input(1)) ||
-      r.dim(conv.input(1), 1) != 1 || element_count(conv->window.kernel) > kLongestExactSum ||
-      node.input(2) || !is_float32(r, node.outputs[0])) {
-    return {};
-  }
-  const std::optional<Shape> shape = to_shape(r.shape(conv.input(1)));
-  if (shape && suits_depthwise_bytes(*conv.op, *shape)) return {};
-  ir::Value weights = cast(r, conv.input(1), DType::Float32);
-  if (conv.input(4)) weights = sub(r, weights, cast(r, conv.input(4), DType::Float32));
-  const ir::Value x = r.add(Dequantize{}, {conv.input(0), scalar(r, 1, DType::Float32), conv.input(3)});
-  const ir::Value bias = conv.input(2) ? cast(r, conv.input(2), DType::Float32) : ir::Value{};
-  return mul(r, r.add(*conv.op, {x, weights, bias}), node.inputs[1]);
-}
-
 /// Biases and sums. The first fold, and the others become part of the product that makes them.
 Replacement scale_sums(Rewriter& r, const Node& node, const Dequantize& /*op*/) {
   const ir::Value sums = node.inputs[0];
@@ -132,6 +115,31 @@ Replacement drop_round_trip(Rewriter& r, const Node& node, const Quantize& op) {
   return scale > 1e-30 && scale < 1e30 ? before.input() : ir::Value{};
 }
 
+/// Quantising keeps the order, so a max pool between two quantised tensors can take the bytes.
+Replacement pool_quantized(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto pool = r.find_unshared<Pool>(node.inputs[0]);
+  if (!pool || pool->kind != Pool::Kind::Max || pool->indices ||
+      !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]) ||
+      !is_ordinary_scale(r, node.inputs[1]))
+    return {};
+  const auto before = r.find<Dequantize>(pool.input());
+  if (!before || !is_ordinary_scale(r, before.input(1))) return {};
+  return r.add(*pool.op, {r.add(op, {pool.input(), node.inputs[1], node.input(2)})});
+}
+
+/// Where the zero point is the lowest byte, saturation is a ReLU.
+Replacement drop_relu(Rewriter& r, const Node& node, const Quantize& op) {
+  const auto relu = r.find_unshared<Unary>(node.inputs[0]);
+  const ir::Value zero = node.input(2);
+  if (!relu || relu->kind != UnaryKind::Relu ||
+      !is_quantized_per_tensor(r, node, node.inputs[0], node.outputs[0]) ||
+      !is_ordinary_scale(r, node.inputs[1]) || (zero && !r.is_constant(zero)))
+    return {};
+  const int lowest = is_signed(op.to) ? INT8_MIN : 0;
+  if ((zero ? r.load(zero).to_vector<int>()[0] : 0) != lowest) return {};
+  return r.add(op, {relu.input(), node.inputs[1], zero});
+}
+
 /// An embedding dequantises the rows that it takes, not its whole table.
 Replacement gather_quantized(Rewriter& r, const Node& node, const Gather& op) {
   const auto table = r.find<Dequantize>(node.inputs[0]);
@@ -154,6 +162,18 @@ Replacement fold_dequantize(Rewriter& r, const Node& node, const Dequantize& /*o
 
 }  // namespace
 
+Equalized find_equalized(const Rewriter& r, const Node& quantize) {
+  const ir::Value x = quantize.inputs[0];
+  const auto scaled = r.find_unshared<Binary>(x);
+  for (size_t i = 0; scaled && scaled->kind == BinaryKind::Mul && r.rank(x) > 0 && i < 2; ++i) {
+    const ir::Value factors = scaled.input(1 - i);
+    if (r.shape(scaled.input(i)) == r.shape(x) && r.is_constant(factors) &&
+        is_per_column(r, factors, r.dim(x, -1)))
+      return {scaled.input(i), factors};
+  }
+  return {x, {}};
+}
+
 ir::Value spelt_out_dequantize(Rewriter& r, const Node& node) {
   // The difference must be exact.
   const DType result = r.dtype(node.outputs[0]);
@@ -170,11 +190,12 @@ Rules quantized_rules() {
   return {
       rule<multiply_quantized>("product of dequantised tensors"),
       rule<convolve_quantized>("convolution of dequantised tensors"),
-      rule<convolve_depthwise_as_floats>("quantised depthwise convolution"),
       rule<scale_sums>("scale of sums"),
       rule<transpose_quantized>("transpose of a quantised weight"),
       rule<gather_quantized>("quantised embedding"),
       rule<concat_quantized>("quantised concatenation"),
+      rule<pool_quantized>("quantised max pool"),
+      rule<drop_relu>("ReLU before quantisation"),
       rule<drop_round_trip>("dequantise then quantise"),
   };
 }

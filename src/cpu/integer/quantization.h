@@ -3,7 +3,6 @@
 
 #include "cpu/lowering.h"
 #include "kernels/integer/quantize.h"
-#include "ops/layers/conv.h"
 
 namespace axil::cpu {
 
@@ -37,10 +36,17 @@ inline kernels::Quantization quantization_of(DType dtype, const Tensor* scale, c
           is_signed(dtype) ? static_cast<int8_t>(bits) : bits};
 }
 
-/// The longest sum of products of bytes less their zero points that float32 holds exactly.
-inline constexpr int64_t kLongestExactSum = (1 << 24) / (255 * 255);
+/// Whether a scale is a constant by which quantising keeps the order of numbers, and dequantising is finite.
+inline bool is_ordinary_scale(const Rewriter& r, ir::Value scale) {
+  const double value = r.number(scale).value_or(0);
+  return value > 1e-30 && value < 1e30;
+}
 
-/// Whether a convolution of bytes is depthwise, and quicker on the bytes than as floats.
-bool suits_depthwise_bytes(const ops::Conv& op, const Shape& weights);
+/// What a Quantize node reads, with any factors for each column taken off, as equalisation leaves them.
+struct Equalized {
+  ir::Value source;
+  ir::Value factors;  ///< Left out if there are none.
+};
+Equalized find_equalized(const Rewriter& r, const Node& quantize);
 
 }  // namespace axil::cpu

@@ -43,7 +43,8 @@ struct Windows {
   int64_t pixels() const { return rows() * x.output; }
 
   /// For each row of the kernel, the row of `image` under it at one row of the output; null in the padding.
-  void input_rows(const float* image, int64_t row, const float** rows_out) const {
+  template <class T>
+  void input_rows(const T* image, int64_t row, const T** rows_out) const {
     const int64_t plane = row / y.output;
     const int64_t item = plane / z.output;
     const int64_t output_y = row - plane * y.output;

@@ -11,6 +11,7 @@
 #endif
 
 #include "kernels/simd-inl.h"
+#include "kernels/target.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
@@ -37,7 +38,7 @@ HWY_INLINE Words add_quads(Words sum, Words a, Words b) {
   return sum;
 }
 #elif HWY_TARGET == HWY_AVX2
-inline bool has_quads() { return __builtin_cpu_supports("avxvnni") != 0; }
+inline bool has_quads() { return __builtin_cpu_supports("avxvnni") != 0 && allows_avx_vnni(); }
 HWY_INLINE Words add_quads(Words sum, Words a, Words b) {
   asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
   return sum;
@@ -79,6 +80,19 @@ HWY_INLINE Words add_pairs(Words sum, Words a, Words b) {
 #else
   return in_register(hn::Add(sum, products));
 #endif
+#endif
+}
+
+/// The same in one instruction, on an x86 CPU that has_quads().
+HWY_INLINE Words add_pairs_at_once(Words sum, Words a, Words b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#elif HWY_TARGET == HWY_AVX2
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  return sum;
+#else
+  return add_pairs(sum, a, b);
 #endif
 }
 

@@ -5,6 +5,8 @@
 #define AXIL_KERNELS_CODING_INL_H
 #endif
 
+#include <bit>
+
 #include "kernels/integer/quantize.h"
 #include "kernels/simd-inl.h"
 
@@ -35,34 +37,73 @@ class Dequantizer {
   Vec scale_;
 };
 
-class Quantizer {
+/// Bytes from numbers that are in steps of the scale. A *code* is such a byte as an unsigned one, in a word.
+class Rounder {
  public:
-  HWY_INLINE explicit Quantizer(const Quantization& quantization)
+  HWY_INLINE explicit Rounder(const Quantization& quantization)
       : low_(splat(static_cast<float>(-quantization.offset() - quantization.zero))),
         high_(hn::Add(low_, splat(UINT8_MAX))),
-        scale_(splat(quantization.scale)),
-        zero_(hn::Set(kInts, quantization.zero)) {}
+        shift_(hn::Set(kInts, quantization.offset() + quantization.zero - std::bit_cast<int32_t>(kMagic))),
+        offset_(hn::Set(kInts, quantization.offset())),
+        flip_(hn::Set(kAllBytes, quantization.offset())) {}
 
-  HWY_INLINE void store(Vec x, uint8_t* quantized, int64_t count) const {
-    const Vec ratio = clamp(hn::Div(x, scale_), low_, high_);
-    // Adding this rounds, and leaves the integer in the low bits.
-    const Vec q = hn::BitCast(kFloats, hn::Add(hn::BitCast(kInts, hn::Add(ratio, splat(0x1.8p23F))), zero_));
-    const auto words = hn::BitCast(kWords, hn::IfThenElseZero(hn::Eq(ratio, ratio), q));
+  HWY_INLINE Vec saturate(Vec steps) const { return clamp(steps, low_, high_); }
+
+  /// For steps that are saturated, and not NaN.
+  HWY_INLINE hn::Vec<Ints> code(Vec steps) const {
+    return hn::Add(hn::BitCast(kInts, hn::Add(steps, splat(kMagic))), shift_);
+  }
+
+  HWY_INLINE hn::Vec<Ints> code_of_any(Vec steps) const {
+    return hn::IfThenElse(hn::RebindMask(kInts, hn::Eq(steps, steps)), code(saturate(steps)), offset_);
+  }
+
+  /// Only a single vector may have fewer than all its lanes stored.
+  template <int kVectors>
+  HWY_INLINE void store(const hn::Vec<Ints> (&codes)[kVectors], uint8_t* to, int64_t count) const {
+    // Highway narrows one vector at a time. The packs of x86 work within 128 bits, so a shuffle follows.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-    const hn::Vec<decltype(kBytes)> bytes{_mm512_maskz_cvtepi32_epi8(UINT16_MAX, words.raw)};
-#else
-    const auto bytes = hn::TruncateTo(kBytes, words);
+    if constexpr (kVectors == 4) {
+      const __m512i bytes = _mm512_packus_epi16(_mm512_packs_epi32(codes[0].raw, codes[1].raw),
+                                                _mm512_packs_epi32(codes[2].raw, codes[3].raw));
+      const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+      return _mm512_storeu_si512(to, _mm512_maskz_permutexvar_epi32(UINT16_MAX, order, bytes) ^ flip_.raw);
+    }
+#elif HWY_TARGET == HWY_AVX2
+    if constexpr (kVectors == 2) {
+      const __m256i halves = _mm256_packs_epi32(codes[0].raw, codes[1].raw);
+      const __m128i bytes =
+          _mm_packus_epi16(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+      return _mm_storeu_si128(
+          reinterpret_cast<__m128i*>(to),
+          _mm_shuffle_epi32(bytes, _MM_SHUFFLE(3, 1, 2, 0)) ^ _mm256_castsi256_si128(flip_.raw));
+    }
 #endif
-    uint8_t last[kLanes];
-    hn::StoreU(bytes, kBytes, count < kLanes ? last : quantized);
-    if (count < kLanes) std::memcpy(quantized, last, count);
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) store_one(codes[v], to + v * kLanes, count);
   }
 
  private:
+  /// Adding this rounds, and leaves the integer in the low bits.
+  static constexpr float kMagic = 0x1.8p23F;
+  static constexpr hn::ScalableTag<uint8_t> kAllBytes{};
+
+  HWY_INLINE void store_one(hn::Vec<Ints> codes, uint8_t* to, int64_t count) const {
+    const auto words = hn::BitCast(kWords, hn::Xor(codes, offset_));
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    if (count < kLanes) return _mm512_mask_cvtepi32_storeu_epi8(to, (1U << count) - 1, words.raw);
+    hn::StoreU(hn::Vec<decltype(kBytes)>{_mm512_maskz_cvtepi32_epi8(UINT16_MAX, words.raw)}, kBytes, to);
+#else
+    uint8_t last[kLanes];
+    hn::StoreU(hn::TruncateTo(kBytes, words), kBytes, count < kLanes ? last : to);
+    if (count < kLanes) std::memcpy(to, last, count);
+#endif
+  }
+
   Vec low_;
   Vec high_;
-  Vec scale_;
-  hn::Vec<Ints> zero_;
+  hn::Vec<Ints> shift_;
+  hn::Vec<Ints> offset_;
+  hn::Vec<hn::ScalableTag<uint8_t>> flip_;
 };
 
 }  // namespace axil::kernels::HWY_NAMESPACE

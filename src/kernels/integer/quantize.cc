@@ -17,11 +17,28 @@ HWY_FLATTEN void dequantize_array(const Quantization& quantization, const uint8_
       size, [&](int64_t i, int64_t n) HWY_ATTR { store(dequantizer.load(quantized + i, n), y + i, n); });
 }
 
-HWY_FLATTEN void quantize_array(const Quantization& quantization, const float* x, uint8_t* quantized,
-                                int64_t size) {
-  const Quantizer quantizer(quantization);
-  for_each_vector(size,
-                  [&](int64_t i, int64_t n) HWY_ATTR { quantizer.store(load(x + i, n), quantized + i, n); });
+/// Quantises `value(i, count)` for each vector of an array.
+template <class Value>
+HWY_INLINE void quantize_each(const Quantization& quantization, uint8_t* quantized, int64_t size,
+                              Value value) {
+  const Rounder rounder(quantization);
+  const Vec scale = splat(quantization.scale);
+  const auto code = [&](int64_t i, int64_t n)
+                        HWY_ATTR { return rounder.code_of_any(hn::Div(value(i, n), scale)); };
+  int64_t i = 0;
+  for (; i + kPanelWidth <= size; i += kPanelWidth) {
+    hn::Vec<Ints> codes[kPanelVectors];
+    AXIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) codes[v] = code(i + v * kLanes, kLanes);
+    rounder.store(codes, quantized + i, kLanes);
+  }
+  for (; i < size; i += kLanes) rounder.store({code(i, size - i)}, quantized + i, size - i);
+}
+
+HWY_FLATTEN void quantize_array(const Quantization& quantization, const float* x, const float* factors,
+                                uint8_t* quantized, int64_t size) {
+  quantize_each(quantization, quantized, size, [&](int64_t i, int64_t n) HWY_ATTR {
+    return factors != nullptr ? hn::Mul(load(x + i, n), load(factors + i, n)) : load(x + i, n);
+  });
 }
 
 HWY_FLATTEN void add_arrays(const Quantization& a_quantization, const uint8_t* a,
@@ -29,9 +46,8 @@ HWY_FLATTEN void add_arrays(const Quantization& a_quantization, const uint8_t* a
                             const Quantization& y_quantization, uint8_t* y, int64_t size) {
   const Dequantizer first(a_quantization);
   const Dequantizer second(b_quantization);
-  const Quantizer quantizer(y_quantization);
-  for_each_vector(size, [&](int64_t i, int64_t n) HWY_ATTR {
-    quantizer.store(hn::Add(first.load(a + i, n), second.load(b + i, n)), y + i, n);
+  quantize_each(y_quantization, y, size, [&](int64_t i, int64_t n) HWY_ATTR {
+    return hn::Add(first.load(a + i, n), second.load(b + i, n));
   });
 }
 
@@ -74,8 +90,9 @@ void dequantize(const Quantization& quantization, const uint8_t* quantized, floa
   HWY_DYNAMIC_DISPATCH(dequantize_array)(quantization, quantized, y, size);
 }
 
-void quantize(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size) {
-  HWY_DYNAMIC_DISPATCH(quantize_array)(quantization, x, quantized, size);
+void quantize(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size,
+              const float* factors) {
+  HWY_DYNAMIC_DISPATCH(quantize_array)(quantization, x, factors, quantized, size);
 }
 
 void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization,

@@ -13,12 +13,15 @@ struct Quantization {
 
   /// Flipping the top bit turns a signed integer into an unsigned one that is this much larger.
   int offset() const { return is_signed ? 128 : 0; }
+  int unsigned_zero() const { return zero + offset(); }
 };
 
 void dequantize(const Quantization& quantization, const uint8_t* quantized, float* y, int64_t size);
 
-/// Rounds to nearest even, and saturates. NaN becomes 0.
-void quantize(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size);
+/// Rounds to nearest even, and saturates. NaN becomes 0. With `factors`, each x is multiplied by its own
+/// first.
+void quantize(const Quantization& quantization, const float* x, uint8_t* quantized, int64_t size,
+              const float* factors = nullptr);
 
 /// The same as decoding both, adding and encoding.
 void add_quantized(const Quantization& a_quantization, const uint8_t* a, const Quantization& b_quantization,
