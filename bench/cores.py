@@ -2,26 +2,29 @@
 
     python bench/cores.py CASE... [--cores 8 16 64] [--steps N] [--check]
 
-A CASE is a file MODEL.CASE.npz from models.py, or the folder of a text generator, which reads a prompt and writes on.
+A CASE is a file MODEL.CASE.npz from models.py, or the folder of a text generator.
 
-Each model is compiled for so many threads. One core then runs its tasks in turn and times them, and schedule.py
-plays them as the pool would. Each thread's share of a job starts with an empty L2 cache, as another core has none of
-what this one has read. The cores are taken to keep their clock speed, and not to compete for L3 or memory bandwidth.
+Each model is compiled for so many threads. One core then runs its tasks in turn and times them, and
+schedule.py plays them as the pool would. Each thread's share of a job starts with an empty L2 cache, as
+another core has none of what this one has read. The cores are taken to keep their clock speed, and not to
+compete for the bandwidth of L3 or of memory.
 """
 
 import argparse
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import axil
 import engines
 import numpy as np
-from axil._axil import _log_tasks
 from schedule import Machine, Stretch
+
+import axil
+from axil._axil import _log_tasks
+
+EVICTED_BYTES = 4 << 20  # twice the largest common L2 cache
 
 Work = Callable[[], object]
 Log = list[tuple[str, list[tuple[float, int, list[float]]]]]
@@ -39,7 +42,7 @@ def open_model(case: Path, threads: int) -> Work:
 
 
 def random_prompt(length: int) -> list[int]:
-    """Like real prompts, all begin with one token. So a generator keeps the memory of its cache between them."""
+    """All begin with one token, as real ones do. So a generator keeps the memory of its cache."""
     return [1, *np.random.default_rng().integers(100, 10_000, length - 1).tolist()]
 
 
@@ -130,7 +133,7 @@ def main() -> None:
     parser.add_argument("--warm", action="store_true", help="leave the cache as it is between shares")
     parser.add_argument("--check", action="store_true", help="time real runs too, on cores that exist")
     options = parser.parse_args()
-    evicted_bytes = 0 if options.warm else 2 * int(subprocess.check_output(["getconf", "LEVEL2_CACHE_SIZE"]))
+    evicted_bytes = 0 if options.warm else EVICTED_BYTES
 
     print("| Case | 1 core, ms |", " | ".join(f"{cores} cores" for cores in options.cores), "|")
     print("|---|--:|" + "--:|" * len(options.cores))
