@@ -42,9 +42,11 @@ std::shared_ptr<const runtime::Program> general_program(const Model::State& mode
   options.weights = &weights;
   std::shared_ptr<const runtime::Program> program =
       runtime::Program::compile(import_with(model, shapes), options);
+  decltype(model.general) evicted;  // a program takes a lock as it goes
   const auto lock = brief_lock(&model);
   model.general.emplace_front(shapes, program);
-  if (model.general.size() > kCapacity) model.general.pop_back();
+  if (model.general.size() > kCapacity)
+    evicted.splice(evicted.end(), model.general, std::prev(model.general.end()));
   return program;
 }
 

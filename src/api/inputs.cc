@@ -36,6 +36,7 @@ Datum arranged_for(const Value& input, const Datum& datum) {
   if (!datum.is_tensor()) return datum;
   const Tensor& tensor = datum.tensor();
   check(tensor.defined(), "input {} is an undefined tensor", quote(input.name));
+  if (!tensor.layout().defined()) return datum;
   const std::optional<std::vector<int>> order = tensor.layout().order_to(input.layout);
   return (order ? tensor.transpose(*order) : tensor).with_layout({});
 }

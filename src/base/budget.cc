@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/memory_meter.h"
+#include "base/spare_blocks.h"
 
 namespace axil {
 
@@ -13,6 +14,7 @@ constinit const BudgetPtr BudgetScope::kNone;
 namespace {
 
 constinit thread_local const BudgetPtr* innermost_budget = &BudgetScope::kNone;
+constinit thread_local int scopes_with_a_budget = 0;
 
 void take_from_both(Budget* budget, size_t bytes) {
   if (budget != nullptr) budget->take(bytes);
@@ -50,9 +52,14 @@ Budget& Budget::of_process() {
   return process;
 }
 
-BudgetScope::BudgetScope(const BudgetPtr& budget) : outer_(std::exchange(innermost_budget, &budget)) {}
+BudgetScope::BudgetScope(const BudgetPtr& budget) : outer_(std::exchange(innermost_budget, &budget)) {
+  if (budget) ++scopes_with_a_budget;
+}
 
-BudgetScope::~BudgetScope() { innermost_budget = outer_; }
+BudgetScope::~BudgetScope() {
+  const BudgetPtr& budget = *std::exchange(innermost_budget, outer_);
+  if (budget && --scopes_with_a_budget == 0) end_loans_for_run();
+}
 
 const BudgetPtr& BudgetScope::current() { return *innermost_budget; }
 

@@ -26,16 +26,15 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t by
 
 std::shared_ptr<void> allocate(size_t bytes) {
   Reservation reservation(bytes);
-  // glibc never reuses an aligned block for another of its size, so a load's large temporaries would pile up.
-  // Small blocks stay exact, for the sanitizers.
-  constexpr size_t kLarge = 64 << 10;
+#ifdef __SANITIZE_ADDRESS__
+  size_t room = std::max<size_t>(bytes, 1);  // exact, so that a step past either end is seen
   void* block = nullptr;
-  size_t room = std::max<size_t>(bytes, 1);
-  if (bytes >= kLarge) {
-    block = std::malloc(room += kAlignment);
-  } else if (posix_memalign(&block, kAlignment, room) != 0) {
-    block = nullptr;
-  }
+  if (posix_memalign(&block, kAlignment, room) != 0) block = nullptr;
+#else
+  // glibc's aligned blocks miss its thread cache, and it never reuses one for another of the same size.
+  size_t room = bytes + kAlignment;
+  void* block = std::malloc(room);
+#endif
   if (block == nullptr) throw MemoryLimitError(str("out of memory: {} bytes could not be allocated", bytes));
   void* memory = block;
   std::align(kAlignment, bytes, memory, room);

@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/spare_blocks.h"
 #include "base/watch.h"
 
 namespace axil::kernels {
@@ -20,16 +21,17 @@ enum class Scratch : uint8_t {
   Panel,     ///< For 16-bit weights that have been widened.
 };
 
-/// Memory that this thread keeps between calls, so that a warm run allocates none.
+/// Memory that this thread keeps between calls, so that a warm run allocates none. What is large it only
+/// borrows, so that one huge run does not leave it behind.
 template <class T>
 T* scratch(Scratch use, int64_t count) {
   check(!is_in_callback(), "a model cannot be run by a callback or a signal handler that interrupts another");
-  // What follows the cache is not worth counting against a run, but an outlandish window must not get past.
-  constexpr int64_t kUncountedBytes = 16 << 20;
-  if (count > kUncountedBytes / int64_t{sizeof(T)} && BudgetScope::current())
-    BudgetScope::current()->check_room(checked_mul(count, sizeof(T)));
   thread_local std::array<Buffer, 5> buffers;
-  return buffers[static_cast<size_t>(use)].reserve<T>(static_cast<size_t>(count));
+  Buffer& kept = buffers[static_cast<size_t>(use)];
+  constexpr int64_t kMostKeptBytes = 4 << 20;
+  if (count > kMostKeptBytes / int64_t{sizeof(T)} && BudgetScope::current())
+    return reinterpret_cast<T*>(borrow_for_run(&kept, checked_mul(count, sizeof(T))));
+  return kept.reserve<T>(static_cast<size_t>(count));
 }
 
 }  // namespace axil::kernels

@@ -294,7 +294,7 @@ void Plan::extend_cache(Block& block, const CacheSite& site, const Frame& frame)
 }
 
 void Plan::run(const Frame& frame) {
-  Sequence temporaries;
+  std::vector<Datum> temporaries;
   for (Block& block : blocks_) {
     switch (block.home) {
       case Block::Home::Arena: block.base = frame.arena + block.offset; break;
@@ -302,13 +302,9 @@ void Plan::run(const Frame& frame) {
       case Block::Home::Slot: block.base = frame.slots[block.index].tensor().bytes(); break;
       case Block::Home::Cache: break;
       case Block::Home::Fresh: {
-        Tensor fresh = Tensor::empty(block.whole->dtype(), block.whole->shape());
-        block.base = fresh.bytes();
-        if (block.index >= 0) {
-          frame.slots[block.index] = std::move(fresh);
-        } else {
-          temporaries.push_back(std::move(fresh));
-        }
+        Datum& result = block.index >= 0 ? frame.slots[block.index] : temporaries.emplace_back();
+        if (result.is_absent()) result = Tensor::empty(block.whole->dtype(), block.whole->shape());
+        block.base = result.tensor().bytes();
       }
     }
   }

@@ -42,7 +42,8 @@ class Plan {
   /// The arena, and the results that each run allocates.
   int64_t total_bytes() const { return total_bytes_; }
 
-  /// Reads the stage's inputs from their slots, and leaves its results in theirs.
+  /// Reads the stage's inputs from their slots, and leaves its results in theirs. A result's slot must be
+  /// empty, or hold a tensor of its type that may be overwritten.
   void run(const Frame& frame);
 
  private:

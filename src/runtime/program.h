@@ -62,20 +62,27 @@ class Program {
 
   Program(ir::Graph graph, const Options& options);
   void load(WeightStore* store);
+  void take_inputs(std::vector<Datum> inputs, const Bindings& outer_sizes, Workspace& workspace,
+                   CacheLoan& loan) const;
   void run_stage(size_t index, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
   void run_dynamic(const Stage& stage, Workspace& workspace, Profile* profile, CacheLoan& loan) const;
+  std::vector<Datum> evaluate(const ir::Node& node, std::vector<Datum> inputs, const Bindings& sizes,
+                              Profile* profile, CacheLoan& loan) const;
+  /// Runs this program as the steady body of a loop, which has these inputs.
+  std::vector<Datum> repeat(size_t carried, std::vector<Datum> inputs, const Bindings& outer_sizes,
+                            Profile* profile, CacheLoan& loan) const;
   void put(ir::Value value, Datum&& datum, Workspace& workspace) const;
   Datum fetch(ir::Value value, const Workspace& workspace) const;
 
   ir::Graph graph_;
   Options options_;
   Schedule schedule_;
+  bool is_steady_body_ = false;
   std::vector<Tensor> constants_;  // by value
   std::unordered_map<const ir::Node*, std::vector<std::shared_ptr<Program>>> bodies_;
   std::unordered_map<const ir::Node*, std::unique_ptr<Specializations>> deferred_;
 
-  // Each run in progress has a workspace of its own, so plans need no locks.
-
+  // Each run in progress has a workspace of its own, so plans need no locks. The latest is last.
   mutable std::vector<std::unique_ptr<Workspace>> idle_;
 };
 

@@ -10,10 +10,21 @@
 #include "tensor/copy.h"
 
 namespace axil::runtime {
+namespace {
+
+bool has_type(const Datum& datum, const Type& type) {
+  if (!datum.is_tensor()) return type == type_of(datum);
+  const Tensor& tensor = datum.tensor();
+  const auto is_same_size = [](const Dim& a, int64_t b) { return a.value() == b; };
+  return type.is_tensor() && type.dtype == tensor.dtype() &&
+         std::ranges::equal(*type.shape, tensor.shape(), is_same_size);
+}
+
+}  // namespace
 
 bool Specializations::Entry::fits(const std::vector<Datum>& inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (types[i] != type_of(inputs[i])) return false;
+    if (!has_type(inputs[i], types[i])) return false;
     if (pinned[i].defined() && !same_elements(pinned[i], inputs[i].tensor())) return false;
   }
   return true;
@@ -75,14 +86,16 @@ std::shared_ptr<const Specializations::Entry> Specializations::find_or_compile(
     }
   }
   constexpr size_t kCapacity = 16;
+  decltype(entries_) evicted;  // a program takes a lock as it goes
   const auto lock = brief_lock(this);
   entries_.push_front(entry);
-  if (entries_.size() > kCapacity) entries_.pop_back();
+  if (entries_.size() > kCapacity) evicted.splice(evicted.end(), entries_, std::prev(entries_.end()));
   return entry;
 }
 
-std::vector<Datum> Specializations::run(const std::vector<Datum>& inputs, Profile* profile) {
-  return find_or_compile(inputs)->program->run(inputs, {}, profile);
+std::vector<Datum> Specializations::run(std::vector<Datum> inputs, Profile* profile) {
+  const std::shared_ptr<const Entry> entry = find_or_compile(inputs);
+  return entry->program->run(std::move(inputs), {}, profile);
 }
 
 }  // namespace axil::runtime

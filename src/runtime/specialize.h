@@ -13,7 +13,7 @@ class Specializations {
   Specializations(const ir::Graph& graph, const ir::Node& node, const Options& options)
       : graph_(graph), node_(node), options_(options) {}
 
-  std::vector<Datum> run(const std::vector<Datum>& inputs, Profile* profile);
+  std::vector<Datum> run(std::vector<Datum> inputs, Profile* profile);
 
  private:
   struct Entry {

@@ -132,6 +132,16 @@ Schedule schedule(const ir::Graph& graph) {
   for (int slot = 0; slot < result.slot_count; ++slot) {
     if (last_stage[slot] < result.stages.size()) result.stages[last_stage[slot]].spent_slots.push_back(slot);
   }
+  for (size_t i = 0; i + 1 < result.stages.size(); ++i) {
+    Stage& stage = result.stages[i];
+    stage.is_last_use.resize(stage.dynamic->inputs.size());
+    for (size_t k = stage.is_last_use.size(); k-- > 0;) {
+      const ir::Value input = stage.dynamic->inputs[k];
+      const int slot = input ? result.slot[input.id] : -1;
+      stage.is_last_use[k] = slot >= 0 && last_stage[slot] == i;
+      if (stage.is_last_use[k]) last_stage[slot] = SIZE_MAX;
+    }
+  }
   find_caches(graph, result);
   return result;
 }

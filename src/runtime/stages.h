@@ -26,6 +26,8 @@ struct Stage {
   /// With caches: the symbols that change as those grow. A plan follows them without being made again.
   ir::SymbolSet lengths;
   std::vector<int> spent_slots;  ///< Nothing after this stage reads these.
+  /// For each input of the dynamic node, whether it is the last that needs its slot's content.
+  std::vector<bool> is_last_use;
 };
 
 struct Schedule {

@@ -104,9 +104,10 @@ Tensor Tensor::cast(DType dtype) const {
 }
 
 Tensor Tensor::clone() const {
-  const Tensor result = empty(dtype_, shape());
+  Tensor result = empty(dtype_, shape());
   copy_elements(*this, result);
-  return result.with_layout(layout_);
+  result.layout_ = layout_;
+  return result;
 }
 
 void Tensor::copy_from(const Tensor& source) const {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/spare_blocks.h"
 #include "ops/movement/indexing.h"
 #include "runtime/arena.h"
 #include "support/sketch.h"
@@ -40,6 +41,21 @@ TEST(Program, ReusesTheMemoryOfSpentTensors) {
   for (int layer = 0; layer < 20; ++layer) x = matmul(s.b, x, s.weights({64, 64}));
   s.output(x);
   EXPECT_EQ(Program::peak_memory(s.graph, {}), sizeof(float) * 3 * 64 * 64);
+}
+
+TEST(Program, LeavesALargeArenaWithTheSpareBlocks) {
+  Sketch s;
+  s.output(reduce(s.b, ReduceKind::Max, matmul(s.b, s.input({512, 1}), s.weights({1, 512})), {0, 1}, false));
+  auto program = Program::compile(s.graph, {});
+  SpareBlocks& spares = SpareBlocks::of_process();
+  const float first = program->run(s.inputs)[0].tensor().item<float>();
+  EXPECT_EQ(spares.bytes(), sizeof(float) * 512 * 512);
+  spares.sweep();
+  spares.sweep();
+  EXPECT_EQ(spares.bytes(), 0);
+  EXPECT_EQ(program->run(s.inputs)[0].tensor().item<float>(), first);
+  program.reset();
+  EXPECT_EQ(spares.bytes(), 0);
 }
 
 TEST(Program, DoesNotPassATransposeBackAndForthBetweenOperands) {

@@ -1,0 +1,151 @@
+#include "base/spare_blocks.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <forward_list>
+#include <thread>
+#include <utility>
+
+#include "base/brief_lock.h"
+#include "base/budget.h"
+#include "base/memory.h"
+
+namespace axil {
+namespace {
+
+/// malloc may keep what is freed for itself, so the system gets the pages first.
+void release_pages(void* memory, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  if (std::align(page, page, memory, bytes) != nullptr) madvise(memory, bytes / page * page, MADV_DONTNEED);
+}
+
+thread_local std::forward_list<SpareBlocks::Loan> loans_for_run;
+
+}  // namespace
+
+SpareBlocks& SpareBlocks::of_process() {
+  // Never destroyed, as its thread may outlive main(). A forked child does not have that thread.
+  static SpareBlocks* spares = [] {
+    pthread_atfork(nullptr, nullptr, [] { of_process().has_sweeper_ = false; });
+    // Less is not worth a thread, nor the page faults of the first run after a pause.
+    constexpr size_t kUnsweptBytes = 32 << 20;
+    return new SpareBlocks(kUnsweptBytes);
+  }();
+  return *spares;
+}
+
+size_t SpareBlocks::bytes() const {
+  const auto lock = brief_lock(this);
+  return total_bytes();
+}
+
+size_t SpareBlocks::total_bytes() const {
+  size_t total = 0;
+  for (const Block& block : blocks_) total += block.bytes;
+  return total;
+}
+
+template <class Predicate>
+void SpareBlocks::free_if(Predicate is_unwanted) {
+  while (true) {
+    auto lock = brief_lock(this);
+    const auto found = std::ranges::find_if(blocks_, is_unwanted);
+    if (found == blocks_.end()) return;
+    const Block block = std::move(*found);
+    blocks_.erase(found);
+    lock.unlock();
+    release_pages(block.memory.get(), block.bytes);
+  }
+}
+
+void SpareBlocks::sweep() {
+  if (const auto lock = brief_lock(this)) ++sweeps_;
+  free_if([&](const Block& block) { return is_stale(block); });
+}
+
+void SpareBlocks::forget(const void* borrower) {
+  free_if([&](const Block& block) { return block.borrower == borrower; });
+}
+
+SpareBlocks::Block SpareBlocks::take(size_t bytes) {
+  Block block;
+  if (const auto lock = brief_lock(this); !blocks_.empty()) {
+    // If none fits, the largest is replaced. So there are never more blocks than there were loans at once.
+    const auto best =
+        std::min(std::ranges::lower_bound(blocks_, bytes, {}, &Block::bytes), blocks_.end() - 1);
+    block = std::move(*best);
+    blocks_.erase(best);
+  }
+  if (block.bytes >= bytes) return block;
+  block = {};
+  const BudgetScope outlives_the_run(BudgetScope::kNone);
+  return {.memory = allocate(bytes), .bytes = bytes};
+}
+
+void SpareBlocks::give_back(Block block, bool was_needed) noexcept try {
+  auto lock = brief_lock(this);
+  if (was_needed) block.needed_at = sweeps_;
+  if (is_stale(block)) {
+    lock.unlock();
+    return release_pages(block.memory.get(), block.bytes);
+  }
+  const auto place = std::ranges::lower_bound(blocks_, block.bytes, {}, &Block::bytes);
+  blocks_.insert(place, std::move(block));
+  if (!has_sweeper_ && needs_sweeper()) start_sweeper();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a block that cannot be listed is freed
+}
+
+void SpareBlocks::start_sweeper() noexcept {
+  const auto keep_sweeping = [this] {
+    constexpr std::chrono::seconds kPeriod{5};
+    while (true) {
+      std::this_thread::sleep_for(kPeriod);
+      sweep();
+      const auto lock = brief_lock(this);
+      has_sweeper_ = needs_sweeper();
+      if (!has_sweeper_) return;
+    }
+  };
+  // Signals are the host program's business, and a new thread inherits this mask.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  try {
+    std::thread(keep_sweeping).detach();
+    has_sweeper_ = true;
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next block to come back tries again
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+std::byte* SpareBlocks::Loan::reserve(size_t bytes) {
+  if (bytes > block_.bytes) {
+    end();
+    block_ = spares_.take(bytes);
+    block_.borrower = borrower_;
+  }
+  is_needed_ |= bytes > block_.bytes / 2;
+  return static_cast<std::byte*>(block_.memory.get());
+}
+
+void SpareBlocks::Loan::end() noexcept {
+  if (block_.memory) spares_.give_back(std::exchange(block_, {}), std::exchange(is_needed_, false));
+}
+
+std::byte* borrow_for_run(const void* use, size_t bytes) {
+  // What follows the cache is not worth counting against a run, but an outlandish window must not get past.
+  constexpr size_t kUncountedBytes = 16 << 20;
+  if (bytes > kUncountedBytes) BudgetScope::current()->check_room(bytes);
+  const auto found = std::ranges::find(loans_for_run, use, &SpareBlocks::Loan::borrower);
+  return (found != loans_for_run.end() ? *found : loans_for_run.emplace_front(use)).reserve(bytes);
+}
+
+void end_loans_for_run() noexcept { loans_for_run.clear(); }
+
+}  // namespace axil
