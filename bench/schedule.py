@@ -52,26 +52,26 @@ class Machine:
         """When it ends. Each thread takes the tasks of its own share, and then those of the next ones."""
         bounds = [len(tasks) * place // threads for place in range(threads + 1)]
         upcoming, ends = bounds[:-1], bounds[1:]
-        free = [(time, place, 0) for place, time in enumerate(self.arrivals(threads))]
+        arrivals = self.arrivals(threads)
+        free = [(time, place, 0) for place, time in enumerate(arrivals)]
         heapq.heapify(free)
-        closed = float("inf")
-        exits = []
         while free:
             time, place, shares_done = heapq.heappop(free)
             share = (place + shares_done) % threads
-            if shares_done == threads or (time > closed and shares_done == 0):
+            if shares_done == threads:
                 self.idle_since[place] = time
-                if place == 0:
-                    closed = time
-                elif shares_done > 0:  # nobody waits for a worker that came too late
-                    exits.append(time)
             elif upcoming[share] == ends[share]:
                 heapq.heappush(free, (time, place, shares_done + 1))
             else:
                 time += tasks[upcoming[share]] + (STEAL if shares_done > 0 else 0)
                 upcoming[share] += 1
                 heapq.heappush(free, (time, place, shares_done))
+
+        # The caller closes the job when it finds no task, and waits for the workers that came before that.
+        closed = self.idle_since[0]
         emptied = 0.0
-        for time in sorted(exits):
+        for time in sorted(
+            self.idle_since[place] for place in range(1, threads) if arrivals[place] <= closed
+        ):
             emptied = max(emptied, time) + GATE
         return max(closed, emptied + NOTICE)
