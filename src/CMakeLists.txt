@@ -21,6 +21,9 @@ axil_module(api SMALL USES arrays formats/mxnet formats/nd4j formats/onnx quanti
 # Its loops pass over every pixel, so they are worth vectorising.
 set_source_files_properties(api/pixels/resample.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                               SKIP_PRECOMPILE_HEADERS ON)
+# Otherwise the generator branches on a random bit for each number.
+set_source_files_properties(ops/elementwise/random.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+                                                                 SKIP_PRECOMPILE_HEADERS ON)
 # These pass over every weight and every activation.
 set_source_files_properties(quantize/rounding.cc quantize/statistics.cc PROPERTIES
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-trapping-math")

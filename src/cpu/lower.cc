@@ -10,21 +10,25 @@ namespace {
 std::array<Rules, 4> passes(bool tidy) {
   using simplify::joined;
   const Rules cleanup = tidy ? simplify::cleanup_rules() : Rules();
+  // A norm over the channels is recognised only once they are last.
   const Rules motion =
-      tidy ? joined({simplify::slice_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast)})
+      tidy ? joined({simplify::slice_rules(), simplify::transpose_rules(simplify::Sinking::ChannelsLast),
+                     simplify::norm_rules()})
            : Rules();
   // Each pass needs the one before to be complete: layout decides what is adjacent, and only what no product
   // has taken into its epilogue is left for chains.
   return {
-      joined({cleanup, cache_rules(), decoder_idiom_rules(), quantized_rules(), weight_only_rules()}),
+      joined({cleanup, cache_rules(), decoder_idiom_rules(), quantized_rules(), weight_only_rules(),
+              upsampled_part_rules(), pixel_shuffle_rules()}),
       joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(),
               byte_pool_rules(), pool_rules(), arg_max_pool_rules(), integer_convolution_rules(),
-              unrolled_window_rules(), attention_rules(), sampling_rules(), motion}),
+              unrolled_window_rules(), attention_rules(), sampling_rules(), gathered_product_rules(),
+              broadcast_rules(), group_norm_layout_rules(), motion}),
       joined({cleanup, integer_product_rules(), typed_gemm_rules(), gemm_rules(), int8_block_rules(),
-              block_quantized_rules(), recurrent_rules(), normalization_rules(), rotary_rules(),
-              reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(), quantized_add_rules(),
-              integer_epilogue_rules(), epilogue_rules()}),
-      joined({band_rules(), pointwise_rules(), run_rules(), gather_rules()}),
+              block_quantized_rules(), recurrent_rules(), normalization_rules(), group_norm_fusion_rules(),
+              rotary_rules(), reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(),
+              quantized_add_rules(), integer_epilogue_rules(), epilogue_rules(), resize_sum_rules()}),
+      joined({band_rules(), resize_layout_rules(), pointwise_rules(), run_rules(), gather_rules()}),
   };
 }
 

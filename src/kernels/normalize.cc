@@ -116,8 +116,8 @@ HWY_INLINE Moments moments_of(const float* x, int64_t length, bool center, float
   return found;
 }
 
-HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t begin, int64_t end,
-                                int64_t length) {
+HWY_NOINLINE HWY_FLATTEN void normalize_one_by_one(RowNorm norm, const float* x, float* y, int64_t begin,
+                                                   int64_t end, int64_t length) {
   constexpr float kAgainstOverflow = 0x1p-80F;
   const float* scales = norm.channels == 0 ? norm.scale : nullptr;
   const float* biases = norm.channels == 0 ? norm.bias : nullptr;
@@ -139,6 +139,72 @@ HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t 
       store(hn::MulAdd(hn::Mul(moments.deviation(load(x + i, n)), factor), scale, bias), y + i, n);
     });
   }
+}
+
+/// Lane i is the mean of `term(i, elements)` over row i, for up to a vector of rows.
+HWY_INLINE Vec means_of_rows(const float* x, int64_t rows, int64_t length, auto term) {
+  Vec sums[kLanes];
+  for (int64_t row = 0; row < rows; ++row) {
+    Vec sum = splat(0);
+    for_each_vector(length, [&](int64_t i, int64_t n) HWY_ATTR {
+      const Vec terms = term(row, load(x + row * length + i, n));
+      sum = hn::Add(sum, n == kLanes ? terms : hn::IfThenElseZero(hn::FirstN(kFloats, n), terms));
+    });
+    sums[row] = sum;
+  }
+  for (int64_t row = rows; row < kLanes; ++row) sums[row] = splat(0);
+#if HWY_TARGET != HWY_SCALAR
+  AXIL_UNROLL for (int64_t count = kLanes / 2; count > 0; count /= 2) {
+    AXIL_UNROLL for (int64_t i = 0; i < count; ++i) {
+      sums[i] = hn::Add(hn::ConcatEven(kFloats, sums[2 * i + 1], sums[2 * i]),
+                        hn::ConcatOdd(kFloats, sums[2 * i + 1], sums[2 * i]));
+    }
+  }
+#endif
+  return hn::Div(sums[0], splat(static_cast<float>(length)));
+}
+
+/// Short rows share the sums across lanes, the divisions and the root, which would take most of their time.
+HWY_INLINE void normalize_together(const RowNorm& norm, const float* x, float* y, int64_t rows,
+                                   int64_t length) {
+  const auto origin_of = [&](int64_t row) HWY_ATTR { return splat(norm.center ? x[row * length] : 0); };
+  float means[kLanes] = {};
+  if (norm.center) {
+    store(means_of_rows(x, rows, length,
+                        [&](int64_t row, Vec v) HWY_ATTR { return hn::Sub(v, origin_of(row)); }),
+          means);
+  }
+  const Vec variances = means_of_rows(x, rows, length, [&](int64_t row, Vec v) HWY_ATTR {
+    const Vec deviation = hn::Sub(hn::Sub(v, origin_of(row)), splat(means[row]));
+    return hn::Mul(deviation, deviation);
+  });
+  float factors[kLanes];
+  store(hn::Div(splat(1), hn::Sqrt(hn::Add(variances, splat(norm.epsilon)))), factors);
+
+  for (int64_t row = 0; row < rows; ++row) {
+    if (HWY_UNLIKELY(!(factors[row] > 0))) {  // the variance may have overflowed
+      normalize_one_by_one(norm, x, y, row, row + 1, length);
+      continue;
+    }
+    const Vec origin = origin_of(row);
+    const Vec mean = splat(means[row]);
+    const Vec factor = splat(factors[row]);
+    for_each_vector(length, [&](int64_t i, int64_t n) HWY_ATTR {
+      const Vec deviation = hn::Sub(hn::Sub(load(x + row * length + i, n), origin), mean);
+      const Vec scale = norm.scale != nullptr ? load(norm.scale + i, n) : splat(1);
+      const Vec bias = norm.bias != nullptr ? load(norm.bias + i, n) : splat(0);
+      store(hn::MulAdd(hn::Mul(deviation, factor), scale, bias), y + row * length + i, n);
+    });
+  }
+}
+
+HWY_FLATTEN void normalize_rows(RowNorm norm, const float* x, float* y, int64_t begin, int64_t end,
+                                int64_t length) {
+  constexpr int64_t kLongestShortRow = 24 * kLanes;
+  if (length > kLongestShortRow || norm.channels > 0)
+    return normalize_one_by_one(norm, x, y, begin, end, length);
+  for (int64_t row = begin; row < end; row += kLanes)
+    normalize_together(norm, x + row * length, y + row * length, std::min(kLanes, end - row), length);
 }
 
 }  // namespace axil::kernels::HWY_NAMESPACE

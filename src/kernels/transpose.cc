@@ -11,6 +11,28 @@
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
 
+#if HWY_TARGET == HWY_AVX2
+/// Shuffles that cross the halves of a vector are slow here, so only the last round has them.
+HWY_INLINE void transpose_square(Vec (&rows)[kLanes]) {
+  AXIL_UNROLL for (int round = 0; round < 2; ++round) {
+    AXIL_UNROLL for (int64_t i = 0; i < kLanes; i += 4) {
+      const Vec a = rows[i];
+      const Vec b = rows[i + 1];
+      const Vec c = rows[i + 2];
+      const Vec d = rows[i + 3];
+      rows[i] = hn::InterleaveLower(kFloats, a, c);
+      rows[i + 1] = hn::InterleaveUpper(kFloats, a, c);
+      rows[i + 2] = hn::InterleaveLower(kFloats, b, d);
+      rows[i + 3] = hn::InterleaveUpper(kFloats, b, d);
+    }
+  }
+  AXIL_UNROLL for (int64_t i = 0; i < 4; ++i) {
+    const Vec upper = hn::ConcatUpperUpper(kFloats, rows[i + 4], rows[i]);
+    rows[i] = hn::ConcatLowerLower(kFloats, rows[i + 4], rows[i]);
+    rows[i + 4] = upper;
+  }
+}
+#else
 /// Parting even elements from odd ones turns each index right by one bit, so a few rounds swap its halves.
 HWY_INLINE void transpose_square([[maybe_unused]] Vec (&rows)[kLanes]) {
 #if HWY_TARGET != HWY_SCALAR
@@ -24,6 +46,7 @@ HWY_INLINE void transpose_square([[maybe_unused]] Vec (&rows)[kLanes]) {
   }
 #endif
 }
+#endif
 
 HWY_INLINE void transpose_part(Matrix from, int64_t rows, int64_t columns, float* to, int64_t stride) {
   Vec square[kLanes];
@@ -35,8 +58,14 @@ HWY_INLINE void transpose_part(Matrix from, int64_t rows, int64_t columns, float
 }
 
 HWY_FLATTEN void transpose_matrix(Matrix from, int64_t rows, int64_t columns, float* to, int64_t stride) {
-  for (int64_t row = 0; row < rows; row += kLanes) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
+  // The last square overlaps the one before, which is quicker than masks.
+  const auto start_at = [](int64_t i, int64_t size) {
+    return std::max<int64_t>(std::min(i, size - kLanes), 0);
+  };
+  for (int64_t i = 0; i < rows; i += kLanes) {
+    for (int64_t j = 0; j < columns; j += kLanes) {
+      const int64_t row = start_at(i, rows);
+      const int64_t column = start_at(j, columns);
       const Matrix part{from.row(row) + column, from.stride};
       float* target = to + column * stride + row;
       if (row + kLanes <= rows && column + kLanes <= columns) {

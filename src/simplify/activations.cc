@@ -70,6 +70,15 @@ Replacement bound_as_clip(Rewriter& r, const Node& node, const Binary& op) {
   return {};
 }
 
+/// A function of one operand can be the epilogue of a product.
+Replacement single_slope_as_function(Rewriter& r, const Node& node, const Binary& op) {
+  const std::optional<double> slope = op.kind == BinaryKind::PRelu ? r.number(node.inputs[1]) : std::nullopt;
+  if (!slope || !std::isfinite(*slope) || r.dtype(node.inputs[0]) != DType::Float32 ||
+      r.type(node.inputs[0]) != r.type(node.outputs[0]))
+    return {};
+  return unary(r, UnaryKind::LeakyRelu, node.inputs[0], *slope);
+}
+
 Replacement merge_clips(Rewriter& r, const Node& node, const Unary& op) {
   const auto as_clip = [](const Unary& unary) {
     return unary.kind == UnaryKind::Relu ? Unary{UnaryKind::Clip, 0, HUGE_VAL} : unary;
@@ -89,6 +98,7 @@ Rules activation_rules() {
       rule<recognize_smooth>("smooth activation"),
       rule<recognize_hard_swish>("hard swish"),
       rule<bound_as_clip>("bound"),
+      rule<single_slope_as_function>("single slope"),
       rule<merge_clips>("clips"),
   };
 }

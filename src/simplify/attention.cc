@@ -1,9 +1,10 @@
-// Recognises softmax(q k' * scale + mask) v, with the scale anywhere and the mask added or filled in.
-#include <cmath>
+// Recognises softmax(q k') v, and gives all its operands the same batch axes.
+#include <algorithm>
 
 #include "ops/compose.h"
 #include "ops/layers/matmul.h"
-#include "ops/layers/normalize.h"
+#include "ops/movement/views.h"
+#include "simplify/attention_scores.h"
 #include "simplify/rules.h"
 
 namespace axil::simplify {
@@ -11,84 +12,94 @@ namespace {
 
 using namespace ops;
 
-struct Scores {
-  Value query;
-  Value transposed_key;
-  double scale = 1;
-  Value condition;  ///< Of a Where that puts `fill` in the place of some scores.
-  bool keeps_where_true = true;
-  double fill = -HUGE_VAL;
-  Value mask;
-};
-
-/// What is left of `value` once its multiplications and divisions by numbers have gone into `scale`.
-Value without_scale(const Rewriter& r, Value value, double& scale) {
-  while (const auto step = r.find_unshared<Binary>(value)) {
-    const size_t factor = step->kind == BinaryKind::Mul && r.number(step.input(0)) ? 0 : 1;
-    const std::optional<double> number = r.number(step.input(factor));
-    if (!number || !std::isnormal(*number) || r.type(step.input(1 - factor)) != r.type(value)) break;
-    if (step->kind != BinaryKind::Mul && step->kind != BinaryKind::Div) break;
-    scale *= step->kind == BinaryKind::Mul ? *number : 1 / *number;
-    value = step.input(1 - factor);
-  }
-  return value;
-}
-
-std::optional<Scores> find_unmasked_scores(const Rewriter& r, Value value, const Type& expected) {
-  Scores scores;
-  if (const auto where = r.find_unshared<Where>(value)) {
-    scores.keeps_where_true = r.number(where.input(2)).has_value();
-    const std::optional<double> fill = r.number(where.input(scores.keeps_where_true ? 2 : 1));
-    if (!fill) return std::nullopt;
-    scores.fill = *fill;
-    scores.condition = where.input(0);
-    value = where.input(scores.keeps_where_true ? 1 : 2);
-  }
-  value = without_scale(r, value, scores.scale);
-  const auto product = r.find_unshared<MatMul>(value);
-  if (!product || r.type(value) != expected) return std::nullopt;
-  scores.query = without_scale(r, product.input(0), scores.scale);
-  scores.transposed_key = without_scale(r, product.input(1), scores.scale);
-  return scores;
-}
-
-std::optional<Scores> find_scores(const Rewriter& r, Value value, const Dim& keys) {
-  Type expected = r.type(value);
-  expected.shape->back() = keys;
-  const auto sum = r.find_unshared<Binary>(value);
-  if (!sum || sum->kind != BinaryKind::Add) return find_unmasked_scores(r, value, expected);
-  for (size_t i = 0; i < 2; ++i) {
-    if (std::optional<Scores> scores = find_unmasked_scores(r, sum.input(i), expected)) {
-      scores->mask = sum.input(1 - i);
-      return scores;
+/// For each axis of `fine`, the axis of `coarse` that it is a part of. Nothing unless `fine` only splits
+/// axes.
+std::optional<Axes> parents_of(const Dims& fine, const Dims& coarse) {
+  Axes parents;
+  for (int axis = 0; axis < std::ssize(coarse); ++axis) {
+    Dim taken = 1;
+    while (parents.size() < fine.size() && (taken != coarse[axis] || fine[parents.size()] == 1)) {
+      taken = taken * fine[parents.size()];
+      parents.push_back(axis);
     }
+    if (taken != coarse[axis]) return std::nullopt;
   }
-  return std::nullopt;
+  return parents.size() == fine.size() ? std::optional(parents) : std::nullopt;
 }
 
-/// p, if `value` is where(isnan(p), 0, p) and p has no other use.
-Value under_nan_guard(const Rewriter& r, Value value) {
-  const auto where = r.find_unshared<Where>(value);
-  const auto test = where ? r.find_unshared<Unary>(where.input(0)) : Found<Unary>{};
-  const bool guards = test && test->kind == UnaryKind::IsNaN && test.input() == where.input(2) &&
-                      r.number(where.input(1)) == 0 && r.uses(test.input()) == 2;
-  return guards ? test.input() : Value{};
+/// The one among `batches` that only splits the axes of all the others, and splits the most.
+std::optional<Dims> finest_of(const std::vector<Dims>& batches) {
+  std::optional<Dims> finest;
+  for (const Dims& batch : batches) {
+    const auto is_split = [&](const Dims& other) { return parents_of(batch, other).has_value(); };
+    if ((!finest || batch.size() > finest->size()) && std::ranges::all_of(batches, is_split)) finest = batch;
+  }
+  return finest;
+}
+
+/// An operand for scores whose batch axes are split into `batch`. That copies nothing.
+Value regrouped(Rewriter& r, const Operand& operand, const Dims& batch) {
+  if (operand.batch == batch) return operand.value;
+  Dims shape = r.shape(operand.value);
+  shape.insert(shape.begin(), operand.batch.size() + 2 - shape.size(), 1);
+  const Value padded = reshape(r, operand.value, shape);
+  for (size_t axis = 0; axis < operand.batch.size(); ++axis) {
+    if (shape[axis] != 1) shape[axis] = operand.batch[axis];
+  }
+  const Axes parents = parents_of(batch, operand.batch).value_or(Axes{});
+  Dims split;
+  for (size_t axis = 0; axis < parents.size(); ++axis)
+    split.push_back(shape[parents[axis]] == 1 ? 1 : batch[axis]);
+  split.insert(split.end(), shape.end() - 2, shape.end());
+  return reshape(r, expand(r, padded, shape), split);
+}
+
+/// The operator adds its bias after the mask, so those that come before it are left out of the filled places.
+Value summed_biases(Rewriter& r, const Scores& scores, Value condition, const Dims& batch) {
+  const auto plus_those = [&](Value sum, bool are_masked) {
+    for (const Bias& bias : scores.biases) {
+      if (bias.is_masked != are_masked) continue;
+      Value term = regrouped(r, bias.term, batch);
+      if (bias.scale != 1) term = mul(r, term, bias.scale);
+      sum = sum ? add(r, sum, term) : term;
+    }
+    return sum;
+  };
+  const Value masked = plus_those({}, true);
+  if (!masked) return plus_those({}, false);
+  const Value zero = scalar_like(r, 0, masked);
+  return plus_those(
+      scores.keeps_where_true ? where(r, condition, masked, zero) : where(r, condition, zero, masked), false);
+}
+
+Value attention_of(Rewriter& r, const Scores& scores, const Operand& values, const Dims& batch) {
+  Value query = regrouped(r, scores.query, batch);
+  if (scores.query_factor.value) query = mul(r, query, regrouped(r, scores.query_factor, batch));
+  const Operand key{swapaxes(r, scores.transposed_key.value, -1, -2), scores.transposed_key.batch};
+  const Value condition = scores.condition.value ? regrouped(r, scores.condition, batch) : Value{};
+  const Value keep = scores.keeps_where_true ? condition : unary(r, UnaryKind::Not, condition);
+  return r.add(scores.attention, {query, regrouped(r, key, batch), regrouped(r, values, batch),
+                                  summed_biases(r, scores, condition, batch), keep});
 }
 
 Replacement recognize_attention(Rewriter& r, const Node& node, const MatMul& /*op*/) {
-  const Value guarded = under_nan_guard(r, node.inputs[0]);
-  const auto softmax = guarded ? r.find<Softmax>(guarded) : r.find_unshared<Softmax>(node.inputs[0]);
-  if (!softmax || *softmax.op != Softmax{r.rank(softmax.input()) - 1}) return {};
-  std::optional<Scores> scores = find_scores(r, softmax.input(), r.dim(softmax.input(), -1));
-  // A mask may have its own name for the count of the keys, which the product with the values makes equal.
-  if (!scores) scores = find_scores(r, softmax.input(), r.dim(node.inputs[1], -2));
+  std::optional<Scores> scores = find_scores(r, node.inputs[0], r.dim(node.inputs[1], -2));
+  // Networks on images keep the channels first, and compute v' weights'.
+  const auto turned = scores ? Found<Transpose>{} : r.find_unshared<Transpose>(node.inputs[1]);
+  if (const int rank = r.rank(node.inputs[1]);
+      turned && turned->order == swapping_axes(rank, rank - 2, rank - 1))
+    scores = find_scores(r, turned.input(), r.dim(node.inputs[0], -1));
   if (!scores) return {};
 
-  const Value keep =
-      scores->keeps_where_true ? scores->condition : unary(r, UnaryKind::Not, scores->condition);
-  const Value key = swapaxes(r, scores->transposed_key, -1, -2);
-  return r.add(Attention{scores->scale, static_cast<bool>(guarded), scores->fill},
-               {scores->query, key, node.inputs[1], scores->mask, keep});
+  // Values may have batch axes that the scores lack, and then no axes can be split.
+  const Dims last_batch = scores->batches.back();
+  const std::optional<Dims> batch = finest_of(scores->batches);
+  if (!batch || (batch != last_batch && last_batch != batch_of(r, node.outputs[0]))) return {};
+
+  const Value values = turned ? swapaxes(r, node.inputs[0], -1, -2) : node.inputs[1];
+  Value y = attention_of(r, *scores, {values, last_batch}, *batch);
+  if (turned) y = swapaxes(r, y, -1, -2);
+  return batch == last_batch ? y : reshape(r, y, r.shape(node.outputs[0]));
 }
 
 }  // namespace

@@ -4,10 +4,12 @@
 
 #include "cpu/against_plain.h"
 #include "cpu/gemm/recurrent_split.h"
+#include "ops/expr.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/normalize.h"
 #include "ops/layers/rnn.h"
 #include "ops/layers/rotary.h"
+#include "ops/movement/indexing.h"
 
 namespace axil::cpu {
 namespace {
@@ -52,6 +54,107 @@ TEST(Attention, TakesBoundsFillsCapsAndSinks) {
          perhaps({keys}, -2, 2, DType::Float32), perhaps({queries, keys}, 0, 1, DType::Bool),
          perhaps({2, s.one_of<int64_t>({1, queries}), 1}, -3, last / 2, DType::Int64),
          perhaps({queries, 1}, last / 3, last + 3, DType::Int64), perhaps({2, 1, 1}, -2, 4, DType::Float32)});
+  });
+}
+
+/// Scores for two samples of three heads, whose axes are joined, split or split further on the way.
+class SpeltScores {
+ public:
+  SpeltScores(Sketch& s, int64_t queries, int64_t keys) : s_(s), matrix_{queries, keys}, batch_(any_batch()) {
+    scores_ = matmul(operand(queries, 8), operand(keys, 8).swapaxes(-1, -2)) * 0.5;
+    if (s.chance(0.3)) scores_ = scores_ * broadcast({1, 1}, 0.5, 2);
+    if (s.chance(0.3)) scores_ = (scores_ / 3).apply(UnaryKind::Tanh) * 3;
+    add_biases();
+    if (s.chance(0.3)) scores_ = scores_ / 2;
+    if (s.chance(0.5)) {
+      const expr::Expr mask = broadcast(matrix_, 0, 1, DType::Bool);
+      scores_ = s.chance(0.5) ? where(mask, scores_, -FLT_MAX) : where(mask, -2, scores_);
+    }
+    add_biases();
+    scores_ = scores_.apply(Softmax{scores_.rank() - 1});
+    regroup();
+  }
+
+  expr::Expr weights() const { return scores_; }
+  expr::Expr operand(int64_t rows, int64_t columns) const {
+    return expr::Expr(s_.b, s_.input({2, 3, rows, columns}))
+        .reshape(to_dims(stacked(batch_, {rows, columns})));
+  }
+
+ private:
+  static Shape stacked(Shape batch, const Shape& matrix) {
+    batch.insert(batch.end(), matrix.begin(), matrix.end());
+    return batch;
+  }
+  Shape any_batch() const { return s_.one_of({Shape{6}, Shape{2, 3}, Shape{1, 2, 3}}); }
+
+  expr::Expr broadcast(const Shape& matrix, double low, double high, DType dtype = DType::Float32) const {
+    Shape shape = stacked(batch_, matrix);
+    for (int64_t& size : shape) size = s_.chance(0.3) ? 1 : size;
+    shape.erase(shape.begin(), shape.begin() + s_.between(0, 1));
+    return {s_.b, s_.input(s_.evenly(shape, low, high, dtype))};
+  }
+  void regroup() {
+    if (s_.chance(0.5)) batch_ = any_batch();
+    scores_ = scores_.reshape(to_dims(stacked(batch_, matrix_)));
+  }
+  void add_biases() {
+    for (int i = s_.between(0, 2); i > 0; --i) {
+      regroup();
+      const expr::Expr bias = broadcast(matrix_, -2, 2);
+      scores_ = s_.chance(0.5) ? scores_ + bias : bias + scores_;
+    }
+  }
+
+  Sketch& s_;
+  Shape matrix_;
+  Shape batch_;
+  expr::Expr scores_;
+};
+
+TEST(Attention, IsRecognisedInAnySpelling) {
+  expect_like_plain({60, "FlashAttention", 4e-6}, [](Sketch& s) -> Value {
+    const int64_t keys = s.between(2, 20);
+    const SpeltScores scores(s, s.between(2, 20), keys);
+    if (s.chance(0.7)) return matmul(scores.weights(), scores.operand(keys, 5));
+    return matmul(scores.operand(5, keys), scores.weights().swapaxes(-1, -2));
+  });
+}
+
+TEST(Attention, TakesWindowsThatMoveEitherWay) {
+  expect_like_plain({8, "FlashAttention", 4e-6}, [](Sketch& s) {
+    const auto by_heads = [&](int64_t length) { return swapaxes(s.b, s.input({length, 2, 8}), 0, 1); };
+    const int64_t step = s.one_of({-2, 2});
+    std::vector<int64_t> firsts(200);
+    for (int64_t i = 0; i < 200; ++i) firsts[i] = (step > 0 ? 0 : 400) + step * i;
+    const Value first = s.input(Tensor::of({200, 1}, firsts));
+    return s.b.add(
+        Attention{0.5},
+        {by_heads(200), by_heads(450), by_heads(450), {}, {}, first, add(s.b, first, s.between(1, 50))});
+  });
+}
+
+TEST(Attention, ReadsOneRowOfAMaskThatWasExpandedToAll) {
+  expect_like_plain({2, "float32[2,1,1,30]", 4e-6}, [](Sketch& s) {
+    const Value shown = s.input(s.evenly({2, 1, 1, 30}, 0, 1, DType::Int64));
+    const Value hidden = sub(s.b, cast(s.b, expand(s.b, shown, {2, 1, 30, 30}), DType::Float32), 1.0);
+    const Value x = s.input({2, 3, 30, 8});
+    return s.b.add(Attention{0.5}, {x, x, x, mul(s.b, hidden, 1e30)});
+  });
+}
+
+TEST(GatheredProduct, TakesAnyIndicesAndRepeatedTables) {
+  expect_like_plain({20, "GatheredProduct"}, [](Sketch& s) {
+    const int64_t rows = s.awkward_size(90);
+    const int64_t depth = s.awkward_size(40);
+    const int columns = s.between(1, 300);
+    const int lowest = s.between(-columns, columns - 1);
+    const Shape chosen{s.one_of({1, 6}), rows, s.awkward_size(50)};
+    const Value indices = s.input(s.evenly(chosen, lowest, s.between(lowest, columns - 1), DType::Int64));
+    const Value table = s.chance(0.5) ? s.input({s.one_of({1, 6}), columns, depth})
+                                      : tile(s.b, s.input({3, columns, depth}), {2, 1, 1});
+    const Value all = matmul(s.b, s.input({6, rows, depth}), swapaxes(s.b, table, 1, 2));
+    return s.b.add(GatherElements{2}, {all, expand(s.b, indices, {6, rows, chosen[2]})});
   });
 }
 

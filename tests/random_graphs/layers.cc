@@ -159,6 +159,10 @@ Expr attention(Workshop& shop, const Expr& x) {
     Expr scores = shop.chance(0.5) ? matmul(q, keys) / std::sqrt(depth)
                                    : matmul(q * std::sqrt(scale), keys * std::sqrt(scale));
     if (shop.chance(0.3)) {
+      const Dims joined{x.dim(0) * heads, x.dim(1), source.dim(1)};
+      scores = (scores.reshape(joined) + shop.weights({1, 1})).reshape(scores.shape());
+    }
+    if (shop.chance(0.3)) {
       const Expr steps(shop.builder(), ops::iota(shop.builder(), x.dim(1)));
       const double fill = shop.one_of({-1e4, -HUGE_VAL});
       scores = shop.chance(0.5) ? where(steps.unsqueeze({1}) < steps, fill, scores)

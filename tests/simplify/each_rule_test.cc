@@ -76,6 +76,8 @@ constexpr RuleCase kRuleCases[]{
        return x * (x + 3).apply(UnaryKind::Clip, 0, s.fits ? 6 : 5) / 6;
      }},
     {"bound", [](RuleSketch& s) { return expr::maximum(s.x({9}), s.w({s.fits ? 1 : 9})); }},
+    {"single slope",
+     [](RuleSketch& s) { return Expr::combine(BinaryKind::PRelu, s.x({9}), s.w({s.fits ? 1 : 9})); }},
     {"clips",
      [](RuleSketch& s) {
        return s.x({9}).apply(s.fits ? UnaryKind::Relu : UnaryKind::Abs).apply(UnaryKind::Clip, -1, 2);

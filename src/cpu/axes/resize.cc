@@ -10,6 +10,7 @@
 #include "kernels/reduce.h"
 #include "kernels/scratch.h"
 #include "kernels/transpose.h"
+#include "ops/movement/views.h"
 #include "ops/plain.h"
 
 namespace axil::cpu {
@@ -17,7 +18,7 @@ namespace {
 
 using namespace ops;
 
-/// A Resize of one axis.
+/// (x, addend?) -> a Resize of one axis, plus the addend.
 struct Resample {
   static constexpr std::string_view kName = "Resample";
   static bool is_tuned() { return true; }
@@ -30,10 +31,12 @@ struct Resample {
   };
 
   Resize resize;
+  bool has_addend = false;
   LastResult<std::pair<int64_t, int64_t>, Table> tables;
 
   Types infer(Inference& in) const { return resize.infer(in); }
-  std::string describe() const { return resize.describe(); }
+  std::string describe() const { return resize.describe() + (has_addend ? ", residual" : ""); }
+  static bool may_overwrite(size_t input) { return input == 1; }
 
   void run(const Call& call) const {
     const int axis = resize.axes[0].axis;
@@ -41,6 +44,7 @@ struct Resample {
     const AroundAxis to(call.out().shape(), axis);
     const std::shared_ptr<const Table> table =
         tables.get({from.length, to.length}, [&] { return make_table(from.length, to.length); });
+    if (has_addend) return resample_and_add(call, *table, from, to);
     if (to.inner == 1 && repeat_elements(call, table->repeats)) return;
     const int64_t cost = table->taps.width * (2 + to.inner / 4);
     parallel_ranges(to.outer * to.length, cost, call.threads, [&](int64_t begin, int64_t end) {
@@ -58,6 +62,27 @@ struct Resample {
       const Tensor outside = call.out().slice(axis, position, 1);
       outside.copy_from(Tensor::scalar(resize.outside_value, outside.dtype()).broadcast_to(outside.shape()));
     }
+  }
+
+  static void resample_and_add(const Call& call, const Table& table, const AroundAxis& from,
+                               const AroundAxis& to) {
+    const int64_t width = table.taps.width;
+    const int64_t cost = (width + 1) * (2 + to.inner / 4);
+    parallel_ranges(to.outer * to.length, cost, call.threads, [&](int64_t begin, int64_t end) {
+      const float** rows = kernels::scratch<const float*>(kernels::Scratch::Pointers, width + 1);
+      float* weights = kernels::scratch<float>(kernels::Scratch::Task, width + 1);
+      weights[width] = 1;
+      for (int64_t row = begin; row < end; ++row) {
+        const float* x = floats(call, 0) + row / to.length * from.length * to.inner;
+        const int64_t first_tap = row % to.length * width;
+        for (int64_t j = 0; j < width; ++j) {
+          rows[j] = x + table.taps.indices[first_tap + j] * to.inner;
+          weights[j] = table.weights[first_tap + j];
+        }
+        rows[width] = floats(call, 1) + row * to.inner;
+        kernels::blend(rows, weights, width + 1, to.inner, call.out().data<float>() + row * to.inner);
+      }
+    });
   }
 
   Table make_table(int64_t from, int64_t to) const {
@@ -156,7 +181,42 @@ Replacement lower_resize(Rewriter& r, const Node& node, const Resize& op) {
   return cast(r, y, stated);
 }
 
+/// Feature pyramids add each enlarged level to the next.
+Replacement fuse_resized_sum(Rewriter& r, const Node& node, const Binary& op) {
+  if (op.kind != BinaryKind::Add || !is_float32(r, node.outputs[0])) return {};
+  const Dims shape = r.shape(node.outputs[0]);
+  for (size_t i = 0; i < 2; ++i) {
+    const auto resized = r.find_unshared<Resample>(node.inputs[i]);
+    if (!resized || resized->has_addend || resized->resize.mapping == Resize::Mapping::Crop) continue;
+    const Dim inner = product(std::span(shape).subspan(resized->resize.axes[0].axis + 1));
+    // The two levels' sizes are seldom the same formulas, but a size of 1 is a sure sign of broadcasting.
+    const Dims other = r.shape(node.inputs[1 - i]);
+    const bool has_all_elements = other.size() == shape.size() &&
+                                  std::ranges::count(other, Dim(1)) == std::ranges::count(shape, Dim(1));
+    const bool has_short_rows = inner.is_constant() && inner.value() < 16;
+    if (r.shape(node.inputs[i]) != shape || !has_all_elements || has_short_rows) continue;
+    return r.add(Resample{resized->resize, true}, {resized.input(), expand(r, node.inputs[1 - i], shape)});
+  }
+  return {};
+}
+
+/// An image that is enlarged and then transposed, as a segmenter's result is, can be transposed while it is
+/// small.
+Replacement transpose_before_enlarging(Rewriter& r, const Node& node, const Transpose& op) {
+  const auto before = r.find_unshared<Resample>(node.inputs[0]);
+  if (!before || before->has_addend) return {};
+  Resample moved{before->resize};
+  Resize::Axis& axis = moved.resize.axes[0];
+  if (shrinks(axis, r.dim(before.input(), axis.axis)) || op.order.back() == axis.axis) return {};
+  axis.axis = inverse(op.order)[axis.axis];
+  return r.add(moved, {transpose(r, before.input(), op.order)});
+}
+
 }  // namespace
+
+Rules resize_sum_rules() { return {rule<fuse_resized_sum>("sum into a resize")}; }
+
+Rules resize_layout_rules() { return {rule<transpose_before_enlarging>("transpose above enlarging")}; }
 
 Rules resize_rules() { return {rule<lower_resize>("resize by axes")}; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <variant>
 
 #include "cpu/elementwise/loops.h"
@@ -37,12 +38,14 @@ struct Pointwise {
 
   Dims shape;
   std::vector<Step> steps;  ///< The last one gives the output.
+  /// The inputs that are transposed. They are copied first, by squares, since a block is too flat for that.
+  std::bitset<kMaxInputs> is_transposed;
 
   Types infer(Inference& /*in*/) const { return {{steps.back().dtype, shape}}; }
   void run(const Call& call) const;
   std::string describe() const;
   Dim flops(const Signature& /*in*/, const Dims& output) const { return product(output) * std::ssize(steps); }
-  static Access access(size_t /*input*/) { return Access::Strided; }
+  Access access(size_t input) const { return is_transposed[input] ? Access::DenseRows : Access::Strided; }
   static bool may_overwrite(size_t /*input*/) { return true; }
   /// What gets here with constant inputs would be too large as a constant.
   static bool foldable() { return false; }

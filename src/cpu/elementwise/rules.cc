@@ -9,6 +9,7 @@
 #include "cpu/integer/quantization.h"
 #include "ops/elementwise/quantize.h"
 #include "ops/expr.h"
+#include "ops/movement/views.h"
 #include "ops/plain.h"
 
 namespace axil::cpu {
@@ -61,6 +62,10 @@ ir::Value extend_chains(Rewriter& r, const Node& node, Pointwise::Step last) {
   }
   last.dtype = r.dtype(node.outputs[0]);
   chain.steps.push_back(std::move(last));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto view = r.find<Transpose>(inputs[i]);
+    chain.is_transposed[i] = view && view->order.back() != r.rank(inputs[i]) - 1;
+  }
   return r.add(std::move(chain), inputs);
 }
 

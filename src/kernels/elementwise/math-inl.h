@@ -52,12 +52,27 @@ HWY_INLINE Vec exp_near_zero(Vec x) {
   return polynomial(x, 1.0F, 1.0F, 4.999922971e-01F, 1.666711567e-01F, 4.189042009e-02F, 8.312501585e-03F);
 }
 
+/// For |x| up to 1 / 2.
+HWY_INLINE Vec exp2_near_zero(Vec x) {
+  return polynomial(x, 1.0F, 6.931469776e-01F, 2.402224201e-01F, 5.550733769e-02F, 9.671517538e-03F,
+                    1.326473522e-03F);
+}
+
 /// For x <= 88.3, with relative error 2e-7. Results below about 1e-38 are zero, which keeps subnormal
 /// numbers, slow on many CPUs, out of what follows.
 HWY_INLINE Vec exp_below_overflow(Vec x) {
   x = at_least(x, splat(-88.0F));
   const auto [n, power] = nearest_octave(x, std::numbers::log2e_v<float>);
   return hn::Mul(power, exp_near_zero(remainder_in_octave(x, n)));
+}
+
+/// The same for x <= 0, in one step less. Its relative error grows by 1.4e-8 |x|, which is less than the
+/// rounding of x causes.
+HWY_INLINE Vec exp_to_zero(Vec x) {
+  constexpr float kLog2E = std::numbers::log2e_v<float>;
+  x = at_least(x, splat(-88.0F));
+  const auto [n, power] = nearest_octave(x, kLog2E);
+  return hn::Mul(power, exp2_near_zero(hn::MulSub(x, splat(kLog2E), n)));
 }
 
 /// The whole range, subnormal results included: far from zero, a factor of e^32 is taken out and put back.

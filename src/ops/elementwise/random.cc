@@ -7,7 +7,14 @@
 namespace axil::ops {
 
 struct Random::Stream {
-  std::mt19937 generator;
+  using Standard = std::mt19937;
+  /// The same numbers from a state of 32-bit words, which can be renewed with vectors.
+  std::mersenne_twister_engine<uint32_t, Standard::word_size, Standard::state_size, Standard::shift_size,
+                               Standard::mask_bits, Standard::xor_mask, Standard::tempering_u,
+                               Standard::tempering_d, Standard::tempering_s, Standard::tempering_b,
+                               Standard::tempering_t, Standard::tempering_c, Standard::tempering_l,
+                               Standard::initialization_multiplier>
+      generator;
 };
 
 Random::Random(Dims shape, std::optional<uint32_t> seed)
