@@ -159,7 +159,17 @@ class ChainRunner {
     with_bits(element_size(source), [&]<class Bits>(Bits /*zero*/) {
       const auto* from = reinterpret_cast<const Bits*>(start_of(source));
       auto* to = reinterpret_cast<Bits*>(buffer(operand));
-      for (int64_t row = 0; row < rows; ++row, from += row_step(source), to += columns) {
+      const int64_t stride = row_step(source);
+      // Rows as short as a box's corners are quicker a column at a time.
+      constexpr int64_t kShortRow = 4;
+      if (columns <= kShortRow) {
+        for (int64_t i = 0; i < columns; ++i) {
+#pragma GCC unroll 4
+          for (int64_t row = 0; row < rows; ++row) to[row * columns + i] = from[row * stride + i * step];
+        }
+        return;
+      }
+      for (int64_t row = 0; row < rows; ++row, from += stride, to += columns) {
         if (step == 0) {
           std::fill_n(to, columns, *from);
         } else if (step == 1 && columns >= 16) {

@@ -163,25 +163,36 @@ constexpr std::array<TileKernel, sizeof...(kIndex)> tile_kernels(
           kIsWide ? kIndex % kPanelVectors + 1 : kPanelVectors > ...};
 }
 
+/// A tile of one vector needs more rows, or the multipliers would wait for their own results.
+inline constexpr int64_t kNarrowTileRows = kTileRows + 2;
+
 /// Rows, shared out evenly among tiles, as a last tile of one row would take nearly as long as a full one.
 template <Reading kReading, class B>
 class Stack {
  public:
-  Stack(int64_t row, int64_t rows)
-      : row_(row), tiles_(divide_up(rows, kTileRows)), height_(rows / tiles_), taller_(rows % tiles_) {}
+  Stack(int64_t row, int64_t rows, int64_t tallest = kTileRows)
+      : row_(row), tiles_(divide_up(rows, tallest)), height_(rows / tiles_), taller_(rows % tiles_) {}
 
   int64_t tiles() const { return tiles_; }
 
   HWY_INLINE void multiply_by_panel(const GemmBlock& block, int64_t column, Lookahead& lookahead) const {
-    static constexpr auto kKernels =
-        tile_kernels<kReading, B>(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
     const int64_t columns = std::min(kPanelWidth, block.columns - column);
-    const int64_t kernel = (height_ - 1) * kPanelVectors + (columns - 1) / kLanes;
-    if (taller_ > 0) kKernels[kernel + kPanelVectors](block, {row_, taller_, column, columns}, lookahead);
-    kKernels[kernel](block, {row_ + taller_ * (height_ + 1), tiles_ - taller_, column, columns}, lookahead);
+    if (taller_ > 0) kernel(height_ + 1, columns)(block, {row_, taller_, column, columns}, lookahead);
+    kernel(height_, columns)(block, {row_ + taller_ * (height_ + 1), tiles_ - taller_, column, columns},
+                             lookahead);
   }
 
  private:
+  static TileKernel kernel(int64_t height, int64_t columns) {
+    static constexpr auto kKernels =
+        tile_kernels<kReading, B>(std::make_integer_sequence<int, kTileRows * kPanelVectors>());
+    if constexpr (std::is_same_v<B, float>) {
+      if (height == kNarrowTileRows) return multiply_tiles<kReading, B, kNarrowTileRows, 1>;
+      if (height > kTileRows) return multiply_tiles<kReading, B, kTileRows + 1, 1>;
+    }
+    return kKernels[(height - 1) * kPanelVectors + (columns - 1) / kLanes];
+  }
+
   int64_t row_;
   int64_t tiles_;
   int64_t height_;
@@ -217,10 +228,11 @@ void multiply_as(const GemmBlock& block) {
   const int64_t depth = block.taps * block.depth;
   if ((depth * block.columns <= kSmallB && block.b_next == nullptr) || block.rows <= 2) {
     Lookahead none = Lookahead::idle(block.b.as<B>());
-    const int64_t most = (1 + kFloatsOfRows / kTileRows / (depth + block.columns)) * kTileRows;
+    const int64_t tallest = std::is_same_v<B, float> && block.columns <= kLanes ? kNarrowTileRows : kTileRows;
+    const int64_t most = (1 + kFloatsOfRows / tallest / (depth + block.columns)) * tallest;
     for (int64_t row = 0, rows = 0; row < block.rows; row += rows) {
       rows = block.rows - row < 2 * most ? block.rows - row : most;
-      const Stack<kReading, B> stack(row, rows);
+      const Stack<kReading, B> stack(row, rows, tallest);
       for (int64_t column = first_column; column < block.columns; column += kPanelWidth) {
         stack.multiply_by_panel(block, column, none);
       }
