@@ -28,7 +28,8 @@ std::array<Rules, 4> passes(bool tidy) {
               block_quantized_rules(), recurrent_rules(), normalization_rules(), group_norm_fusion_rules(),
               rotary_rules(), reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(),
               quantized_add_rules(), integer_epilogue_rules(), epilogue_rules(), resize_sum_rules()}),
-      joined({band_rules(), resize_layout_rules(), pointwise_rules(), run_rules(), gather_rules()}),
+      joined({joined_channel_rules(), band_rules(), resize_layout_rules(), pointwise_rules(), run_rules(),
+              gather_rules()}),
   };
 }
 

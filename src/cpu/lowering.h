@@ -62,6 +62,7 @@ Rules integer_epilogue_rules();
 Rules epilogue_rules();
 Rules resize_sum_rules();
 Rules excitation_rules();
+Rules joined_channel_rules();
 Rules band_rules();
 Rules resize_layout_rules();
 Rules pointwise_rules();

@@ -159,6 +159,23 @@ TEST(Convolve, WinogradInOneAxis) {
   });
 }
 
+TEST(Convolve, ReadsJoinedAndSplitChannelsWhereTheyLie) {
+  expect_like_plain({16, "ConvolveParts"}, [](Sketch& s) {
+    const int64_t piece = s.one_of({16, 29, 200});
+    const Shape shape{s.between(1, 2), 3, s.between(1, 20), s.between(1, 20)};
+    s.inputs.emplace_back(s.evenly(shape, -1, 1));
+    // Small parts of fixed sizes would be copied as a list of runs.
+    const Value image = s.b.input("x", {DType::Float32, Dims{Dim::symbol("N"), 3, shape[2], shape[3]}});
+    const auto branch = [&](int64_t pieces) { return convolve(s, image, padded(1), pieces * piece); };
+    const Value x = branch(3);
+    ir::Values parts{slice(s.b, x, 1, s.between(0, 5), s.between(1, 2) * piece)};
+    for (int more = s.between(0, 2); more > 0; --more) parts.push_back(branch(s.between(1, 2)));
+    const Value y = convolve(s, concat(s.b, parts, 1), padded(1), 48);
+    // The addend keeps all of x needed, and may be overwritten.
+    return add(s.b, unary(s.b, UnaryKind::Relu, y), convolve(s, x, padded(1), 48));
+  });
+}
+
 TEST(Bands, RunBlocksOfLargeImages) {
   const auto draw = [](Sketch& s) {
     const int64_t channels = s.awkward_size(9);

@@ -8,9 +8,32 @@
 namespace axil::kernels {
 namespace {
 
+const float* const* point_to_parts(const Convolution& conv, int64_t first, int64_t count) {
+  const auto& [batch, z, y, x, piece] = conv.windows;
+  const int64_t taps = conv.windows.taps();
+  const float** table = scratch<const float*>(Scratch::Pointers, count * taps);
+  for (int64_t done = 0; done < count;) {
+    const int64_t row = (first + done) / x.output;
+    const int64_t column = (first + done) % x.output;
+    const int64_t plane = row / y.output;
+    const int64_t pixels = std::min(count - done, x.output - column);
+    const float** tap = table + done * taps;
+    for (const auto& [image, channels, strides] : conv.parts) {
+      const float* start = image + plane / z.output * strides.image + plane % z.output * strides.z +
+                           row % y.output * strides.y + column * strides.x;
+      for (int64_t channel = 0; channel < channels; channel += piece, ++tap) {
+        for (int64_t i = 0; i < pixels; ++i) tap[i * taps] = start + i * strides.x + channel;
+      }
+    }
+    done += pixels;
+  }
+  return table;
+}
+
 /// For each of a run of output pixels, the input pixels under its window. The table lives in this thread's
 /// scratch memory.
 const float* const* point_to_windows(const Convolution& conv, int64_t first, int64_t count) {
+  if (!conv.parts.empty()) return point_to_parts(conv, first, count);
   const Windows& windows = conv.windows;
   const WindowAxis& x = windows.x;
   float* zeros = scratch<float>(Scratch::Task, windows.channels);
@@ -37,7 +60,7 @@ const float* const* point_to_windows(const Convolution& conv, int64_t first, int
 
 void convolve_indirect(const Convolution& conv, int threads) {
   const Windows& windows = conv.windows;
-  const bool direct = windows.is_pointwise();
+  const bool direct = windows.is_pointwise() && conv.parts.empty();
   const int64_t depth = windows.taps() * windows.channels / conv.groups;
   const int64_t filters = conv.filters / conv.groups;
   const int64_t width = panel_width();

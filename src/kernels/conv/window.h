@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "kernels/elementwise/float32.h"
 #include "kernels/gemm/weights.h"
@@ -70,11 +71,21 @@ struct ImageStrides {
   }
 };
 
+/// Some of the channels of images.
+struct ImagePart {
+  const float* x;
+  int64_t channels;
+  ImageStrides strides;
+};
+
 /// y = activation(x * weights + bias + addend). The layout of the weights depends on the algorithm.
 struct Convolution {
   Windows windows;
   int64_t groups;
   int64_t filters;
+  /// If there are any, convolve_indirect() reads these instead of x. A window is then one pixel of them all,
+  /// and its taps are that pixel's channels in pieces of `windows.channels`.
+  std::span<const ImagePart> parts;
   const float* x;
   ImageStrides x_strides;  ///< Dense, except for convolve_im2col().
   Weights weights;         ///< Sixteen bits only for convolve_indirect() and Winograd on the fly.

@@ -14,6 +14,7 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ],
   ["BlockQuantizedGemm", ["linear", "A matrix product whose weights stay packed in a few bits."]],
   ["Convolve", ["linear", "A convolution with the channels last, and what it does to its sums."]],
+  ["ConvolveParts", ["linear", "A 1×1 convolution that reads joined or split channels where they lie."]],
   ["Copy", ["shape", "Elements are moved in runs that were worked out ahead of time."]],
   ["Deferred", ["arithmetic", "Its steps are chosen when it runs, since they depend on data."]],
   ["DepthwiseWeights", ["shape", "Weights are rearranged for a depthwise convolution."]],
