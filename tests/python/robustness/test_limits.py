@@ -328,7 +328,10 @@ def doubling_text():
 # None of these shows in the plan of the run.
 GREEDY = {
     "plain kernel": lambda: widened(
-        20_000_000, node("Cast", ["wide"], ["y"], to=onnx.TensorProto.FLOAT8E5M2), dtype="u1"
+        10_000_000,
+        node("Concat", ["wide", "wide"], ["twice"], axis=0),  # or the cast would move above the Expand
+        node("Cast", ["twice"], ["y"], to=onnx.TensorProto.FLOAT8E5M2),
+        dtype="u1",
     ),
     "size from data": lambda: widened(5_000_000, node("NonZero", ["wide"], ["y"])),
     "stacked by a loop": lambda: endless_loop(stacking=True),
