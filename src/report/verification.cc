@@ -93,6 +93,13 @@ bool is_empty(const Datum& datum) {
   return datum.is_absent() || (datum.is_tensor() ? datum.tensor().size() == 0 : datum.sequence().empty());
 }
 
+/// In a few words however many there are, since a decoder has two for each layer.
+std::string name_outputs(const std::vector<std::string>& names) {
+  if (names.size() == 1) return str("output {}", quote(names[0]));
+  if (names.size() == 2) return str("outputs {} and {}", quote(names[0]), quote(names[1]));
+  return str("outputs {}, {} and {} more", quote(names[0]), quote(names[1]), names.size() - 2);
+}
+
 /// Fills in `report`, and returns the trial to look into: the first that fails, or else the first.
 Trial run_trials(const Reference& reference, const ir::Graph& candidate, Trials plan,
                  std::optional<double> tolerance, Verification& report) {
@@ -109,15 +116,19 @@ Trial run_trials(const Reference& reference, const ir::Graph& candidate, Trials 
                                  : trial.description);
   }
   report.never_ran = std::move(plan.never_ran);
+  std::vector<std::string> empty;
+  std::vector<std::string> unsteady;
   for (size_t i = 0; i < report.outputs.size(); ++i) {
     if (std::ranges::all_of(plan.trials, [&](const Trial& trial) { return is_empty(trial.expected[i]); }))
-      report.never_ran.push_back(
-          str("what fills output {}, which stayed empty", quote(report.outputs[i].name)));
-    if (!tolerance && report.outputs[i].tolerance > kLargestTolerance) {
-      report.never_ran.push_back(
-          str("a close check of the optimiser on output {}, which rounding alone changes",
-              quote(report.outputs[i].name)));
-    }
+      empty.push_back(report.outputs[i].name);
+    if (!tolerance && report.outputs[i].tolerance > kLargestTolerance)
+      unsteady.push_back(report.outputs[i].name);
+  }
+  if (!empty.empty())
+    report.never_ran.push_back(str("what fills {}, which stayed empty", name_outputs(empty)));
+  if (!unsteady.empty()) {
+    report.never_ran.push_back(
+        str("a close check of the optimiser on {}, which rounding alone changes", name_outputs(unsteady)));
   }
   return failed != nullptr ? *failed : plan.trials.front();
 }

@@ -164,6 +164,14 @@ def test_the_tolerance_follows_the_noise_of_the_model(tmp_path):
     assert not axil.verify(wave(w), wave(w * np.float32(1.0001)))
 
 
+def test_outputs_that_cannot_be_checked_closely_share_one_line():
+    outputs = ", ".join(f"float[8,256] y{i}" for i in range(5))
+    nodes = "p = MatMul(x, w) s = Mul(p, gain) " + " ".join(f"y{i} = Sin(s)" for i in range(5))
+    model = written(f"(float[8,256] x) => ({outputs})", nodes, w=normal(256, 256), gain=np.float32(3.3e6))
+    (line,) = axil.verify(model).never_ran
+    assert 'outputs "y0", "y1" and 3 more' in line
+
+
 def test_a_chaotic_model_converts_and_says_what_was_not_checked(tmp_path):
     """The argument of the sine is so large that its rounding decides the result."""
     w = normal(256, 256)
