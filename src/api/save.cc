@@ -83,7 +83,7 @@ std::optional<Verification> Graph::save(const std::filesystem::path& path, const
   }
   watched(interrupt, [&] {
     const bool needs_export = options.standard || options.opset || options.float32;
-    if (const onnx::ModelProto* own = needs_export ? nullptr : api::own_fused_model(*this)) {
+    if (const auto own = needs_export ? std::nullopt : api::own_fused_model(*this)) {
       onnx::write_model(*own, path, {}, approve);
       return;
     }

@@ -74,10 +74,9 @@ void check_request(const Graph& graph, const std::filesystem::path& out, const Q
 /// would spell them out.
 onnx::ModelProto float32_model(const Graph& graph, bool converts) {
   const Graph::State& state = graph.state();
-  const onnx::ModelProto* own = converts ? nullptr : api::own_fused_model(graph);
+  const std::optional<onnx::ModelProto> own = converts ? std::nullopt : api::own_fused_model(graph);
   constexpr int64_t kFirstWithChannelScales = 13;
-  if (own != nullptr && own->opsets.contains("") && own->opsets.at("") >= kFirstWithChannelScales)
-    return *own;
+  if (own && own->opsets.contains("") && own->opsets.at("") >= kFirstWithChannelScales) return *own;
   ir::Graph simplified = state.named();
   simplify::run(simplified);
   if (converts) api::convert_to_float32(simplified);

@@ -348,6 +348,25 @@ def test_saving_keeps_a_fused_node_whole(name):
         np.testing.assert_array_equal(got, want, strict=True)
 
 
+def test_saving_keeps_a_fused_node_whole_with_other_sizes_and_outputs(tmp_path):
+    source = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
+        g (float[N, 4] x, float[4] gain) => (float[N, 4] y) <float[4] b = {1, 2, 3, 4}, float[4] gain = {2, 2, 2, 2}>
+        { inner = com.microsoft.BiasGelu(x, b)  y = Mul(inner, gain) }""").SerializeToString()
+    feed = {"x": normal(3, 4)}
+    (y,) = reference(source, feed)
+    path = tmp_path / "saved.onnx"
+
+    axil.read(source, sizes={"N": 3}).save(path, check=True)
+    assert operators_of(onnx.load(path)) == {"BiasGelu", "Mul"}
+    session = onnxruntime.InferenceSession(path)
+    assert [end.shape for end in session.get_inputs() + session.get_outputs()] == [[3, 4], [3, 4]]
+
+    axil.read(source, outputs=["inner"]).save(path, check=True)
+    onnx.checker.check_model(path, full_check=True)
+    assert operators_of(onnx.load(path)) == {"BiasGelu"}
+    assert_close(reference(path, feed)[0], y / 2)
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 def test_accuracy_level_4_rounds_the_activations_and_survives_saving(bits):
     whole = RANDOM.integers(-126, 127, (3, 64)).astype(f32)
