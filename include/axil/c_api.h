@@ -12,6 +12,7 @@
 #include "axil/c/model.h"
 #include "axil/c/nd.h"
 #include "axil/c/options.h"
+#include "axil/c/quantize.h"
 #include "axil/c/session.h"
 #include "axil/c/tensor.h"
 #include "axil/c/tensor_type.h"

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from threading import Event
@@ -524,6 +524,7 @@ def quantize(
     *,
     threads: int | None = None,
     timeout: float | None = None,
+    progress: Callable[[str, int, int], object] | None = None,
 ) -> QuantizeReport: ...
 def verify(
     model: Graph | Model | str | PathLike[str] | bytes,

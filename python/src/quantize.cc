@@ -38,10 +38,17 @@ std::vector<Inputs> to_samples(const Graph& graph, nb::handle given) {
 
 QuantizeReport quantize_model(nb::handle source, const std::filesystem::path& out, const std::string& to,
                               nb::handle samples, std::optional<double> min_cosine,
-                              std::optional<int> threads, std::optional<double> timeout) {
+                              std::optional<int> threads, std::optional<double> timeout,
+                              nb::handle progress) {
   QuantizeOptions options{.to = quantization_target(to), .min_cosine = min_cosine, .threads = threads};
   const Graph graph = to_graph(source);
   if (!samples.is_none()) options.samples = to_samples(graph, samples);
+  if (!progress.is_none()) {
+    options.progress = [progress](std::string_view stage, size_t done, size_t total) {
+      const nb::gil_scoped_acquire acquire;
+      progress(std::string(stage), done, total);
+    };
+  }
   return without_gil([&] { return quantize(graph, out, options); }, timeout);
 }
 
@@ -78,8 +85,10 @@ void bind_quantize(nb::module_& module) {
   module.def("quantize", quantize_model, nb::arg("source"), nb::arg("out"), nb::arg("to") = "int8",
              nb::arg("samples") = nb::none(), nb::arg("min_cosine") = nb::none(), nb::kw_only(),
              nb::arg("threads") = nb::none(), nb::arg("timeout") = nb::none(),
+             nb::arg("progress") = nb::none(),
              "Writes a model as ONNX in int8, int4, float16 or float32, and measures what that loses. With "
-             "`samples`, the most harmful layers stay in float until `min_cosine` holds.");
+             "`samples`, the most harmful layers stay in float until `min_cosine` holds. `progress(stage, "
+             "done, total)` is told how far the work has come.");
 }
 
 }  // namespace axil::python

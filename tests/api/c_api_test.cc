@@ -292,6 +292,41 @@ TEST(CApi, ConvertsAndVerifies) {
   EXPECT_EQ(axil_value_size(axil_model_output(model.handle, 0), 1), 3);
 }
 
+TEST(CApi, QuantisesAndTellsItsProgress) {
+  const ScratchFolder folder;
+  const std::string path = folder.path() / "relu.onnx";
+  const std::array<int64_t, 2> declared = {AXIL_ANY, 3};
+  std::array<float, 6> data{1, -2, 3, -4, 5, 6};
+  const char* name = "x";
+  OwnedOptions options;
+  OwnedGraph graph;
+  OwnedTensor sample;
+  Owned<axil_quantize_report, axil_quantize_report_free> report;
+  ASSERT_EQ(message(axil_options_create(&options.handle)), "");
+  ASSERT_EQ(
+      message(axil_options_describe_input(options.handle, name, AXIL_FLOAT32, declared.data(), 2, "NC")), "");
+  ASSERT_EQ(message(axil_graph_read_bytes(kRelu.data(), kRelu.size(), options.handle, &graph.handle)), "");
+  ASSERT_EQ(message(axil_tensor_wrap(AXIL_FLOAT32, kShape.data(), nullptr, 2, data.data(), &sample.handle)),
+            "");
+  for (int i = 0; i < 4; ++i)
+    ASSERT_EQ(message(axil_options_add_sample(options.handle, &name, &sample.handle, 1)), "");
+  std::string last;
+  const auto note = [](void* text, const char* stage, size_t done, size_t total) {
+    *static_cast<std::string*>(text) = std::to_string(done) + " of " + std::to_string(total) + " " + stage;
+  };
+  ASSERT_EQ(message(axil_options_set_progress(options.handle, note, &last)), "");
+
+  const auto quantize = [&](axil_dtype to) {
+    return message(axil_graph_quantize(graph.handle, path.c_str(), to, options.handle, &report.handle));
+  };
+  EXPECT_THAT(quantize(AXIL_INT8), testing::HasSubstr("no layer that would gain"));
+  ASSERT_EQ(quantize(AXIL_FLOAT32), "");
+  EXPECT_EQ(last, "8 of 8 samples run");
+  EXPECT_EQ(report.handle->held_out_samples, 2);
+  EXPECT_EQ(report.handle->bytes_after, std::filesystem::file_size(path));
+  EXPECT_NEAR(report.handle->cosine, 1, 1e-9);
+}
+
 TEST(CApi, TypesMergeAndHaveTheBytesOfOnnx) {
   const axil_size batch{"N"};
   const axil_shape shape{&batch, 1};

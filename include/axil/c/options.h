@@ -42,7 +42,7 @@ axil_error* axil_options_add_output(axil_options* options, const char* name);
 
 // Compiling
 
-/// By default, as many as the process may use. Verifying takes this too.
+/// By default, as many as the process may use. Verifying and quantising take this too.
 axil_error* axil_options_set_threads(axil_options* options, int threads);
 /// Bytes that a run may take for intermediate results and outputs. By default, what the machine or cgroup
 /// has.
@@ -67,6 +67,19 @@ axil_error* axil_options_set_check(axil_options* options, int is_checked);
 axil_error* axil_options_add_input(axil_options* options, const char* name, const axil_tensor* tensor);
 /// By default 1e-4, and more for an output that the model's own rounding moves by more.
 axil_error* axil_options_set_tolerance(axil_options* options, double tolerance);
+
+// Quantising
+
+/// Real inputs, as axil_model_run takes them, which the options share. A batch counts as several samples.
+axil_error* axil_options_add_sample(axil_options* options, const char* const* names,
+                                    axil_tensor* const* inputs, size_t count);
+/// Layers stay in float until this holds on held-out samples. By default 0.99, and 0.95 for AXIL_INT4.
+axil_error* axil_options_set_min_cosine(axil_options* options, double cosine);
+/// It is told, on the calling thread, how far each stage has come. A stage is named as in "layers rounded".
+axil_error* axil_options_set_progress(axil_options* options,
+                                      void (*progress)(void* context, const char* stage, size_t done,
+                                                       size_t total),
+                                      void* context);
 
 // Generating. What is not set comes from the configuration in the model's folder.
 

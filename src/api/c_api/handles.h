@@ -6,6 +6,7 @@
 #include "axil/c/graph.h"
 #include "axil/generator.h"
 #include "axil/graph.h"
+#include "axil/quantize.h"
 
 struct axil_tensor {
   axil::Tensor tensor;
@@ -33,7 +34,9 @@ struct axil_options {
   axil::CompileOptions compile;
   axil::SaveOptions save;
   axil::GenerateOptions generate;
+  axil::QuantizeOptions quantize;
   std::vector<axil::NamedArray> inputs;
+  std::vector<std::vector<axil::NamedArray>> samples;
   axil::Interrupt limits;
 
   /// For one call.

@@ -148,6 +148,32 @@ axil_error* axil_options_set_tolerance(axil_options* options, double tolerance) 
   return guarded([&] { given(options, "options")->save.verify.tolerance = tolerance; });
 }
 
+axil_error* axil_options_add_sample(axil_options* options, const char* const* names,
+                                    axil_tensor* const* inputs, size_t count) {
+  return guarded([&] {
+    std::vector<NamedArray> sample;
+    for (size_t i = 0; i < count; ++i) {
+      const axil_tensor* input = given(inputs, "inputs")[i];
+      sample.push_back({given(given(names, "names")[i], "name"), input ? input->tensor : Tensor()});
+    }
+    given(options, "options")->samples.push_back(std::move(sample));
+  });
+}
+
+axil_error* axil_options_set_min_cosine(axil_options* options, double cosine) {
+  return guarded([&] { given(options, "options")->quantize.min_cosine = cosine; });
+}
+
+axil_error* axil_options_set_progress(axil_options* options,
+                                      void (*progress)(void*, const char*, size_t, size_t), void* context) {
+  return guarded([&] {
+    given(progress, "progress");
+    given(options, "options")->quantize.progress = [=](std::string_view stage, size_t done, size_t total) {
+      progress(context, std::string(stage).c_str(), done, total);
+    };
+  });
+}
+
 axil_error* axil_options_set_max_tokens(axil_options* options, int64_t count) {
   return guarded([&] { given(options, "options")->generate.max_tokens = count; });
 }

@@ -83,6 +83,8 @@ final class CApi {
   static native long axil_options_set_check(long options, int isChecked);
   static native long axil_options_add_input(long options, long name, long tensor);
   static native long axil_options_set_tolerance(long options, double tolerance);
+  static native long axil_options_add_sample(long options, long[] names, long[] inputs, long count);
+  static native long axil_options_set_min_cosine(long options, double cosine);
   static native long axil_options_set_max_tokens(long options, long count);
   static native long axil_options_set_temperature(long options, double temperature);
   static native long axil_options_set_top_k(long options, long count);
@@ -154,6 +156,10 @@ final class CApi {
   static native long axil_graph_save(long graph, long path, long options, long[] verification);
   static native long axil_graph_float64_caveat(long graph, long[] caveat);
   static native void axil_verification_free(long verification);
+
+  // quantize.h
+  static native long axil_graph_quantize(long graph, long path, int to, long options, long[] report);
+  static native void axil_quantize_report_free(long report);
 
   // ui_log.h
   static native long axil_ui_log_read(long path, long[] log);

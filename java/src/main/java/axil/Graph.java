@@ -187,6 +187,18 @@ public final class Graph implements AutoCloseable {
     }
   }
 
+  /**
+   * Writes it as ONNX in Int8, Int4, Float16 or Float32, and measures what that loses. Throws, and writes nothing, if
+   * no result meets the least cosine.
+   */
+  public QuantizeReport quantize(Path path, DType to, QuantizeOptions options) {
+    try (Call call = new Call()) {
+      long graph = call.use(handle);
+      return QuantizeReport.adopt(
+          Call.result(report -> axil_graph_quantize(graph, call.path(path), to.ordinal(), options.toNative(call), report)));
+    }
+  }
+
   @Override
   public void close() {
     handle.close();

@@ -3,6 +3,7 @@ package axil;
 import com.sun.jna.Pointer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalDouble;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 
@@ -35,6 +36,11 @@ final class StructReader {
 
   double real() {
     return start.getDouble(next(Double.BYTES));
+  }
+
+  OptionalDouble realUnlessNaN() {
+    double number = real();
+    return Double.isNaN(number) ? OptionalDouble.empty() : OptionalDouble.of(number);
   }
 
   /** Null stays null. */

@@ -12,16 +12,16 @@ public final class Verification {
     private final String mismatch;
     private final double difference;
     private final double tolerance;
-    private final double cosine;
-    private final double top1Agreement;
+    private final OptionalDouble cosine;
+    private final OptionalDouble top1Agreement;
 
     private Comparison(StructReader struct) {
       name = struct.text();
       mismatch = struct.text();
       difference = struct.real();
       tolerance = struct.real();
-      cosine = struct.real();
-      top1Agreement = struct.real();
+      cosine = struct.realUnlessNaN();
+      top1Agreement = struct.realUnlessNaN();
     }
 
     public String name() {
@@ -48,21 +48,17 @@ public final class Verification {
 
     /** For floats that are not all zero. */
     public OptionalDouble cosine() {
-      return unlessNaN(cosine);
+      return cosine;
     }
 
     /** The share of rows whose largest element is in the same place, for floats. */
     public OptionalDouble top1Agreement() {
-      return unlessNaN(top1Agreement);
+      return top1Agreement;
     }
 
     @Override
     public String toString() {
       return name + (agrees() ? " agrees" : ": " + mismatch);
-    }
-
-    private static OptionalDouble unlessNaN(double number) {
-      return Double.isNaN(number) ? OptionalDouble.empty() : OptionalDouble.of(number);
     }
   }
 

@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.Assertions.*;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Random;
 import java.util.logging.Logger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -91,6 +93,31 @@ class GraphTest {
     assertTrue(graph.save(file, new SaveOptions().check(true)).orElseThrow().agree());
     assertThrows(AxilException.class, () -> graph.save(folder.resolve("old.onnx"), new SaveOptions().opset(7)));
     assertFalse(Files.exists(folder.resolve("old.onnx")));
+  }
+
+  @Test
+  void quantisesWithSamples(@TempDir Path folder) throws Exception {
+    Random random = new Random(1);
+    String weights = Arrays.toString(random.doubles(64 * 32, -1, 1).toArray());
+    Graph graph = Graph.read(onnx(
+        input("x", 1, "N", 64), "initializer {name: 'w' data_type: 1 dims: [64, 32] float_data: " + weights + "}",
+        node("MatMul", "x w", "y"), output("y")));
+    float[] batch = new float[32 * 64];
+    for (int i = 0; i < batch.length; i++) {
+      batch[i] = random.nextFloat();
+    }
+    QuantizeOptions options = new QuantizeOptions().samples(List.of(Map.of("x", Tensor.of(batch, 32, 64))));
+    Path file = folder.resolve("small.onnx");
+    assertRefused("nothing was written", () -> graph.quantize(file, DType.Int8, options.minCosine(1)));
+
+    QuantizeReport report = graph.quantize(file, DType.Int8, options.minCosine(0.999));
+    assertEquals(Files.size(file), report.bytesAfter());
+    assertEquals(OptionalLong.empty(), report.bytesBefore());
+    assertEquals(
+        List.of(24L, 8L, 1L), List.of(report.calibrationSamples(), report.heldOutSamples(), report.narrowedLayers()));
+    assertEquals(1, report.cosine().orElseThrow(), 1e-3);
+    assertEquals(Map.of(), report.floatLayers());
+    assertTrue(graph.quantize(file, DType.Int8, new QuantizeOptions()).notes().get(0).startsWith("Without samples"));
   }
 
   @Test
