@@ -7,48 +7,33 @@
 
 Results stay in --work, and are made again only if they are missing there. Text is Python's own
 reference manual, and pictures are crops of scikit-learn's two photographs. It needs the tests'
-packages.
+packages, and OpenVINO.
 """
 
 import argparse
 import random
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import Any
 
+import engines
 import numpy as np
-import onnxruntime as ort
 from tokenizers import Tokenizer
 
 import axil
 
 Feed = dict[str, np.ndarray]
 Run = Callable[[Feed], np.ndarray]
+ROUNDS = 3
 
 
-def engines(path: Path) -> dict[str, Run]:
-    """For each engine, a function that gives the model's first output."""
-    model = axil.load(path)
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = model.threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = ort.InferenceSession(path, options)
-    first = model.outputs[0].name
-    return {
-        "Axil": lambda feed: model.run(feed)[first],
-        "ONNX Runtime": lambda feed: session.run([first], feed)[0],
-    }
-
-
-def milliseconds(run: Run, feed: Feed) -> float:
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < 0.3:
-        start = time.perf_counter()
-        run(feed)
-        times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times))
+def load(engine: str, path: Path, threads: int) -> Run:
+    """A function that gives the model's first output."""
+    run = engines.loader(engine)(path, threads)
+    return lambda feed: run(feed)[0]
 
 
 def row_errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -57,17 +42,26 @@ def row_errors(got: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return (1 - (got * expected).sum(-1) / norms).ravel()
 
 
-def compare(files: dict[str, Path], feeds: list[Feed], timed: Feed) -> None:
-    """The first file is the reference."""
+def compare(files: dict[str, Path], feeds: list[Feed], timed: Feed, threads: int) -> None:
+    """The first file is the reference, and the others are int8. Times are the best of several turns."""
+    runs = {
+        (label, engine): load(engine, files[label], threads) for label in files for engine in engines.NAMES
+    }
+    turns = [[engines.turn(partial(run, timed)) for run in runs.values()] for _ in range(ROUNDS)]
+    seconds = dict(zip(runs, np.min(turns, axis=0), strict=True))
     expected: list[np.ndarray] = []
-    for label, path in files.items():
-        for engine, run in engines(path).items():
-            results = [run(feed).astype(np.float64) for feed in feeds]
-            expected = expected or results
-            error = np.concatenate(list(map(row_errors, results, expected))).mean()
-            size = path.stat().st_size / 1e6
-            took = milliseconds(run, timed)
-            print(f"{label:16}{engine:14}{size:6.1f} MB  error {error:.5f}  {took:7.2f} ms")
+    for (label, engine), run in runs.items():
+        results = [run(feed).astype(np.float64) for feed in feeds]
+        expected = expected or results
+        error = np.concatenate(list(map(row_errors, results, expected))).mean()
+        size = files[label].stat().st_size / 1e6
+        took = 1000 * seconds[label, engine]
+        print(f"{label:16}{engine:14}{size:6.1f} MB  error {error:.5f}  {took:8.3f} ms")
+
+    _, *narrow = files
+    best_peer = min(seconds[label, peer] for label in narrow for peer in engines.NAMES[1:])
+    for label in narrow:
+        print(f"{label:16}Axil is {best_peer / seconds[label, 'Axil']:.2f} times as fast as any peer in int8")
 
 
 def paragraphs(judge_text: Path | None) -> tuple[list[str], list[str]]:
@@ -104,7 +98,7 @@ def encoder(args: argparse.Namespace) -> None:
     seen, unseen = paragraphs(args.judge_text)
     ours = quantized(source, args.work / "minilm.onnx", samples=map(feed, seen[:64]))
     files = {"float32": source, "the hub's": hub, "axil.quantize": ours}
-    compare(files, [feed(text) for text in unseen[:32]], feed(" ".join(unseen[:20])))
+    compare(files, [feed(text) for text in unseen[:32]], feed(" ".join(unseen[:20])), args.threads)
 
 
 def pictures(args: argparse.Namespace) -> None:
@@ -137,7 +131,8 @@ def pictures(args: argparse.Namespace) -> None:
     if not theirs.exists():
         unsigned = quantization.QuantType.QUInt8
         quantization.quantize_static(source, theirs, Reader(), per_channel=True, activation_type=unsigned)
-    compare({"float32": source, "ONNX Runtime's": theirs, "axil.quantize": ours}, unseen, unseen[0])
+    files = {"float32": source, "ONNX Runtime's": theirs, "axil.quantize": ours}
+    compare(files, unseen, unseen[0], args.threads)
 
 
 def decoder(args: argparse.Namespace) -> None:
@@ -167,7 +162,8 @@ def decoder(args: argparse.Namespace) -> None:
     files = {"float32": source, "GenAI's": args.int4 / "model.onnx", "axil.quantize": ours}
     for label, path in files.items():
         size = axil.read(path).file_size / 1e6
-        for engine, run in engines(path).items():
+        for engine in "Axil", "ONNX Runtime":
+            run = load(engine, path, args.threads)
             perplexity = np.exp(np.mean([loss(run, feed) for feed in feeds(unseen, 8)]))
             print(f"{label:16}{engine:14}{size:6.1f} MB  perplexity {perplexity:.2f}")
 
@@ -177,6 +173,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--work", type=Path, default=Path("build/quantized"))
+    parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--judge-text", type=Path, help="other text to judge on")
     cases = parser.add_subparsers(required=True)
     cases.add_parser("encoder").set_defaults(run=encoder)

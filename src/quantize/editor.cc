@@ -56,6 +56,10 @@ void Editor::reserve_names(const onnx::GraphProto& graph) {
   }
 }
 
+Tensor Editor::load(const std::string& tensor) const {
+  return std::ranges::find(model_.graph.initializers, tensor, &onnx::TensorProto::name)->value->load();
+}
+
 std::string Editor::store(const std::string& hint, const Tensor& tensor) {
   for (auto [entry, end] = stored_.equal_range(hint); entry != end; ++entry) {
     const auto& [name, other] = entry->second;

@@ -44,6 +44,8 @@ class Editor {
 
   /// Valid until a node is added.
   NodeProto& node(size_t position) { return model_.graph.nodes[position]; }
+  /// The float32 initializer of that name.
+  Tensor load(const std::string& tensor) const;
   /// Each of these returns the name of the new tensor, which is made from `hint`.
   std::string fresh(const std::string& hint) { return names_.fresh(hint); }
   /// A dense tensor that was stored before with this hint is shared.

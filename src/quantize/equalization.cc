@@ -36,13 +36,18 @@ double rounding_noise(const Moments& moments, const std::vector<Tensor>& weights
   return std::pow((high - low) / 255.0, 2) * weight_power + kLeftByFeedback * weight_steps * input_variance;
 }
 
+std::vector<float> channel_ranges(const Moments& moments) {
+  std::vector<float> ranges(moments.low.size());
+  for (size_t k = 0; k < ranges.size(); ++k) ranges[k] = std::max(moments.high[k], -moments.low[k]);
+  return ranges;
+}
+
 }  // namespace
 
 std::vector<float> equalizing_factors(const Moments& moments, const std::vector<Tensor>& weights,
                                       int highest_code) {
   constexpr double kWorthwhile = 0.6;
-  std::vector<float> ranges(moments.low.size());
-  for (size_t k = 0; k < ranges.size(); ++k) ranges[k] = std::max(moments.high[k], -moments.low[k]);
+  const std::vector<float> ranges = channel_ranges(moments);
   // A channel that was quiet in the samples may not stay so, and is not raised above the typical one.
   std::vector<float> sorted = ranges;
   std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
@@ -61,6 +66,34 @@ std::vector<float> equalizing_factors(const Moments& moments, const std::vector<
     }
   }
   return best;
+}
+
+std::vector<float> depthwise_factors(const Moments& moments) {
+  // A channel that was quiet in the samples keeps some room to grow.
+  constexpr float kStrength = 0.6F;
+  constexpr float kWidestRatio = 64;
+  std::vector<float> factors = channel_ranges(moments);
+  const float widest = std::ranges::max(factors);
+  if (widest == 0) return {};
+  for (float& factor : factors)
+    factor = std::pow(widest / std::max(factor, widest / kWidestRatio), kStrength);
+  return factors;
+}
+
+Tensor with_inputs_scaled(const Tensor& weights, std::span<const float> factors) {
+  std::vector<float> inverses;
+  for (const float factor : factors) inverses.push_back(1 / factor);
+  return with_results_scaled(weights, inverses);
+}
+
+Tensor with_results_scaled(const Tensor& weights, std::span<const float> factors) {
+  if (factors.empty()) return weights;
+  Tensor scaled = weights.clone();
+  float* w = scaled.data<float>();
+  for (const float factor : factors) {
+    for (int64_t i = scaled.size() / std::ssize(factors); i > 0; --i) *w++ *= factor;
+  }
+  return scaled;
 }
 
 }  // namespace axil::quantizer

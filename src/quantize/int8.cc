@@ -5,6 +5,7 @@
 #include "quantize/equalization.h"
 #include "quantize/plan.h"
 #include "quantize/rounding.h"
+#include "quantize/short_filters.h"
 #include "quantize/statistics.h"
 
 namespace axil::quantizer {
@@ -47,6 +48,43 @@ std::string int8_objection(const Index& index, const Layer& layer) {
   return "";
 }
 
+/// Whether it reads the few channels of a picture, which has 8 bits to begin with.
+bool reads_picture(const Index& index, const Layer& layer) {
+  constexpr int64_t kMostColors = 4;
+  const Shape shape = layer.shape();
+  return is_convolution(layer) && shape.size() == 4 && shape[1] <= kMostColors &&
+         groups_of(index, layer) == 1;
+}
+
+/// Whether a tensor is one of the sites, or leads to one through nothing but max pools and `slow` layers.
+bool leads_to_bytes(const Index& index, const std::map<Site, bool>& sites, const std::vector<Layer>& slow,
+                    std::optional<Site> site) {
+  while (site && !sites.contains(*site)) {
+    const std::optional<size_t> user = index.only_user(site->first);
+    if (!user) return false;
+    if (is_op(index.node(*user), "MaxPool")) {
+      site->first = index.node(*user).outputs[0];
+    } else {
+      const auto layer = std::ranges::find(slow, *user, &Layer::position);
+      site = layer != slow.end() ? result_site(index, *layer) : std::nullopt;
+    }
+  }
+  return site.has_value();
+}
+
+/// The position of the convolution that makes a tensor, if scaling its filters scales the tensor's channels.
+std::optional<size_t> scalable_maker(const Index& index, const std::string& tensor) {
+  std::optional<size_t> maker = index.producer(tensor);
+  if (!maker) return std::nullopt;
+  const NodeProto& node = index.node(*maker);
+  const ir::ConstantPtr floor =
+      is_op(node, "Clip") && node.inputs.size() > 1 ? index.weights(node.inputs[1]) : nullptr;
+  const bool is_relu =
+      is_op(node, "Relu") || (floor && floor->load().to_vector<float>() == std::vector{0.0F});
+  if (is_relu) maker = index.producer(node.inputs[0]);
+  return maker && is_op(index.node(*maker), "Conv") ? maker : std::nullopt;
+}
+
 /// The tensor with a layer's bias, and the node that reads it: the Conv itself, or the Add after a product.
 struct BiasUse {
   size_t position;
@@ -73,14 +111,19 @@ struct RoundedLayer {
   Tensor bias;    ///< With the mean error of the weights taken out.
 };
 
-/// Each tap of a convolution is rounded as a product of its own, with the scale of its filter.
+/// Unless its filters are short, each tap of a convolution is rounded as a product of its own, with the scale
+/// of its filter.
 RoundedLayer round_layer(const Layer& layer, int64_t groups, Tensor bias, const Moments& moments,
-                         const Encoding& input, const Multiplier& multiplier) {
+                         const Encoding& input, const Encoding& output, const Multiplier& multiplier) {
+  bias = with_results_scaled(bias, output.factors);
   const int64_t filters = bias.size();
   const int64_t channels = std::ssize(moments.mean) / groups;
   const bool fits_inputs = groups == 1 && !layer.is_shared;
   const int64_t taps = layer.weights->size() / filters / channels;
-  const Tensor original = layer.load();
+  const Tensor original =
+      is_convolution(layer)
+          ? with_results_scaled(with_inputs_scaled(layer.load(), input.factors), output.factors)
+          : layer.load();
   const Tensor weights =
       (is_convolution(layer) ? original.reshape({filters, channels * taps}).swapaxes(0, 1) : original)
           .clone();
@@ -91,7 +134,7 @@ RoundedLayer round_layer(const Layer& layer, int64_t groups, Tensor bias, const 
   float* w = weights.data<float>();
   for (int64_t k = 0; k < channels; ++k) {
     if (fits_inputs) importance.insert(importance.end(), taps, moments.power[k] * factors[k] * factors[k]);
-    for (int64_t i = 0; i < taps * filters; ++i) *w++ /= factors[k];
+    for (int64_t i = 0; i < filters && !is_convolution(layer); ++i) *w++ /= factors[k];
   }
   const Tensor hessian = fits_inputs && moments.hessian.defined() ? moments.hessian.clone() : Tensor();
   for (int64_t k = 0; k < channels && hessian.defined(); ++k) {
@@ -106,10 +149,13 @@ RoundedLayer round_layer(const Layer& layer, int64_t groups, Tensor bias, const 
   // The bias must fit int32 in units of the sums, even if its filter is nearly zero.
   for (int64_t n = 0; n < filters; ++n)
     scale[n] = std::max(scale[n], std::abs(offset[n]) / input.scale / (1 << 29));
-  const Tensor codes = round_with_feedback(
-      weights.reshape({channels, taps * filters}), {-kHighestCode, kHighestCode, channels},
-      scales.broadcast_to({taps, filters}).reshape({1, taps * filters}).dense(), hessian, kByteDamping,
-      multiplier);
+  const Tensor codes =
+      is_convolution(layer) && has_short_filters(layer.shape())
+          ? round_short_filters(weights, layer.shape(), kHighestCode, scales, hessian, multiplier)
+          : round_with_feedback(weights.reshape({channels, taps * filters}),
+                                {-kHighestCode, kHighestCode, channels},
+                                scales.broadcast_to({taps, filters}).reshape({1, taps * filters}).dense(),
+                                hessian, kByteDamping, multiplier);
 
   const int8_t* code = codes.data<int8_t>();
   w = weights.data<float>();
@@ -124,12 +170,24 @@ RoundedLayer round_layer(const Layer& layer, int64_t groups, Tensor bias, const 
           scales.reshape({filters}), std::move(bias)};
 }
 
+/// The convolutions on both sides of a tensor take its factors into their float weights. Those count if the
+/// guard leaves one of them in float.
+void scale_neighbors(Editor& editor, const Index& index, const std::string& tensor,
+                     std::span<const float> factors) {
+  const auto scale = [&](size_t position, size_t input, auto scaled) {
+    const onnx::Names inputs = editor.node(position).inputs;
+    if (input >= inputs.size() || inputs[input].empty()) return;
+    editor.node(position).inputs[input] =
+        editor.store(inputs[input] + "_equalized", scaled(editor.load(inputs[input]), factors));
+  };
+  scale(*scalable_maker(index, tensor), 1, with_results_scaled);
+  scale(*scalable_maker(index, tensor), 2, with_results_scaled);
+  scale(*index.only_user(tensor), 1, with_inputs_scaled);
+}
+
 /// Defines `result` as `source`, quantised and dequantised.
-void add_round_trip(Editor& editor, std::string source, const std::string& result, const Encoding& encoding) {
-  if (!encoding.factors.empty()) {
-    const Tensor factors = Tensor::of({std::ssize(encoding.factors)}, encoding.factors);
-    source = editor.add(result + "_equalized", "Mul", {source, editor.store(result + "_factors", factors)});
-  }
+void add_round_trip(Editor& editor, const std::string& source, const std::string& result,
+                    const Encoding& encoding) {
   const std::string scale = editor.store(result + "_scale", Tensor::scalar(encoding.scale));
   const std::string zero = editor.store(result + "_zero", Tensor::scalar(encoding.zero));
   const std::string bytes = editor.add(result + "_quantized", "QuantizeLinear", {source, scale, zero});
@@ -148,6 +206,12 @@ std::string as_bytes(Editor& editor, const Index& index, const Site& site, const
     // With a zero point of 0, quantising is a ReLU too.
     const NodeProto* maker = is_for_all ? &index.node(*index.producer(tensor)) : nullptr;
     if (maker != nullptr && is_op(*maker, "Relu") && encoding.zero == 0) source = maker->inputs[0];
+    if (!encoding.factors.empty() && site.second == 1) {
+      scale_neighbors(editor, index, tensor, encoding.factors);
+    } else if (!encoding.factors.empty()) {
+      const Tensor factors = Tensor::of({std::ssize(encoding.factors)}, encoding.factors);
+      source = editor.add(result + "_equalized", "Mul", {source, editor.store(result + "_factors", factors)});
+    }
     add_round_trip(editor, source, result, encoding);
     return result;
   });
@@ -176,7 +240,7 @@ Change int8_layer(const Index& index, const Layer& layer, const Moments& moments
   const std::optional<BiasUse> bias = find_bias(index, layer, filters);
   const RoundedLayer rounded = round_layer(
       layer, groups_of(index, layer), bias ? bias->values.clone() : Tensor::zeros(DType::Float32, {filters}),
-      moments, input, multiplier);
+      moments, input, output, multiplier);
 
   const auto apply = [=, &index](Editor& editor) {
     onnx::Names inputs{as_bytes(editor, index, input_site(layer), input),
@@ -190,10 +254,19 @@ Change int8_layer(const Index& index, const Layer& layer, const Moments& moments
       const std::string& product = index.node(layer.position).outputs[0];
       editor.define(product, "Add", {editor.detach(product), corrected});
     }
-    editor.node(layer.position).inputs = inputs;
     if (result) as_bytes(editor, index, *result, output);
+    editor.node(layer.position).inputs = inputs;
   };
   return {layer.name, apply};
+}
+
+/// Whether a depthwise convolution alone reads what another of the layers makes, so that the two can trade
+/// factors.
+bool has_partner(const Index& index, const std::vector<Layer>& layers, const Layer& layer) {
+  if (layer.shape()[1] != 1 || layer.is_shared || !index.only_user(layer.input)) return false;
+  const std::optional<size_t> position = scalable_maker(index, layer.input);
+  const auto maker = position ? std::ranges::find(layers, *position, &Layer::position) : layers.end();
+  return maker != layers.end() && !maker->is_shared && result_site(index, *maker) == input_site(layer);
 }
 
 std::map<Site, Encoding> choose_encodings(const Index& index, const std::vector<Layer>& layers,
@@ -202,6 +275,10 @@ std::map<Site, Encoding> choose_encodings(const Index& index, const std::vector<
   for (const Layer& layer : layers) {
     if (const std::optional<Site> result = result_site(index, layer)) encodings[*result];
     const auto [entry, is_new] = encodings.try_emplace(input_site(layer));
+    // A picture has no outliers, and what is rare in the samples may fill the next one.
+    if (reads_picture(index, layer)) entry->second.may_clip = false;
+    if (is_convolution(layer) && has_partner(index, layers, layer))
+      entry->second.factors = depthwise_factors(moments.at(entry->first));
     if (!is_new || is_convolution(layer)) continue;
     std::vector<Tensor> readers;
     bool has_shared_reader = false;
@@ -246,11 +323,15 @@ Plan plan_int8(const Index& index, const Job& job) {
     }
   }
 
-  // Between two tensors of bytes, as a depthwise convolution is, a layer saves converting them.
+  // Between two tensors of bytes, as a depthwise convolution is, a layer saves converting them. So does
+  // a first layer, as its picture is smaller than its result.
   for (const Layer& layer : slow) {
     const std::optional<Site> result = result_site(index, layer);
-    if (result && sites.contains(*result) && sites.contains(input_site(layer))) {
+    if ((sites.contains(input_site(layer)) || reads_picture(index, layer)) &&
+        leads_to_bytes(index, sites, slow, result)) {
       layers.push_back(layer);
+      sites[input_site(layer)] |= !layer.is_shared && groups_of(index, layer) == 1;
+      sites.emplace(*result, false);
     } else {
       plan.leave(layer, int8_objection(index, layer));
     }

@@ -125,6 +125,7 @@ class Histogram {
     float low = low_;
     float high = high_;
     for (const auto& [end, limit] : {std::pair(&high, high_), std::pair(&low, low_)}) {
+      if (!encoding.may_clip) break;
       float best = *end;
       double least = error(low, high);
       for (int i = kCandidates - 1; i >= kCandidates / 4; --i) {

@@ -33,6 +33,7 @@ struct Encoding {
   std::vector<float> factors;  ///< Empty if all are 1.
   float scale = 1;
   uint8_t zero = 0;
+  bool may_clip = true;  ///< If false, the range is all that the samples have shown.
 };
 
 /// Sets each scale and zero point, given the factors, by clipping where the squared error is least.

@@ -249,6 +249,54 @@ def test_a_depthwise_convolution_between_bytes_is_quantised(out):
     assert error(model, out, {"x": 1 + gaussian(5, 4, 32, 6, 6)}) < 1e-3
 
 
+def uneven_sandwich(activation, last):
+    """The depthwise layer reads channels of very different sizes, and its weights make up for them."""
+    sizes = np.geomspace(1, 1 / 100, 32, dtype=np.float32).reshape(32, 1, 1, 1)
+    nodes = f"a = Conv(x, u, bias) b = {activation} c = Conv<group=32>(b, w) y = Conv(c, v)"
+    weights = {"u": gaussian(1, 32, 32, 1, 1) * sizes / 3, "bias": gaussian(2, 32) * sizes.ravel()}
+    weights |= {"w": gaussian(3, 32, 1, 3, 3) / sizes, "v": last, "low": np.float32(0), "high": np.float32(6)}
+    return parsed("(float[N, 32, 6, 6] x)", nodes, weights)
+
+
+@pytest.mark.parametrize("activation", ["Relu(a)", "Clip(a, low, high)"])
+def test_the_channels_between_convolutions_are_equalised_at_no_cost(out, activation):
+    model = uneven_sandwich(activation, gaussian(4, 32, 32, 1, 1))
+    report = axil.quantize(model, out, samples=gaussian(5, 64, 32, 6, 6))
+    assert report.narrowed_layers == 3
+    assert error(model, out, {"x": gaussian(6, 8, 32, 6, 6)}) < 1.5e-3
+    assert "Mul" not in operators(out)
+
+
+def test_equalised_layers_still_fit_when_the_guard_leaves_some_in_float(out):
+    model = uneven_sandwich("Relu(a)", gaussian(4, 32, 32, 1, 1))
+    samples = gaussian(5, 64, 32, 6, 6)
+    cosine = axil.quantize(model, out, samples=samples).cosine
+    report = axil.quantize(model, out, samples=samples, min_cosine=1 - 0.9 * (1 - cosine))
+    assert report.float_layers and report.narrowed_layers
+    assert error(model, out, {"x": gaussian(6, 8, 32, 6, 6)}) < 1.5e-3
+
+
+def test_the_first_layer_takes_a_picture_as_bytes(out):
+    nodes = """a = Conv<strides=[2,2]>(x, u) b = Relu(a) c = MaxPool<kernel_shape=[2,2]>(b)
+               d = Conv<group=32>(c, w) e = Conv(d, v) y = GlobalAveragePool(e)"""
+    weights = {"u": gaussian(1, 32, 3, 3, 3), "w": gaussian(2, 32, 1, 3, 3), "v": gaussian(3, 32, 32, 1, 1)}
+    model = parsed("(float[N, 3, 16, 16] x)", nodes, weights)
+    axil.quantize(model, out, samples=gaussian(4, 32, 3, 16, 16))
+    fused = fused_operators(out)
+    assert (fused["QLinearConv"], fused["QuantizeLinear"], fused["DequantizeLinear"]) == (3, 1, 1)
+    assert error(model, out, {"x": gaussian(5, 4, 3, 16, 16)}) < 1e-3
+
+
+def test_progress_is_told_and_can_stop_the_work(out):
+    told = []
+    axil.quantize(perceptron(), out, samples=gaussian(4, 8, 160), progress=lambda *call: told.append(call))
+    assert (told[0], told[-1]) == (("samples run", 1, 8), ("layers rounded", 2, 2))
+    out.unlink()
+    with pytest.raises(ZeroDivisionError):
+        axil.quantize(perceptron(), out, samples=gaussian(4, 8, 160), progress=lambda *_: 1 / 0)
+    assert not out.exists()
+
+
 def test_a_convolution_left_in_float_stays_so_in_onnx_runtime(out):
     weights = gaussian(3, 32, 32, 1, 1)
     weights[0, 0] = -np.inf  # rules it out

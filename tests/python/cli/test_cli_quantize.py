@@ -7,8 +7,9 @@ from support import assert_close, normal, parsed, reference
 
 
 def classifier():
-    nodes = """a = Conv(x, stem) b = Relu(a) c = Conv(b, w) d = GlobalAveragePool(c) y = Flatten(d)"""
-    weights = {"stem": normal(48, 3, 3, 3), "w": normal(32, 48, 1, 1)}
+    nodes = """a = Conv(x, stem) b = Relu(a) c = Conv(b, w) d = Conv(c, narrow)
+               e = GlobalAveragePool(d) y = Flatten(e)"""
+    weights = {"stem": normal(48, 3, 3, 3), "w": normal(32, 48, 1, 1), "narrow": normal(8, 32, 3, 3)}
     return parsed("(float[N, 3, 8, 8] x)", nodes, weights)
 
 
