@@ -19,6 +19,7 @@ enum class Scratch : uint8_t {
   Handover,  ///< For what one kernel hands to the next.
   Shared,    ///< Set up by the thread that hands out the tasks, for all of them.
   Panel,     ///< For 16-bit weights that have been widened.
+  Pairs,     ///< For the scaled operands of a product in pairs.
 };
 
 /// Memory that this thread keeps between calls, so that a warm run allocates none. What is large it only
@@ -26,7 +27,7 @@ enum class Scratch : uint8_t {
 template <class T>
 T* scratch(Scratch use, int64_t count) {
   check(!is_in_callback(), "a model cannot be run by a callback or a signal handler that interrupts another");
-  thread_local std::array<Buffer, 5> buffers;
+  thread_local std::array<Buffer, 6> buffers;
   Buffer& kept = buffers[static_cast<size_t>(use)];
   constexpr int64_t kMostKeptBytes = 4 << 20;
   if (count > kMostKeptBytes / int64_t{sizeof(T)} && BudgetScope::current())

@@ -100,6 +100,15 @@ std::string target_name() { return hwy::TargetName(HWY_DYNAMIC_DISPATCH(get_targ
 
 int64_t lanes() { return HWY_DYNAMIC_DISPATCH(get_lanes)(); }
 
+bool has_separate_adders() {
+#if HWY_ARCH_X86
+  // AMD's cores do. From Zen 3 on, which brought this instruction, they can also issue enough for both.
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("vpclmulqdq") && lanes() >= 8;
+#else
+  return false;
+#endif
+}
+
 int64_t cache_size() {
   // Where the system does not know, it says zero.
   static const int64_t kSize = std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);

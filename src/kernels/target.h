@@ -15,6 +15,8 @@ bool allows_avx_vnni();
 std::string target_name();
 /// Floats in one of its vectors.
 int64_t lanes();
+/// Whether it adds vectors in units of their own, which work beside the multipliers.
+bool has_separate_adders();
 /// Bytes in one core's L2 cache. Blocking follows it, but never the order of a sum.
 int64_t cache_size();
 

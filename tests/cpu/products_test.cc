@@ -42,6 +42,20 @@ TEST(Gemm, TakesAnySizes) {
   });
 }
 
+TEST(Gemm, TakesLargeWeightsOfAnyScales) {
+  // Where the CPU gains by it, these are multiplied in pairs.
+  expect_like_plain({6, "Gemm", 2e-5, true, 1}, [](Sketch& s) {
+    const int64_t depth = 300 + s.awkward_size(500);
+    const int64_t columns = 500 + s.awkward_size(100);
+    const Value units = s.b.constant(s.evenly({depth}, -14, 14));
+    const Value sizes = unary(s.b, UnaryKind::Exp, mul(s.b, units, s.chance(0.5) ? 1.0 : 0.0));
+    const Value x = mul(s.b, s.input(s.evenly({8 + s.awkward_size(30), depth}, -1, 1)), sizes);
+    const Value weights =
+        div(s.b, s.weights({depth, columns}, 3 / std::sqrt(depth)), unsqueeze(s.b, sizes, {1}));
+    return with_epilogue(s, s.b.add(MatMul{}, {x, weights}));
+  });
+}
+
 TEST(Gemm, BroadcastsBatchesOfTransposedInputs) {
   expect_like_plain({30, "Gemm"}, [](Sketch& s) {
     const int64_t depth = s.awkward_size(70);
@@ -173,6 +187,31 @@ TEST(Convolve, ReadsJoinedAndSplitChannelsWhereTheyLie) {
     const Value y = convolve(s, concat(s.b, parts, 1), padded(1), 48);
     // The addend keeps all of x needed, and may be overwritten.
     return add(s.b, unary(s.b, UnaryKind::Relu, y), convolve(s, x, padded(1), 48));
+  });
+}
+
+TEST(Convolve, WinogradTakesLongAndDilatedKernels) {
+  expect_like_plain({8, "Winograd 1x", 1e-5}, [](Sketch& s) {
+    Window window = Window::of({s.one_of({4, 7, 11})});
+    window.dilations = {s.one_of({1, 3, 5})};
+    window.pads_before = window.pads_after = {window.span(0) / 2};
+    const Value x = s.input({1, 47 + s.awkward_size(20), s.between(250, 300)});
+    return with_epilogue(s, convolve(s, x, window, 63 + s.awkward_size(10)));
+  });
+}
+
+TEST(Convolve, SkipsTapsInThePadding) {
+  expect_like_plain({24, "tap by tap"}, [](Sketch& s) {
+    const int rank = s.between(2, 3);
+    Window window = Window::of(Shape(rank, 3));
+    Shape shape{s.between(1, 2), 200 + s.awkward_size(40)};
+    for (int axis = 0; axis < rank; ++axis) {
+      window.dilations[axis] = s.between(5, 9);
+      window.strides[axis] = s.one_of({1, 1, 2});
+      window.pads_before[axis] = window.pads_after[axis] = window.dilations[axis];
+      shape.push_back(s.between(1, rank == 2 ? 7 : 4));
+    }
+    return with_epilogue(s, convolve(s, s.input(shape), window, 31 + s.awkward_size(100)));
   });
 }
 

@@ -233,8 +233,7 @@ std::optional<Bands> as_bands(const Rewriter& r, const Node& node) {
   if (const auto* bands = node.op.as<Bands>()) return *bands;
   const auto* convolution = node.op.as<Convolve>();
   const auto* pool = node.op.as<PoolChannelsLast>();
-  if (convolution != nullptr ? convolution->algorithm == Convolve::Algorithm::Winograd : pool == nullptr)
-    return std::nullopt;
+  if (convolution != nullptr ? !convolution->runs_in_bands() : pool == nullptr) return std::nullopt;
   const Link link = convolution != nullptr ? Link{*convolution} : Link{*pool};
   constexpr int64_t kLongestStride = 16;  // the rows of a band multiply by each
   if (link.window().rank() != 2 || link.window().strides[0] > kLongestStride ||

@@ -6,6 +6,8 @@
 #include "cpu/gemm/operators.h"
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/winograd_on_the_fly.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/gemm/paired.h"
 #include "kernels/target.h"
 
 namespace axil::cpu {
@@ -14,26 +16,29 @@ namespace {
 using namespace ops;
 using Algorithm = Convolve::Algorithm;
 
-/// From packed [taps * C, M] to packed [points * C, M].
+/// From [taps * C, M] to the packed matrices of all the points.
 struct WinogradWeights {
   static constexpr std::string_view kName = "WinogradWeights";
   static bool is_tuned() { return true; }
 
   kernels::Winograd scheme;
+  Window window;
 
   bool operator==(const WinogradWeights&) const = default;
 
+  /// Over an image of any size.
+  kernels::Windows windows(int64_t depth) const {
+    Shape shape(window.rank() + 2, 1);
+    shape.back() = depth / element_count(window.kernel);
+    return windows_of(window, shape, shape);
+  }
   Types infer(Inference& in) const {
-    Dims shape = in.shape(0);
-    shape.end()[-2] = floor_div(shape.end()[-2], scheme.taps()) * scheme.points();
-    return float32_of(shape);
+    return float32_of(
+        {kernels::transformed_size(scheme, windows(in.shape(0)[0].value()), in.shape(0)[1].value())});
   }
   void run(const Call& call) const {
-    for (int64_t panel = 0; panel < call.in().dim(-3); ++panel) {
-      kernels::transform_weights(scheme, floats(call, 0) + panel * call.in().strides().end()[-3],
-                                 call.in().dim(-2) / scheme.taps(),
-                                 call.out().data<float>() + panel * call.out().strides().end()[-3]);
-    }
+    kernels::transform_weights(scheme, windows(call.in().dim(0)), call.in().dim(1), floats(call, 0),
+                               call.out().data<float>());
   }
 };
 
@@ -85,13 +90,42 @@ bool ends_in_idle_axis(const Window& window, const Dims& x, const Dims& y) {
          window.pads(window.rank() - 1, 1).first == 0;
 }
 
+/// A way to compute every multiply-add, and the cycles that it should take.
+struct Direct {
+  Algorithm algorithm;
+  bool is_paired;
+  double cycles;
+};
+
+Direct choose_direct(const kernels::Windows& usual, int64_t groups, int64_t filters,
+                     bool has_constant_weights) {
+  const int64_t channels = usual.channels / groups;
+  const bool has_few_channels = channels < (usual.is_pointwise() ? 5 : 32);
+  // Each tap's sums are stored, and read again to be added, which takes as long as this many more channels.
+  constexpr double kAdding = 48;
+  const double time_by_taps = kernels::share_inside(usual) * (1 + kAdding / static_cast<double>(channels));
+  const bool goes_by_taps = groups == 1 && usual.taps() > 1 && !has_few_channels && time_by_taps < 0.85;
+
+  const int64_t depth = usual.taps() * channels;
+  const bool may_pair =
+      has_constant_weights && !has_few_channels && usual.pixels() >= kernels::kFewestPairedRows;
+  const double pace = may_pair ? kernels::time_in_pairs(goes_by_taps ? channels : depth, filters) : 1;
+  const auto weights = static_cast<double>(depth * round_up(filters, kernels::lanes()));
+  const double products =
+      static_cast<double>(usual.pixels()) * weights * pace * (goes_by_taps ? time_by_taps : 1);
+  return {has_few_channels ? Algorithm::Im2col
+          : goes_by_taps   ? Algorithm::Taps
+                           : Algorithm::Indirect,
+          pace < 1, kernels::cycles_with_weights(kernels::cycles_for(products), weights)};
+}
+
 void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has_constant_weights) {
   const int64_t depth = kernel[1];
-  const kernels::Windows usual = windows_of(op.window, usual_shape(x), usual_shape(op.shape));
+  const kernels::Windows usual = usual_windows(op.window, x);
+  const Direct direct = choose_direct(usual, op.groups, kernel[0] / op.groups, has_constant_weights);
   const std::optional<kernels::Winograd> scheme =
-      op.groups == 1 && op.window.rank() <= 2 && has_constant_weights
-          ? kernels::choose_winograd(usual, kernel[0])
-          : std::nullopt;
+      op.groups == 1 && has_constant_weights ? kernels::choose_winograd(usual, kernel[0], direct.cycles)
+                                             : std::nullopt;
   // A GEMM for each of such groups would leave most of each vector empty.
   const bool has_narrow_groups = kernel[0] == depth * op.groups &&
                                  std::has_single_bit(static_cast<uint64_t>(depth)) &&
@@ -105,7 +139,8 @@ void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has
     op.algorithm = Algorithm::Winograd;
     op.scheme = *scheme;
   } else {
-    op.algorithm = depth < (usual.is_pointwise() ? 5 : 32) ? Algorithm::Im2col : Algorithm::Indirect;
+    op.algorithm = direct.algorithm;
+    op.weights.is_paired = direct.is_paired;
   }
 }
 
@@ -119,9 +154,12 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
         r, r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})}));
   weights = reshape(r, weights, {op.groups, filters, kernel[1], taps});
   if (op.algorithm == Algorithm::Dots) return swapaxes(r, weights, 2, 3);
-  weights = op.weights.pack(
-      r, reshape(r, transpose(r, weights, {0, 3, 2, 1}), {op.groups, taps * kernel[1], filters}));
-  return op.algorithm == Algorithm::Winograd ? r.add_folded(WinogradWeights{op.scheme}, {weights}) : weights;
+  weights = transpose(r, weights, {0, 3, 2, 1});
+  if (op.algorithm == Algorithm::Winograd)
+    return r.add_folded(WinogradWeights{op.scheme, op.window},
+                        {reshape(r, weights, {taps * kernel[1], filters})});
+  if (op.algorithm == Algorithm::Taps) return op.weights.pack(r, weights);
+  return op.weights.pack(r, reshape(r, weights, {op.groups, taps * kernel[1], filters}));
 }
 
 Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
@@ -141,8 +179,9 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
   }
 
   choose_algorithm(lowered, r.shape(x), *kernel, r.is_constant(node.inputs[1]));
-  if (lowered.algorithm == Algorithm::Indirect || lowered.scheme.is_on_the_fly)
-    lowered.weights = {narrowest_exact_type(r, node.inputs[1])};
+  if (lowered.algorithm == Algorithm::Indirect || lowered.algorithm == Algorithm::Taps ||
+      lowered.scheme.is_on_the_fly)
+    lowered.weights.element = narrowest_exact_type(r, node.inputs[1]);
   const ir::Value weights = arrange_weights(r, lowered, node.inputs[1], *kernel);
   if (lowered.algorithm == Algorithm::Depthwise && (*kernel)[1] == 1) {
     x = repeat_channels(r, x, (*kernel)[0] / op.groups);
@@ -155,10 +194,12 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
 
 void Convolve::apply(kernels::Convolution conv, int threads) const {
   conv.groups = groups;
+  conv.is_paired = weights.is_paired;
   conv.activation = epilogue.activation;
   if (algorithm != Algorithm::Im2col) conv.x_strides = kernels::ImageStrides::dense(conv.windows);
   switch (algorithm) {
     case Algorithm::Indirect: return kernels::convolve_indirect(conv, threads);
+    case Algorithm::Taps: return kernels::convolve_by_taps(conv, threads);
     case Algorithm::Im2col: return kernels::convolve_im2col(conv, threads);
     case Algorithm::Dots: return kernels::convolve_as_dots(conv, threads);
     case Algorithm::Depthwise: return kernels::convolve_depthwise(conv, threads);
@@ -179,9 +220,8 @@ void Convolve::run(const Call& call) const {
 }
 
 std::string Convolve::describe() const {
-  std::string method = algorithm == Algorithm::Winograd
-                           ? str("{}Winograd {}x{}, ", scheme.is_on_the_fly ? "on-the-fly " : "",
-                                 scheme.is_square ? scheme.tile : 1, scheme.tile)
+  std::string method = algorithm == Algorithm::Winograd    ? scheme.describe() + ", "
+                       : algorithm == Algorithm::Taps      ? "tap by tap, "
                        : algorithm == Algorithm::Depthwise ? "depthwise, "
                        : algorithm == Algorithm::Im2col    ? "im2col, "
                        : algorithm == Algorithm::Dots      ? "dot products, "

@@ -12,6 +12,19 @@ using namespace ops;
 
 constexpr int kMaxSpatialRank = 3;
 
+/// An open size is a formula of the picture's, which tells how far the network has shrunk it. That is trusted
+/// near the guess from the channels, as the input may be no picture.
+int64_t side_for_usual_picture(const Dim& size, int64_t guess) {
+  constexpr int64_t kPictureSide = 320;
+  Bindings sizes;
+  for (const std::string& symbol : size.symbols()) sizes.set(symbol, kPictureSide);
+  try {
+    return std::clamp(size.evaluate(sizes), std::max<int64_t>(guess / 4, 8), 2 * guess);
+  } catch (const Error&) {
+    return guess;  // the formula has no value there
+  }
+}
+
 Replacement lower_pool(Rewriter& r, const Node& node, const Pool& op) {
   if (op.indices || !suits_kernels(op.window)) return {};
   const ir::Value x = node.inputs[0];
@@ -74,12 +87,28 @@ Shape usual_shape(const Dims& shape) {
   // Networks trade pixels for channels.
   const int64_t channels = shape.back().is_constant() ? std::max<int64_t>(shape.back().value(), 1) : 64;
   const int64_t side = std::clamp<int64_t>(4096 / channels, 8, 64);
+  constexpr int64_t kShortestSequence = 256;
   Shape usual;
   for (const Dim& size : shape) {
-    const int64_t guess = usual.empty() ? 1 : shape.size() == 3 ? side * side : side;
+    const int64_t guess = usual.empty()       ? 1
+                          : shape.size() == 3 ? std::max(side * side, kShortestSequence)
+                                              : side_for_usual_picture(size, side);
     usual.push_back(size.is_constant() ? std::min<int64_t>(size.value(), 1 << 15) : guess);
   }
   return usual;
+}
+
+kernels::Windows usual_windows(const Window& window, const Dims& x) {
+  Shape input = usual_shape(x);
+  Shape output = input;
+  for (int i = 0; i < window.rank(); ++i) {
+    if (!x[i + 1].is_constant())
+      input[i + 1] = std::max(input[i + 1], 4 * window.kernel[i] * window.strides[i]);
+    const auto [before, after] = window.pads(i, input[i + 1]);
+    const int64_t room = input[i + 1] + before + after - window.span(i);
+    output[i + 1] = room >= 0 ? room / window.strides[i] + 1 : input[i + 1];
+  }
+  return windows_of(window, input, output);
 }
 
 kernels::Pooling PoolChannelsLast::kind() const {

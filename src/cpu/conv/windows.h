@@ -32,6 +32,9 @@ kernels::ImageStrides strides_of(const Tensor& image);
 /// ones.
 Shape usual_shape(const Dims& shape);
 
+/// The windows over an input of such sizes.
+kernels::Windows usual_windows(const ops::Window& window, const Dims& x);
+
 struct PoolChannelsLast {
   static constexpr std::string_view kName = "PoolChannelsLast";
   static bool is_tuned() { return true; }

@@ -89,7 +89,7 @@ struct Gemm {
   static int64_t panel_width() { return kernels::panel_width(); }
   static bool shares_data_with(const Gemm& /*other*/) { return true; }
   /// Shares out that many columns, each of which is computed for several `products`.
-  static void for_each_part(const Call& call, int64_t columns, int64_t products, PartTask task);
+  void for_each_part(const Call& call, int64_t columns, int64_t products, PartTask task) const;
   void multiply(const Call& call, const ProductPart& part) const;
 
   Types infer(Inference& in) const;
@@ -106,7 +106,7 @@ struct Convolve {
   static constexpr std::string_view kName = "Convolve";
   static bool is_tuned() { return true; }
 
-  enum class Algorithm : uint8_t { Indirect, Im2col, Dots, Depthwise, Winograd };
+  enum class Algorithm : uint8_t { Indirect, Taps, Im2col, Dots, Depthwise, Winograd };
 
   Dims shape;
   ops::Window window;
@@ -117,6 +117,7 @@ struct Convolve {
   Epilogue epilogue;
 
   bool takes_addend() const { return algorithm != Algorithm::Depthwise; }
+  bool runs_in_bands() const { return algorithm != Algorithm::Winograd && algorithm != Algorithm::Taps; }
   /// Adds this operator's attributes to the operands, and runs its kernel.
   void apply(kernels::Convolution conv, int threads) const;
 

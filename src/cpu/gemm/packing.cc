@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "kernels/elementwise/loops.h"
-#include "kernels/gemm/block.h"
+#include "kernels/gemm/gemm.h"
 #include "kernels/gemm/typed.h"
 #include "ops/movement/joining.h"
 
@@ -46,6 +46,35 @@ struct Pack {
   bool operator==(const Pack&) const = default;
 };
 
+/// For a constant.
+struct PackInPairs {
+  static constexpr std::string_view kName = "PackInPairs";
+  static bool is_tuned() { return true; }
+
+  DType element;
+
+  Types infer(Inference& in) const {
+    Dims shape = in.shape(0);
+    const kernels::MatrixLayout layout{shape.end()[-2].value(), shape.back().value(), element, true};
+    shape.end()[-2] = shape.back() = 1;
+    shape.emplace_back(layout.size());
+    return {{element, shape}};
+  }
+
+  void run(const Call& call) const {
+    const Tensor& b = call.in();
+    const std::span<const int64_t> batch = std::span(b.shape()).first(b.rank() - 2);
+    const kernels::MatrixLayout layout{b.dim(-2), b.dim(-1), element, true};
+    for (int64_t item = 0; item < element_count(batch); ++item) {
+      layout.pack(b.data<float>() + item_offset(b, 2, batch, item), b.strides().end()[-2], b.strides().back(),
+                  call.out().bytes() + item * layout.size() * size_of(element));
+    }
+  }
+
+  static Access access(size_t /*input*/) { return Access::Strided; }
+  bool operator==(const PackInPairs&) const = default;
+};
+
 /// (x) -> x in 16 bits. Unlike a Cast, it is quick when it is folded.
 struct NarrowWeights {
   static constexpr std::string_view kName = "NarrowWeights";
@@ -71,6 +100,7 @@ ir::Value PackedWeights::narrowed(Rewriter& r, ir::Value weights) const {
 }
 
 ir::Value PackedWeights::pack(Rewriter& r, ir::Value matrices) const {
+  if (is_paired) return r.add_folded(PackInPairs{element}, {matrices});
   if (size_of(element) < 8) return narrowed(r, r.add_folded(Pack{}, {matrices}));
   Dims shape = r.shape(matrices);
   const Dim panels = ceil_div(shape.back(), panel_width());
@@ -83,7 +113,7 @@ ir::Value PackedWeights::pack(Rewriter& r, ir::Value matrices) const {
 
 void PackedWeights::expect(Inference& in, size_t input) const {
   in.expect_dtype(input, storage(), "the packed weights");
-  check(in.rank(input) >= 3 && in.shape(input).back() == panel_width(),
+  check(in.rank(input) >= 3 && (is_paired || in.shape(input).back() == panel_width()),
         "weights {} are not panels of {} columns", in.shape(input), panel_width());
 }
 

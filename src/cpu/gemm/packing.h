@@ -10,12 +10,16 @@ struct PackedWeights {
   /// Quantised elements lie several to a 32-bit word, the first row in the low bits. Others are stored
   /// singly.
   DType element = DType::Float32;
+  /// For floats. Each matrix is then [1, 1, its size], as kernels/gemm/paired_weights.h lays it out.
+  bool is_paired = false;
 
   bool is_quantized() const { return is_integer(element) && bits_of(element) < 32; }
   DType storage() const { return is_quantized() ? DType::UInt32 : element; }
   int64_t panel_width() const;
-  /// As in ", float16 weights". Empty unless they have 16 bits.
-  std::string describe() const { return is_half(element) ? str(", {} weights", element) : ""; }
+  /// As in ", in pairs, float16 weights". Empty for ordinary panels.
+  std::string describe() const {
+    return (is_paired ? ", in pairs" : "") + (is_half(element) ? str(", {} weights", element) : "");
+  }
 
   /// Float32 weights in any arrangement, in 16 bits if the elements are.
   ir::Value narrowed(Rewriter& r, ir::Value weights) const;

@@ -63,32 +63,32 @@ void convolve_indirect(const Convolution& conv, int threads) {
   const bool direct = windows.is_pointwise() && conv.parts.empty();
   const int64_t depth = windows.taps() * windows.channels / conv.groups;
   const int64_t filters = conv.filters / conv.groups;
-  const int64_t width = panel_width();
+  const MatrixLayout layout{depth, filters, conv.weights.element(), conv.is_paired};
 
   // The groups of a block share its pointers, and its pixels while they are in the cache.
-  for_each_block(
-      {1, windows.pixels(), filters, depth * conv.groups}, threads, [&](const GemmPartition::Block& part) {
-        const float* const* table = direct ? nullptr : point_to_windows(conv, part.first_row, part.rows);
-        for (int64_t group = 0; group < conv.groups; ++group) {
-          const int64_t first_channel = group * windows.channels / conv.groups;
-          const int64_t first_filter = group * filters;
-          const GemmBlock whole{.depth = windows.channels / conv.groups,
-                                .taps = windows.taps(),
-                                .a = direct ? conv.x + first_channel : nullptr,
-                                .a_pointers = table,
-                                .a_stride = direct ? windows.channels : windows.taps(),
-                                .a_offset = first_channel,
-                                .b = conv.weights + group * round_up(filters, width) * depth,
-                                .panel_stride = width * depth,
-                                .c = conv.y + first_filter,
-                                .c_stride = conv.filters,
-                                .bias = conv.bias != nullptr ? conv.bias + first_filter : nullptr,
-                                .addend = conv.addend != nullptr ? conv.addend + first_filter : nullptr,
-                                .addend_stride = conv.filters,
-                                .activation = conv.activation};
-          multiply_in_slices(part_of(whole, part));
-        }
-      });
+  for_each_block({1, windows.pixels(), filters, depth * conv.groups, conv.is_paired}, threads,
+                 [&](const GemmPartition::Block& part) {
+                   const float* const* table =
+                       direct ? nullptr : point_to_windows(conv, part.first_row, part.rows);
+                   for (int64_t group = 0; group < conv.groups; ++group) {
+                     const int64_t first_channel = group * windows.channels / conv.groups;
+                     const int64_t first_filter = group * filters;
+                     GemmBlock whole{.depth = windows.channels / conv.groups,
+                                     .taps = windows.taps(),
+                                     .a = direct ? conv.x + first_channel : nullptr,
+                                     .a_pointers = table,
+                                     .a_stride = direct ? windows.channels : windows.taps(),
+                                     .a_offset = first_channel,
+                                     .c = conv.y + first_filter,
+                                     .c_stride = conv.filters,
+                                     .bias = conv.bias != nullptr ? conv.bias + first_filter : nullptr,
+                                     .addend = conv.addend != nullptr ? conv.addend + first_filter : nullptr,
+                                     .addend_stride = conv.filters,
+                                     .activation = conv.activation};
+                     layout.aim(whole, conv.weights + group * layout.size());
+                     multiply_in_slices(part_of(whole, part));
+                   }
+                 });
 }
 
 }  // namespace axil::kernels

@@ -88,16 +88,23 @@ struct Convolution {
   std::span<const ImagePart> parts;
   const float* x;
   ImageStrides x_strides;  ///< Dense, except for convolve_im2col().
-  Weights weights;         ///< Sixteen bits only for convolve_indirect() and Winograd on the fly.
+  Weights weights;         ///< Sixteen bits only for indirect GEMMs, by taps, and Winograd on the fly.
   const float* bias;
   const float* addend;
   float* y;
   Activation activation;
+  bool is_paired = false;  ///< Whether the packed matrices are those of gemm/paired.h.
 };
 
 /// Indirect GEMM: its rows are the windows, reached through pointers. The weights are, for each group, the
 /// packed matrix [taps * channels / groups, filters / groups].
 void convolve_indirect(const Convolution& conv, int threads);
+
+/// In one group, for windows that lie largely in the padding. The weights are, for each tap, the packed
+/// matrix [channels, filters].
+void convolve_by_taps(const Convolution& conv, int threads);
+/// Of all the taps of all the windows, the share that is not in the padding.
+double share_inside(const Windows& windows);
 
 /// For few channels, where pointers would cost more than the arithmetic. It reads patches of the input with
 /// any strides, and takes the same weights.

@@ -1,38 +1,45 @@
-// Winograd's algorithm: a convolution with unit stride as a few products of transformed tiles. Along one
-// axis, m results of a kernel of r taps take m + r - 1 multiplications in place of m * r. A tile in which one
-// pixel dwarfs another window, as a marker for missing data does, is computed directly instead.
+// Winograd's algorithm: a convolution as a few products of transformed tiles. Along one axis, F(m, r) gives m
+// results of r taps with m + r - 1 multiplications in place of m * r.
+//
+// Any kernel is cut into pieces of r taps: a strided one first by phases, and an axis that is not transformed
+// tap by tap. The pieces are stacked like channels, so they share one output transform. With a dilation, a
+// tile takes results that lie that far apart.
+//
+// A tile in which one pixel dwarfs another window, as a marker for missing data does, is computed directly.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
+#include <string>
 
-#include "base/rounding.h"
 #include "kernels/conv/window.h"
 
 namespace axil::kernels {
 
 struct Winograd {
-  int tile;                    ///< m
-  int kernel;                  ///< r
-  bool is_square;              ///< Along y too. Otherwise the kernel has one row.
+  int tile;  ///< m
+  int taps;  ///< r
+  /// Which of z, y and x are transformed: one or two of them.
+  std::array<bool, 3> axes;
   bool is_on_the_fly = false;  ///< See winograd_on_the_fly.h.
+  bool is_paired = false;      ///< See gemm/paired.h.
 
-  int taps() const { return is_square ? kernel * kernel : kernel; }
-  int points() const { return (tile + kernel - 1) * (is_square ? tile + kernel - 1 : 1); }
-  /// The weights that are kept for each channel and filter.
-  int stored() const { return is_on_the_fly ? taps() : points(); }
-  int64_t tiles(const Windows& windows) const {
-    return windows.batch * divide_up(windows.y.output, is_square ? tile : 1) *
-           divide_up(windows.x.output, tile);
-  }
+  bool is_square() const { return std::ranges::count(axes, true) == 2; }
+  /// As in "Winograd 4x4".
+  std::string describe() const;
   bool operator==(const Winograd&) const = default;
 };
 
-/// The scheme that should be quickest for images of one or two axes, or nothing if the direct convolution
-/// should.
-std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters);
+/// The scheme that should be quickest, or nothing if none should beat a direct convolution of that many
+/// cycles.
+std::optional<Winograd> choose_winograd(const Windows& windows, int64_t filters, double direct_cycles);
 
-/// From one panel of [taps * channels, filters] to one of [points * channels, filters].
-void transform_weights(const Winograd& scheme, const float* panel, int64_t channels, float* transformed);
+/// The floats that the transformed weights take. The sizes of the image do not matter.
+int64_t transformed_size(const Winograd& scheme, const Windows& windows, int64_t filters);
+/// From [taps * channels, filters], for a scheme that is not on the fly.
+void transform_weights(const Winograd& scheme, const Windows& windows, int64_t filters, const float* weights,
+                       float* transformed);
 
 void convolve_winograd(const Winograd& scheme, const Convolution& conv, int threads);
 

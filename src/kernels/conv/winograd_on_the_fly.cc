@@ -4,6 +4,7 @@
 
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/conv/winograd_points.h"
 #include "kernels/elementwise/loops.h"
 #include "kernels/gemm/block.h"
 #include "kernels/scratch.h"
@@ -14,7 +15,6 @@
 #define HWY_TARGET_INCLUDE "kernels/conv/winograd_on_the_fly.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/conv/winograd_transforms-inl.h"
 #include "kernels/gemm/panel-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,10 +25,10 @@ constexpr int64_t kKernelRow = 3 * kLanes;
 constexpr int64_t kKernel = 3 * kKernelRow;
 constexpr int64_t kRowOfPoints = kSide * kOnTheFlyTiles * kLanes;
 
-// Along one axis, Transform<4, 3>::weights is these factors times
+// Along one axis, the transformed weights are these factors times
 //   g0,  g0 + g2 / 2 +- a g1,  g2 + g0 / 2 +- a g1,  g2.
 constexpr float kFactors[kSide] = {1, -1 / 1.5F, -1 / 1.5F, 1 / 3.0F, 1 / 3.0F, 1};
-constexpr float kA = Transform<4, 3>::kA;
+constexpr auto kA = static_cast<float>(winograd_point(kSide, 1));
 
 /// Some channels of one vector of filters, for one group of tiles.
 struct Slice {

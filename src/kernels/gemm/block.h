@@ -39,6 +39,8 @@ struct GemmBlock {
   Weights b;
   int64_t panel_stride;
   const void* b_next = nullptr;  ///< A panel that the caller will use next, to be fetched meanwhile.
+  /// If not null, B is laid out as paired_weights.h tells. Only multiply_in_slices() takes that.
+  const float* reach = nullptr;
 
   float* c;
   int64_t c_stride;

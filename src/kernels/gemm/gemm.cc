@@ -4,6 +4,8 @@
 
 #include "base/parallel.h"
 #include "base/rounding.h"
+#include "kernels/gemm/paired.h"
+#include "kernels/gemm/paired_weights.h"
 #include "kernels/target.h"
 
 namespace axil::kernels {
@@ -17,6 +19,32 @@ int64_t even_share(int64_t total, int64_t most) {
 }
 
 }  // namespace
+
+int64_t MatrixLayout::panel_stride() const {
+  return is_paired ? PairedLayout{depth, columns, element}.panel_stride() : depth * panel_width();
+}
+
+int64_t MatrixLayout::size() const {
+  return is_paired ? PairedLayout{depth, columns, element}.size() : depth * round_up(columns, panel_width());
+}
+
+void MatrixLayout::pack(const float* b, int64_t row_stride, int64_t column_stride, void* packed) const {
+  if (is_paired) return pack_paired({depth, columns, element}, b, row_stride, column_stride, packed);
+  pack_panels(b, depth, columns, row_stride, column_stride, static_cast<float*>(packed));
+}
+
+void MatrixLayout::aim(GemmBlock& block, Weights packed) const {
+  block.b = packed;
+  block.panel_stride = panel_stride();
+  block.reach = is_paired ? (packed + PairedLayout{depth, columns, element}.reach_offset()).as() : nullptr;
+}
+
+double cycles_with_weights(double cycles, double weights) {
+  constexpr double kCyclesToRead = 0.7;
+  // Even while it is hidden, reading them slows the other threads. They also cost memory, and time to load.
+  constexpr double kCyclesToKeep = 0.15;
+  return std::max(cycles, weights * kCyclesToRead) + weights * kCyclesToKeep;
+}
 
 void for_each_block(const GemmShape& shape, int threads,
                     FunctionRef<void(const GemmPartition::Block&)> task) {
@@ -46,6 +74,7 @@ GemmBlock part_of(GemmBlock whole, const GemmPartition::Block& part) {
 }
 
 void multiply_in_slices(const GemmBlock& block) {
+  if (block.reach != nullptr) return multiply_paired(block);
   if (block.taps * block.depth <= kMaxSlice) return multiply(block);
 
   const int64_t depth = even_share(block.depth, kMaxSlice);
@@ -66,9 +95,9 @@ void multiply_in_slices(const GemmBlock& block) {
         slice.a = block.a + k;
       }
       const Weights next = slice.b + slice.taps * slice.depth * width;
-      slice.b_next = next.as<void>();
-      if (tap + slice.taps == block.taps && k + slice.depth == block.depth)
-        slice.activation = block.activation;
+      const bool is_last = tap + slice.taps == block.taps && k + slice.depth == block.depth;
+      slice.b_next = is_last ? block.b_next : next.as<void>();
+      if (is_last) slice.activation = block.activation;
       multiply(slice);
 
       slice.b = next;

@@ -16,6 +16,9 @@ namespace axil::kernels::HWY_NAMESPACE {
 /// registers, or 29 of 32.
 inline constexpr int kPanelVectors = kLanes >= 16 || (HWY_ARCH_ARM_A64 && kLanes > 1) ? 4 : 2;
 inline constexpr int64_t kPanelWidth = kPanelVectors * kLanes;
+/// Products in pairs take a panel in strips.
+inline constexpr int kStripVectors = 2;
+inline constexpr int64_t kStripWidth = kStripVectors * kLanes;
 inline constexpr int64_t kLineFloats = 16;
 
 /// Hides where a pointer came from. Otherwise GCC works out every address of a tile ahead of its sums, and

@@ -31,16 +31,16 @@ GemmPartition::GemmPartition(const GemmShape& shape, int64_t panel_width, int64_
 
 double GemmPartition::duration(const Grid& grid, int threads) const {
   // Fetching a block's part of B takes about as long as this many more rows would, and its part of A as long
-  // as this many more columns.
-  constexpr int64_t kRowsForB = 3;
-  constexpr int64_t kColumnsForA = 8;
+  // as this many more columns. Products in pairs also scale A.
+  const int64_t rows_for_b = shape_.is_paired ? 8 : 3;
+  const int64_t columns_for_a = shape_.is_paired ? 64 : 8;
   // Some thread is always late, and the others can take over only those blocks that it has not begun.
   constexpr double kLateness = 0.15;
   const int64_t rows = divide_up(granules_, grid.row_blocks) * row_granule_;
   const int64_t columns = divide_up(panels_, grid.column_blocks) * panel_width_;
   const int64_t rounds = divide_up(shape_.items * grid.row_blocks * grid.column_blocks, threads);
-  return (static_cast<double>(rounds) + kLateness) * static_cast<double>(rows + kRowsForB) *
-         static_cast<double>(columns + kColumnsForA);
+  return (static_cast<double>(rounds) + kLateness) * static_cast<double>(rows + rows_for_b) *
+         static_cast<double>(columns + columns_for_a);
 }
 
 GemmPartition::Grid GemmPartition::quickest_grid(int64_t fewest_row_blocks, int threads) const {

@@ -10,6 +10,7 @@ struct GemmShape {
   int64_t rows;
   int64_t columns;
   int64_t depth;
+  bool is_paired = false;  ///< See paired.h.
 };
 
 /// How a GEMM is cut into tasks for the threads: a grid of blocks of C, which are small enough for the cache.
