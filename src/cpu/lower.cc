@@ -19,7 +19,7 @@ std::array<Rules, 4> passes(bool tidy) {
   // has taken into its epilogue is left for chains.
   return {
       joined({cleanup, cache_rules(), decoder_idiom_rules(), quantized_rules(), weight_only_rules(),
-              upsampled_part_rules(), pixel_shuffle_rules()}),
+              upsampled_part_rules(), upsampled_convolution_rules(), pixel_shuffle_rules()}),
       joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(),
               byte_pool_rules(), pool_rules(), arg_max_pool_rules(), integer_convolution_rules(),
               unrolled_window_rules(), attention_rules(), sampling_rules(), gathered_product_rules(),

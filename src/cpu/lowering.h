@@ -30,6 +30,7 @@ Rules decoder_idiom_rules();
 Rules quantized_rules();
 Rules weight_only_rules();
 Rules upsampled_part_rules();
+Rules upsampled_convolution_rules();
 Rules pixel_shuffle_rules();
 Rules dequantized_weight_rules();
 Rules conv_transpose_rules();

@@ -4,6 +4,7 @@
 #include "cpu/windows.h"
 #include "ops/layers/conv.h"
 #include "ops/layers/matmul.h"
+#include "ops/layers/resize.h"
 #include "ops/numerics/reduce.h"
 
 namespace axil::cpu {
@@ -256,6 +257,28 @@ TEST(Convolve, Transposed) {
     kernel.insert(kernel.begin(), {groups * s.awkward_size(20), s.awkward_size(20)});
     const Value x = image_for(s, window, kernel[0], 8);
     return s.b.add(ConvTranspose{window, groups}, {x, s.weights(kernel), s.weights({groups * kernel[1]})});
+  });
+}
+
+TEST(Convolve, SharesTheWorkOfRepeatedPixels) {
+  expect_like_plain({2, "kernel [2,2]"}, [](Sketch& s) {
+    const Value doubled = s.b.add(Resize{{{2, 10}, {3, 14}}}, {s.input({1, 6, 5, 7})});
+    return convolve(s, doubled, padded(3), 20);
+  });
+}
+
+TEST(Convolve, TakesAnyResizeBeforeIt) {
+  expect_like_plain({40, "Convolve", 1e-5}, [](Sketch& s) {
+    using enum Resize::Mapping;
+    const int rank = s.between(1, 2);
+    Window window = random_window(s, rank, 4);
+    if (s.chance(0.8)) window.strides = window.dilations = Shape(rank, 1);
+    const Value x = image_for(s, window, s.awkward_size(30), 8);
+    Resize resize{.mapping = s.one_of({Asymmetric, Asymmetric, HalfPixel, HalfPixelUnshifted, AlignCorners}),
+                  .rounding = s.one_of({Resize::Rounding::Floor, Resize::Rounding::HalfDown})};
+    for (int axis = 2; axis < rank + 2; ++axis)
+      resize.axes.push_back({axis, s.b.dim(x, axis) * s.between(1, 3)});
+    return with_epilogue(s, convolve(s, s.b.add(resize, {x}), window, s.awkward_size(30)));
   });
 }
 

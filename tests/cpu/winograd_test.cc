@@ -32,7 +32,8 @@ struct Layer {
 
   explicit Layer(Dice& dice) : filters(dice.awkward_size(80)) {
     const bool is_square = dice.chance(0.5);
-    const auto [tile, taps] = (is_square ? kSquareForms : kLineForms)[dice.between(0, 4)];
+    const auto [tile, taps] = is_square ? kSquareForms[dice.bits() % kSquareForms.size()]
+                                        : kLineForms[dice.bits() % kLineForms.size()];
     scheme = {tile, taps, {is_square, is_square, is_square}, false, lanes() >= 8 && dice.chance(0.4)};
     scheme.axes[dice.between(0, 2)] = !is_square;
     const auto axis = [&](int i) {

@@ -17,7 +17,7 @@ struct WinogradForm {
 
 /// The transforms that the kernels have, for one axis and for two. Eight points on both would lose too many
 /// digits.
-inline constexpr std::array<WinogradForm, 5> kLineForms{{{4, 3}, {6, 3}, {5, 4}, {4, 5}, {7, 2}}};
+inline constexpr std::array<WinogradForm, 4> kLineForms{{{4, 3}, {5, 4}, {4, 5}, {7, 2}}};
 inline constexpr std::array<WinogradForm, 5> kSquareForms{{{4, 3}, {2, 3}, {2, 5}, {3, 2}, {5, 2}}};
 
 /// Every `tap_step`-th tap from the first, for a length of r at most.
