@@ -77,7 +77,7 @@ Replacement convolve_before_repeating(Rewriter& r, const Node& node, const Conv&
     return {};
   }
   const std::optional<Shape> repeats = repeats_of(*resized.op, r.shape(resized.input()));
-  if (!repeats || element_count(*repeats) == 1) return {};
+  if (!repeats || element_count(*repeats) == 1 || element_count(window.kernel) == 1) return {};
 
   Window transposed = window;
   for (int i = 0; i < window.rank(); ++i) {
@@ -88,8 +88,6 @@ Replacement convolve_before_repeating(Rewriter& r, const Node& node, const Conv&
     const bool is_plain = window.strides[i] == 1 && window.dilations[i] == 1;
     if (!is_plain || std::min(transposed.pads_before[i], transposed.pads_after[i]) < 0) return {};
   }
-  if (element_count(window.kernel) == 1)
-    return r.add(*resized.op, {r.add(op, {resized.input(), node.inputs[1], node.input(2)})});
 
   ir::Value weights = node.inputs[1];
   for (int i = window.rank() - 1; i >= 0; --i)

@@ -139,26 +139,40 @@ HWY_NOINLINE HWY_FLATTEN void sort_rows(const GemmBlock& block, const Slice& sli
 
 /// The epilogue of a tile, but for an activation that needs a pass. `scales` is null if the rows were not
 /// paired.
-HWY_NOINLINE HWY_FLATTEN void store_tile(const GemmBlock& block, const Slice& slice, int64_t column,
-                                         const float* scales, const PairedRow* rows, int64_t height,
-                                         const float* sums) {
+HWY_INLINE void store_columns(const GemmBlock& block, const Slice& slice, int64_t column, int64_t columns,
+                              const float* scales, const PairedRow* rows, int64_t height, const float* sums) {
   const bool clips = slice.activation.is_clip();
   const Vec low = splat(slice.activation.alpha);
   const Vec high = splat(slice.activation.beta);
+  Vec scale[kStripVectors];
+  Vec bias[kStripVectors];
+  AXIL_UNROLL for (int v = 0; v < kStripVectors; ++v) {
+    const int64_t i = v * kLanes;
+    scale[v] = scales != nullptr ? load(scales + i) : splat(1);
+    bias[v] = slice.bias != nullptr && i < columns ? load(slice.bias + column + i, columns - i) : splat(0);
+  }
+  float* const c = block.c + column;
+  const float* const addend = slice.addend != nullptr ? slice.addend + column : nullptr;
   const int64_t c_stride = block.c_stride;
   const int64_t addend_stride = slice.addend_stride;
-  for_each_vector(std::min(kStripWidth, block.columns - column), [&](int64_t i, int64_t n) HWY_ATTR {
-    const Vec scale = scales != nullptr ? load(scales + i) : splat(1);
-    const Vec bias = slice.bias != nullptr ? load(slice.bias + column + i, n) : splat(0);
-    float* c = block.c + column + i;
-    const float* addend = slice.addend != nullptr ? slice.addend + column + i : nullptr;
-    for (int64_t r = 0; r < height; ++r) {
-      const PairedRow row = rows[r];
-      Vec sum = hn::MulAdd(hn::Mul(load(sums + r * kStripWidth + i), splat(row.scale)), scale, bias);
-      if (addend != nullptr) sum = hn::Add(sum, load(addend + row.index * addend_stride, n));
-      store(clips ? clamp(sum, low, high) : sum, c + row.index * c_stride, n);
+  for (int64_t r = 0; r < height; ++r, sums += kStripWidth) {
+    const PairedRow row = rows[r];
+    AXIL_UNROLL for (int v = 0; v < kStripVectors; ++v) {
+      const int64_t i = v * kLanes;
+      if (i >= columns) break;
+      Vec sum = hn::MulAdd(hn::Mul(load(sums + i), splat(row.scale)), scale[v], bias[v]);
+      if (addend != nullptr) sum = hn::Add(sum, load(addend + row.index * addend_stride + i, columns - i));
+      store(clips ? clamp(sum, low, high) : sum, c + row.index * c_stride + i, columns - i);
     }
-  });
+  }
+}
+
+HWY_NOINLINE HWY_FLATTEN void store_tile(const GemmBlock& block, const Slice& slice, int64_t column,
+                                         const float* scales, const PairedRow* rows, int64_t height,
+                                         const float* sums) {
+  const int64_t left = block.columns - column;
+  if (HWY_LIKELY(left >= kStripWidth)) return store_columns(block, slice, column, kStripWidth, scales, rows, height, sums);
+  store_columns(block, slice, column, left, scales, rows, height, sums);
 }
 
 HWY_INLINE void prefetch_rows(const float* column, int64_t stride, const PairedRow* rows, int64_t height) {
