@@ -171,7 +171,8 @@ HWY_NOINLINE HWY_FLATTEN void store_tile(const GemmBlock& block, const Slice& sl
                                          const float* scales, const PairedRow* rows, int64_t height,
                                          const float* sums) {
   const int64_t left = block.columns - column;
-  if (HWY_LIKELY(left >= kStripWidth)) return store_columns(block, slice, column, kStripWidth, scales, rows, height, sums);
+  if (HWY_LIKELY(left >= kStripWidth))
+    return store_columns(block, slice, column, kStripWidth, scales, rows, height, sums);
   store_columns(block, slice, column, left, scales, rows, height, sums);
 }
 
