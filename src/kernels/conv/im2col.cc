@@ -93,17 +93,13 @@ const int64_t* steps_in(const Patch& patch, const Windows& windows, int64_t taps
   return steps;
 }
 
-/// What one term of one window takes. A tile of one vector waits for its own sums.
-double cycles_for_term(int64_t filters) {
-  return std::max(0.5 * static_cast<double>(divide_up(filters, lanes())), 0.8);
-}
-
 /// Covers the output with regions whose patches stay in the cache, and enough of them for the threads.
 void for_each_region(const Convolution& conv, int threads, FunctionRef<void(const Region&)> task) {
   const auto& [batch, z, y, x, channels] = conv.windows;
-  const auto terms =
-      static_cast<double>(conv.windows.pixels()) * static_cast<double>(conv.windows.taps() * channels + 8);
-  threads = threads_worth(terms * cycles_for_term(conv.filters / conv.groups), threads);
+  const auto work = static_cast<double>(conv.windows.pixels()) *
+                    static_cast<double>(conv.windows.taps() * channels + 8) *
+                    static_cast<double>(round_up(conv.filters / conv.groups, lanes()));
+  threads = threads_worth(cycles_for(work), threads);
   constexpr int64_t kRegionsPerThread = 4;
   constexpr int64_t kFewestColumns = 8 * kTileRows;
   const int64_t planes = batch * z.output;
@@ -184,8 +180,10 @@ void convolve_as_dots(const Convolution& conv, int threads) {
 }
 
 bool prefers_dots(int64_t filters, int64_t pieces, int64_t length) {
-  // In cycles for one pixel. Each dot ends by adding up its lanes.
-  const double by_tiles = static_cast<double>(pieces * length) * cycles_for_term(filters);
+  // In cycles for one pixel. A tile of one vector waits for its own sums, and each dot ends by adding up its
+  // lanes.
+  const double by_tiles = static_cast<double>(pieces * length) *
+                          std::max(0.5 * static_cast<double>(divide_up(filters, lanes())), 0.8);
   const double by_dots =
       static_cast<double>(filters) * (0.6 * static_cast<double>(pieces * divide_up(length, lanes())) + 4);
   return filters < 2 * lanes() && by_dots < by_tiles;
