@@ -147,16 +147,14 @@ class TileGroup {
 
 /// A group's transformed input should stay in L2, but each pass over the weights must serve enough tiles. If
 /// the weights themselves do not stay there, that takes more.
-int64_t count_groups(const WinogradPlan& plan, int threads) {
+int64_t count_groups(const WinogradPlan& plan) {
   const int64_t room = cache_size() / 2 / int64_t{sizeof(float)} / plan.points();
   const int64_t depth = stacked_size(plan);
   constexpr int64_t kFewestTiles = 30;
   if (depth * plan.filters <= 4 * room || plan.scheme.is_on_the_fly)
     return divide_up(plan.tiles(), std::max(room / (depth + plan.filters_at_once()), kFewestTiles));
   constexpr int64_t kMostTiles = 120;
-  constexpr int64_t kTilesWorthAPass = 48;
-  return std::max(divide_up(plan.tiles(), kMostTiles),
-                  std::min<int64_t>(threads, plan.tiles() / kTilesWorthAPass));
+  return divide_up(plan.tiles(), kMostTiles);
 }
 
 }  // namespace
@@ -165,24 +163,18 @@ void convolve_winograd(const Winograd& scheme, const Convolution& conv, int thre
   const WinogradPlan plan(scheme, conv.windows, conv.filters);
   const int64_t tiles = plan.tiles();
   const int64_t depth = stacked_size(plan);
-  const int64_t panels = divide_up(conv.filters, panel_width());
   threads =
       threads_worth(cycles_for(static_cast<double>(tiles * plan.points() * depth * conv.filters)), threads);
 
-  int64_t groups = count_groups(plan, threads);
-  // With few groups, threads share the filters instead, and each transforms the input for itself.
-  const int64_t shares = groups < threads ? std::min(panels, divide_up(threads, groups)) : 1;
-  if (shares == 1) groups = std::min(tiles, round_up(groups, threads));
-
-  parallel_for(groups * shares, threads, [&](int64_t index) {
-    const int64_t group = index % groups;
-    const int64_t share = index / groups;
-    const int64_t first = tiles * group / groups;
-    const auto filter_at = [&](int64_t n) {
-      return std::min(panels * n / shares * panel_width(), conv.filters);
-    };
-    TileGroup(conv, plan, first, tiles * (group + 1) / groups - first)
-        .compute(filter_at(share), filter_at(share + 1));
+  const int64_t granule = scheme.is_on_the_fly ? kOnTheFlyTiles : 1;
+  const int64_t tiles_in_cache = round_up(divide_up(tiles, count_groups(plan)), granule);
+  // Threads that share the filters of some tiles each transform those for themselves.
+  const GemmPartition partition(
+      {.items = 1, .rows = tiles, .columns = conv.filters, .depth = depth, .is_paired = true}, panel_width(),
+      tiles_in_cache, threads, granule);
+  parallel_for(partition.tasks(), threads, [&](int64_t index) {
+    const auto [item, first_tile, count, first_filter, filters] = partition.block(index);
+    TileGroup(conv, plan, first_tile, count).compute(first_filter, first_filter + filters);
   });
 }
 

@@ -46,7 +46,7 @@ double GemmPartition::duration(const Grid& grid, int threads) const {
 GemmPartition::Grid GemmPartition::quickest_grid(int64_t fewest_row_blocks, int threads) const {
   constexpr int64_t kRoundsTried = 4;
   const int64_t most_row_blocks =
-      std::max(fewest_row_blocks, std::min(divide_up(shape_.rows, kTileRows), granules_));
+      std::max(fewest_row_blocks, row_granule_ > 1 ? granules_ : divide_up(shape_.rows, kTileRows));
   const int64_t most_column_blocks = std::min(panels_, 2 * kRoundsTried * threads);
   Grid best{fewest_row_blocks, 1};
   double least = duration(best, threads);
