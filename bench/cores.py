@@ -12,7 +12,7 @@ compete for the bandwidth of L3 or of memory.
 
 import argparse
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -77,15 +77,24 @@ def median_stretch(samples: tuple[tuple[float, int, list[float]], ...]) -> Stret
     return Stretch(float(np.median(serial)), threads[0], np.median(tasks, axis=0).tolist())
 
 
-def record(work: Work, runs: int, evicted_bytes: int) -> list[Step]:
-    """The median time of each task, over some runs after the first."""
-    logs = [_log_tasks(work, evicted_bytes) for _ in range(1 + runs)][1:]
+def median_steps(logs: Sequence[Log]) -> list[Step]:
     logs = [log for log in logs if outline(log) == outline(logs[-1])]  # a growing cache may add a task
     steps = []
     for samples in zip(*logs, strict=True):
         names, stretches = zip(*samples, strict=True)
         steps.append(Step(names[0], [*map(median_stretch, zip(*stretches, strict=True))]))
     return steps
+
+
+def record(works: list[Work], runs: int, evicted_bytes: int) -> list[list[Step]]:
+    """The median time of each task. The works take turns, as the machine's speed may drift."""
+
+    def log_after_warming(work: Work) -> Log:
+        _log_tasks(work, 0)
+        return _log_tasks(work, evicted_bytes)
+
+    turns = [[*map(log_after_warming, works)] for _ in range(runs)]
+    return [median_steps(logs) for logs in zip(*turns, strict=True)]
 
 
 def simulate(steps: list[Step], cores: int) -> dict[str, float]:
@@ -140,14 +149,14 @@ def main() -> None:
     losses = []
     cases = [case for path in options.cases for case in cases_of(path, options.prompt).items()]
     for case, prepare in cases:
-        alone = simulate(record(prepare(1), options.runs, 0), 1)
+        single, *works = map(prepare, [1, *options.cores])
+        unshared, *recorded = record([single, *works], options.runs, evicted_bytes)
+        alone = simulate(unshared, 1)
         one_core = sum(alone.values())
         cells = [case, f"{1e3 * one_core:.1f}"]
-        for cores in options.cores:
-            work = prepare(cores)
-            steps = record(work, options.runs, evicted_bytes)
+        for cores, work, steps in zip(options.cores, works, recorded, strict=True):
             shared = simulate(steps, cores)
-            real = f" (really {one_core / engines.turn(work):.2f})" if options.check else ""
+            real = f" (really {engines.turn(single) / engines.turn(work):.2f})" if options.check else ""
             cells.append(f"{one_core / sum(shared.values()):.2f}{real}")
             losses.append((case, steps, alone, shared, cores))
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -85,7 +85,9 @@ struct Layer {
       ASSERT_NEAR(got[i], wanted[i], tolerance * std::max<double>(std::abs(wanted[i]), usual))
           << "element " << i;
     }
-    EXPECT_EQ(std::memcmp(convolve(&scheme, 5).data(), got.data(), got.size() * sizeof(float)), 0);
+    // Few threads take groups of tiles, and many go through the stages together.
+    for (const int threads : {2, 12})
+      EXPECT_EQ(std::memcmp(convolve(&scheme, threads).data(), got.data(), got.size() * sizeof(float)), 0);
   }
 };
 

@@ -25,43 +25,88 @@ int64_t stacked_size(const WinogradPlan& plan) {
   return round_up((plan.pieces() - 1) * plan.channels + round_up(plan.channels, lanes()), lanes());
 }
 
-/// Tiles that go through the algorithm together, on one thread.
+/// Tiles that go through the algorithm together.
 class TileGroup {
  public:
-  TileGroup(const Convolution& conv, const WinogradPlan& plan, int64_t first, int64_t count)
+  /// With one thread, compute() follows, and with more, compute_in_stages().
+  TileGroup(const Convolution& conv, const WinogradPlan& plan, int64_t first, int64_t count, int threads)
       : plan_(plan),
         transforms_(transforms_for(plan.scheme)),
         rows_(plan.scheme.is_on_the_fly ? round_up(count, kOnTheFlyTiles) : count),
         depth_(stacked_size(plan)),
-        width_(plan.filters_at_once()),
+        width_(threads > 1 ? panel_width() : plan.filters_at_once()),
         inputs_plane_(spread(rows_ * depth_)),
         products_plane_(spread(rows_ * width_)),
+        products_size_((threads > 1 ? divide_up(conv.filters, width_) : 1) * plan.points() * products_plane_),
         inputs_(
-            scratch<float>(Scratch::Task, plan.points() * (inputs_plane_ + products_plane_) + plan.channels)),
+            scratch<float>(Scratch::Task, plan.points() * inputs_plane_ + products_size_ + plan.channels)),
         products_(inputs_ + plan.points() * inputs_plane_),
-        job_{conv, plan, products_ + plan.points() * products_plane_},
+        job_{conv, plan, products_ + products_size_},
         tiles_(scratch<Tile>(Scratch::Pointers, count), count) {
-    std::fill_n(products_ + plan.points() * products_plane_, plan.channels, 0.0F);
+    std::fill_n(products_ + products_size_, plan.channels, 0.0F);
     locate_tiles(first);
-    for (int64_t row = 0; row < rows_; ++row) {
-      Tile& tile = tiles_[std::min(row, count - 1)];
-      tile.has_outlier = transforms_.input(job_, tile, place_of(row));
-    }
+    parallel_ranges(count, cycles_to_transform(depth_), threads, [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < (end == count ? rows_ : end); ++row) {
+        Tile& tile = tiles_[std::min(row, count - 1)];
+        tile.has_outlier = transforms_.input(job_, tile, place_of(row));
+      }
+    });
   }
 
   void compute(int64_t first_filter, int64_t end_filter) const {
     for (int64_t filter = first_filter; filter < end_filter; filter += width_) {
       const int64_t filters = std::min(width_, end_filter - filter);
-      multiply_points(filter, filters, filter + width_ < end_filter ? filter + width_ : first_filter);
-      for (size_t i = 0; i < tiles_.size(); ++i) {
-        if (!tiles_[i].has_outlier)
-          transforms_.output(job_, tiles_[i], products_ + i * width_, products_plane_, filter, filters);
+      if (plan_.scheme.is_on_the_fly) {
+        multiply_all_points(filter, filters, products_);
+      } else {
+        const int64_t next_filter = filter + width_ < end_filter ? filter + width_ : first_filter;
+        multiply_points(0, plan_.points(), filter, filters, next_filter, products_);
       }
+      for (int64_t i = 0; i < std::ssize(tiles_); ++i) transform_output(i, filter, filters, products_);
     }
-    if (std::ranges::any_of(tiles_, &Tile::has_outlier)) compute_outliers(first_filter, end_filter);
+    if (has_outliers()) compute_outliers(first_filter, end_filter);
+  }
+
+  /// Threads share the products, and then the output transforms. So each weight is read by one thread only.
+  void compute_in_stages(int threads) const {
+    const int64_t filters = job_.conv.filters;
+    const int64_t panels = divide_up(filters, width_);
+    const int points = plan_.points();
+    const auto products_of = [&](int64_t filter) {
+      return products_ + filter / width_ * points * products_plane_ + filter % width_;
+    };
+    if (plan_.scheme.is_on_the_fly) {
+      parallel_for(divide_up(filters, lanes()), threads, [&](int64_t vector) {
+        const int64_t filter = vector * lanes();
+        multiply_all_points(filter, std::min(lanes(), filters - filter), products_of(filter));
+      });
+    } else {
+      parallel_for(panels * points, threads, [&](int64_t index) {
+        const int64_t filter = index / points * width_;
+        const auto point = static_cast<int>(index % points);
+        multiply_points(point, point + 1, filter, std::min(width_, filters - filter), filter,
+                        products_of(filter));
+      });
+    }
+    parallel_ranges(
+        std::ssize(tiles_) * panels, cycles_to_transform(width_), threads, [&](int64_t begin, int64_t end) {
+          for (int64_t index = begin; index < end; ++index) {
+            const int64_t filter = index % panels * width_;
+            transform_output(index / panels, filter, std::min(width_, filters - filter), products_of(filter));
+          }
+        });
+    if (!has_outliers()) return;
+    parallel_for(panels, threads,
+                 [&](int64_t panel) { compute_outliers(panel * width_, (panel + 1) * width_); });
   }
 
  private:
+  int64_t cycles_to_transform(int64_t channels) const {
+    constexpr int64_t kCyclesPerVector = 8;
+    return plan_.points() * channels / lanes() * kCyclesPerVector;
+  }
+  bool has_outliers() const { return std::ranges::any_of(tiles_, &Tile::has_outlier); }
+
   void locate_tiles(int64_t first) {
     int64_t column = first % plan_.x.tiles;
     int64_t line = first / plan_.x.tiles;
@@ -86,24 +131,28 @@ class TileGroup {
             plan_.points() * kOnTheFlyTiles};
   }
 
+  /// With weights that are transformed on the fly.
+  void multiply_all_points(int64_t first_filter, int64_t filters, float* products) const {
+    const Weights weights = job_.conv.weights + first_filter * job_.conv.windows.taps() * plan_.channels;
+    multiply_on_the_fly(
+        {rows_ / kOnTheFlyTiles, plan_.channels, filters, weights, inputs_, products, products_plane_});
+  }
+
   /// The filters from `next_filter` on are likely to follow, so their first weights are fetched meanwhile.
-  void multiply_points(int64_t first_filter, int64_t filters, int64_t next_filter) const {
+  void multiply_points(int first_point, int end_point, int64_t first_filter, int64_t filters,
+                       int64_t next_filter, float* products) const {
     const Weights weights = job_.conv.weights;
-    if (plan_.scheme.is_on_the_fly) {
-      const Weights panel = weights + first_filter * job_.conv.windows.taps() * plan_.channels;
-      return multiply_on_the_fly(
-          {rows_ / kOnTheFlyTiles, plan_.channels, filters, panel, inputs_, products_, products_plane_});
-    }
     const int64_t panel = first_filter / panel_width();
     GemmBlock block{.rows = rows_,
                     .columns = round_up(filters, lanes()),
-                    .a = inputs_,
+                    .a = inputs_ + first_point * inputs_plane_,
                     .a_stride = depth_,
-                    .c = products_,
+                    .c = products + first_point * products_plane_,
                     .c_stride = width_};
     Weights matrix = weights;
-    MatrixLayout layout = plan_.matrix_at(0);
-    for (int point = 0; point < plan_.points(); ++point) {
+    for (int point = 0; point < first_point; ++point) matrix = matrix + plan_.matrix_at(point).size();
+    MatrixLayout layout = plan_.matrix_at(first_point);
+    for (int point = first_point; point < end_point; ++point) {
       block.depth = layout.depth;
       layout.aim(block, matrix);
       block.b = block.b + panel * block.panel_stride;
@@ -117,6 +166,11 @@ class TileGroup {
       block.a += inputs_plane_;
       block.c += products_plane_;
     }
+  }
+
+  void transform_output(int64_t tile, int64_t first_filter, int64_t filters, const float* products) const {
+    if (tiles_[tile].has_outlier) return;
+    transforms_.output(job_, tiles_[tile], products + tile * width_, products_plane_, first_filter, filters);
   }
 
   void compute_outliers(int64_t first_filter, int64_t end_filter) const {
@@ -139,8 +193,9 @@ class TileGroup {
   int64_t width_;
   int64_t inputs_plane_;
   int64_t products_plane_;
+  int64_t products_size_;
   float* inputs_;    // for each point, [rows, depth]
-  float* products_;  // for each point, [rows, width]
+  float* products_;  // for each point, [rows, width]; in stages, that for each panel
   TiledConvolution job_;
   std::span<Tile> tiles_;
 };
@@ -166,15 +221,20 @@ void convolve_winograd(const Winograd& scheme, const Convolution& conv, int thre
   threads =
       threads_worth(cycles_for(static_cast<double>(tiles * plan.points() * depth * conv.filters)), threads);
 
+  // A small image does not have tiles enough for each of many threads to repay its pass over the weights.
+  const int64_t fewest_tiles = scheme.is_on_the_fly ? kOnTheFlyTiles : 3 * kTileRows;
+  if (divide_up(tiles, fewest_tiles) * divide_up(conv.filters, panel_width()) < threads && threads > 1)
+    return TileGroup(conv, plan, 0, tiles, threads).compute_in_stages(threads);
+
   const int64_t granule = scheme.is_on_the_fly ? kOnTheFlyTiles : 1;
   const int64_t tiles_in_cache = round_up(divide_up(tiles, count_groups(plan)), granule);
-  // Threads that share the filters of some tiles each transform those for themselves.
+  // Threads that share the filters of some tiles each transform those, as products in pairs each scale A.
   const GemmPartition partition(
       {.items = 1, .rows = tiles, .columns = conv.filters, .depth = depth, .is_paired = true}, panel_width(),
       tiles_in_cache, threads, granule);
   parallel_for(partition.tasks(), threads, [&](int64_t index) {
     const auto [item, first_tile, count, first_filter, filters] = partition.block(index);
-    TileGroup(conv, plan, first_tile, count).compute(first_filter, first_filter + filters);
+    TileGroup(conv, plan, first_tile, count, 1).compute(first_filter, first_filter + filters);
   });
 }
 
