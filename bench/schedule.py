@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # In seconds. Between two cores, a whole hand-over takes 0.2 µs. Cores of a large chip are further apart.
 NOTICE = 0.5e-6  # until a spinning worker sees a job, and again until the caller sees that it has ended
-GATE = 0.1e-6  # to enter or leave a job, which workers do one at a time
+SHARE = 0.02e-6  # for the cache line of each share, whenever a thread passes over them all
 STEAL = 0.2e-6  # to take a task from another thread's share
 # These two were measured in a virtual machine.
 WAKE_CALL = 9e-6  # what waking a worker costs the thread that does it
@@ -40,7 +40,8 @@ class Machine:
 
     def arrivals(self, threads: int) -> list[float]:
         """When each thread can begin. It first wakes its two followers, if they are asleep."""
-        times = [self.now, *(self.now + NOTICE + place * GATE for place in range(1, threads))]
+        opened = self.now + threads * SHARE
+        times = [opened] + [opened + NOTICE] * (threads - 1)
         for follower in range(1, threads):
             if self.now - self.idle_since[follower] > SPIN:
                 leader = (follower - 1) // 2
@@ -61,7 +62,7 @@ class Machine:
             if shares_done == threads:
                 self.idle_since[place] = time
             elif upcoming[share] == ends[share]:
-                heapq.heappush(free, (time, place, shares_done + 1))
+                heapq.heappush(free, (time + SHARE, place, shares_done + 1))
             else:
                 time += tasks[upcoming[share]] + (STEAL if shares_done > 0 else 0)
                 upcoming[share] += 1
@@ -69,9 +70,5 @@ class Machine:
 
         # The caller closes the job when it finds no task, and waits for the workers that came before that.
         closed = self.idle_since[0]
-        emptied = 0.0
-        for time in sorted(
-            self.idle_since[place] for place in range(1, threads) if arrivals[place] <= closed
-        ):
-            emptied = max(emptied, time) + GATE
-        return max(closed, emptied + NOTICE)
+        exits = [self.idle_since[place] + NOTICE for place in range(1, threads) if arrivals[place] <= closed]
+        return max([closed + threads * SHARE, *exits])

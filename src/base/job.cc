@@ -28,35 +28,41 @@ void Job::open(int64_t count, int shares, int threads, const FunctionRef<void(in
   budget_ = &BudgetScope::current();
   task_ = &task;
   share_count_ = shares;
-  gate_ += kOpen;
-  notice_ = Notice{notice().number + 1, threads};
+  const auto places = static_cast<int16_t>(threads);
+  notice_ = Notice{notice().number + 1, places, places};
 }
 
 void Job::finish(Stays stays) {
   work(0, stays);
-  gate_ -= kOpen;
-  while (!spin_until([&] { return gate_ == 0; })) poll_watches();
+  // A worker counts itself in and then reads the notice. So either it finds the job closed, or it is seen
+  // here.
+  Notice closed = notice();
+  closed.open_places = 0;
+  notice_ = closed;
+  for (int place = 1; place < closed.threads; ++place) {
+    while (!spin_until([&] { return shares_[place].workers == 0; })) poll_watches();
+  }
   if (!failed_) return;
   failed_ = false;
   std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 void Job::help(int place, Stays stays) {
-  const bool was_open = (gate_++ & kOpen) != 0;
+  ++shares_[place].workers;
   // This may be a later job than the one that called the worker.
-  if (was_open && place < notice().threads) {
+  if (place < notice().open_places) {
     adopt_float_mode(float_mode_);
     current_watch() = watch_;
     const BudgetScope scope(*budget_);
     work(place, stays);
   }
-  --gate_;
+  --shares_[place].workers;
 }
 
 void Job::work(int place, Stays stays) {
   try {
-    for (int i = 0; i < share_count_; ++i) {
-      Share& share = shares_[(place + i) % share_count_];
+    for (int i = 0, count = share_count_; i < count; ++i) {
+      Share& share = shares_[(place + i) % count];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
         if (failed_.load(std::memory_order_relaxed) || !stays()) return;
         checkpoint();

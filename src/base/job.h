@@ -40,9 +40,8 @@ class Job {
   /// Changes with each job. All workers watch this one word, so calling many costs no more than calling one.
   struct Notice {
     uint32_t number = 0;
-    int threads = 0;  ///< Places from here on are not wanted.
-
-    bool operator==(const Notice&) const = default;
+    int16_t threads = 0;      ///< Places from here on are not wanted.
+    int16_t open_places = 0;  ///< The same, until the job is closed.
   };
   /// Asked before each task.
   using Stays = FunctionRef<bool()>;
@@ -52,16 +51,17 @@ class Job {
   void finish(Stays stays);
 
   Notice notice() const { return notice_; }
-  bool is_open() const { return (gate_ & kOpen) != 0; }
+  bool is_open() const { return notice().open_places > 0; }
   /// Works with the caller's float mode, watch and budget, if the job is still open.
   void help(int place, Stays stays);
 
  private:
-  static constexpr uint32_t kOpen = 1U << 31;  // the gate's other bits count the workers inside
-
   struct alignas(kAlignment) Share {
     std::atomic<int64_t> next = 0;
     int64_t end = 0;
+    /// The workers inside that have this place. With one count for all, they would enter and leave in single
+    /// file.
+    std::atomic<int> workers = 0;
   };
 
   void work(int place, Stays stays);
@@ -76,7 +76,6 @@ class Job {
   const BudgetPtr* budget_ = nullptr;
   std::exception_ptr error_;
 
-  alignas(kAlignment) std::atomic<uint32_t> gate_ = 0;
   std::array<Share, kMaxThreads> shares_;
 };
 

@@ -32,8 +32,8 @@ int threads_worth(double cycles, int threads) {
   constexpr double kLongCycles = 3e7;
   if (cycles < kLongCycles && TaskLog::current() == nullptr) threads = CallerScope::threads_at_hand(threads);
 
-  // Workers enter and leave a job one at a time. So n threads take cycles / n + n * kCyclesPerThread, which
-  // is least at this root.
+  // The caller passes a few cache lines to each worker and back. So n threads take
+  // cycles / n + n * kCyclesPerThread, which is least at this root.
   constexpr double kCyclesPerThread = 400;
   return static_cast<int>(std::min(std::sqrt(cycles / kCyclesPerThread), static_cast<double>(threads)));
 }

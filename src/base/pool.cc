@@ -102,7 +102,7 @@ class Pool {
   struct Call {
     Team* team = nullptr;
     int place = 0;
-    Job::Notice notice;
+    uint32_t job_number = 0;
 
     bool operator==(const Call&) const = default;
   };
@@ -191,8 +191,9 @@ class Pool {
   Call latest_call(int self) const {
     Team* const team = workers_[self].team;
     if (team == nullptr) return {};
-    const Call call{team, 1 + self - team->crew.load().first, team->job.notice()};
-    return call.place >= 1 && call.place < call.notice.threads ? call : Call{};
+    const int place = 1 + self - team->crew.load().first;
+    const Job::Notice notice = team->job.notice();
+    return place >= 1 && place < notice.threads ? Call{team, place, notice.number} : Call{};
   }
 
   Call await_call(int self, const Call& answered) {
@@ -253,8 +254,8 @@ Team& CallerScope::team() {
 
 void CallerScope::run(int64_t count, int threads, FunctionRef<void(int64_t)> task) {
   const CallerScope for_this_job(threads);
-  Pool::instance().run(outermost_caller->team(), count, static_cast<int>(std::min<int64_t>(threads, count)),
-                       task);
+  Pool::instance().run(outermost_caller->team(), count,
+                       static_cast<int>(std::min<int64_t>({threads, count, kMaxThreads})), task);
 }
 
 int CallerScope::threads_at_hand(int threads) {

@@ -32,8 +32,8 @@ GemmPartition::GemmPartition(const GemmShape& shape, int64_t panel_width, int64_
 double GemmPartition::duration(const Grid& grid, int threads) const {
   // Fetching a block's part of B takes about as long as this many more rows would, and its part of A as long
   // as this many more columns. Products in pairs also scale A.
-  const int64_t rows_for_b = shape_.is_paired ? 8 : 3;
-  const int64_t columns_for_a = shape_.is_paired ? 64 : 8;
+  const int64_t rows_for_b = shape_.is_paired ? 16 : 3;
+  const int64_t columns_for_a = shape_.is_paired ? 48 : 8;
   // Some thread is always late, and the others can take over only those blocks that it has not begun.
   constexpr double kLateness = 0.15;
   const int64_t rows = divide_up(granules_, grid.row_blocks) * row_granule_;
