@@ -15,13 +15,13 @@ namespace axil::kernels::HWY_NAMESPACE {
 
 static_assert(kPanelWidth <= PanelOutput::kMostColumns);
 
-/// Whether a ratio of scales can multiply any difference of bytes without overflow.
-inline bool is_moderate(float ratio) { return ratio > 0 && ratio < 1e30F; }
+/// Whether two differences of bytes, each times such a ratio of scales, are within a Rounder's reach.
+inline bool is_moderate(float ratio) { return ratio > 0 && ratio < 1024; }
 
 inline bool can_fold(const IntegerOutput& out) {
   const auto& [term, of_term, of_sum] = out.residual;
   return out.kind == IntegerOutput::Kind::Quantized && out.addend == nullptr && out.factors == nullptr &&
-         !out.activation.needs_pass() && is_moderate(out.quantization.scale) &&
+         !out.activation.needs_pass() && out.quantization.scale > 0 && out.quantization.scale < HUGE_VALF &&
          (term == nullptr ||
           (is_moderate(out.quantization.scale / of_sum.scale) && is_moderate(of_term.scale / of_sum.scale)));
 }
@@ -107,13 +107,15 @@ HWY_NOINLINE HWY_FLATTEN void requantize(const PanelOutput& panel, const int32_t
   const uint8_t* const term = out.residual.term + start;
   const Quantization& of_term = out.residual.of_term;
   const float sum_scale = out.residual.of_sum.scale;
-  const Dequantizer term_in_steps({of_term.is_signed, of_term.scale / sum_scale, of_term.zero});
+  const auto flip = hn::Set(kInts, of_term.offset());
+  const Vec term_ratio = splat(of_term.scale / sum_scale);
+  const Vec term_offset = hn::Mul(term_ratio, splat(static_cast<float>(-of_term.unsigned_zero())));
   const Vec ratio = splat(out.quantization.scale / sum_scale);
   const Rounder sum_rounder(out.residual.of_sum);
   store_codes(sum_rounder, y, stride, rows, panel.columns, [&](int64_t row, int64_t i, int64_t n) HWY_ATTR {
-    const Vec sum =
-        hn::MulAdd(hn::Round(steps(row, i)), ratio, term_in_steps.load(term + row * stride + i, n));
-    return sum_rounder.code(sum_rounder.saturate(sum));
+    const Vec byte = hn::ConvertTo(kFloats, hn::Xor(load_bytes(term + row * stride + i, n), flip));
+    return sum_rounder.code(
+        hn::MulAdd(hn::Round(steps(row, i)), ratio, hn::MulAdd(byte, term_ratio, term_offset)));
   });
 }
 

@@ -16,6 +16,13 @@ namespace axil::kernels::HWY_NAMESPACE {
 inline constexpr hn::Rebind<uint8_t, Floats> kBytes;
 inline constexpr hn::RebindToUnsigned<Floats> kWords;
 
+/// No memory past the first `count` bytes is touched.
+HWY_INLINE hn::Vec<Ints> load_bytes(const uint8_t* bytes, int64_t count) {
+  uint8_t last[kLanes] = {};
+  if (count < kLanes) std::memcpy(last, bytes, count);
+  return hn::PromoteTo(kInts, hn::LoadU(kBytes, count < kLanes ? last : bytes));
+}
+
 class Dequantizer {
  public:
   HWY_INLINE explicit Dequantizer(const Quantization& quantization)
@@ -23,11 +30,8 @@ class Dequantizer {
         zero_(hn::Set(kInts, quantization.zero + quantization.offset())),
         scale_(splat(quantization.scale)) {}
 
-  /// No memory past the first `count` bytes is touched.
   HWY_INLINE Vec load(const uint8_t* quantized, int64_t count) const {
-    uint8_t last[kLanes] = {};
-    if (count < kLanes) std::memcpy(last, quantized, count);
-    const auto q = hn::Xor(hn::PromoteTo(kInts, hn::LoadU(kBytes, count < kLanes ? last : quantized)), flip_);
+    const auto q = hn::Xor(load_bytes(quantized, count), flip_);
     return hn::Mul(hn::ConvertTo(kFloats, hn::Sub(q, zero_)), scale_);
   }
 
@@ -37,7 +41,8 @@ class Dequantizer {
   Vec scale_;
 };
 
-/// Bytes from numbers that are in steps of the scale. A *code* is such a byte as an unsigned one, in a word.
+/// Bytes from numbers that are in steps of the scale. A *code* is such a byte as an unsigned one, in a word,
+/// before it is saturated.
 class Rounder {
  public:
   HWY_INLINE explicit Rounder(const Quantization& quantization)
@@ -49,7 +54,7 @@ class Rounder {
 
   HWY_INLINE Vec saturate(Vec steps) const { return clamp(steps, low_, high_); }
 
-  /// For steps that are saturated, and not NaN.
+  /// For steps of a magnitude below 2^22.
   HWY_INLINE hn::Vec<Ints> code(Vec steps) const {
     return hn::Add(hn::BitCast(kInts, hn::Add(steps, splat(kMagic))), shift_);
   }
@@ -63,11 +68,18 @@ class Rounder {
   HWY_INLINE void store(const hn::Vec<Ints> (&codes)[kVectors], uint8_t* to, int64_t count) const {
     // Highway narrows one vector at a time. The packs of x86 work within 128 bits, so a shuffle follows.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    [[maybe_unused]] const __m512i order =
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     if constexpr (kVectors == 4) {
       const __m512i bytes = _mm512_packus_epi16(_mm512_packs_epi32(codes[0].raw, codes[1].raw),
                                                 _mm512_packs_epi32(codes[2].raw, codes[3].raw));
-      const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
       return _mm512_storeu_si512(to, _mm512_maskz_permutexvar_epi32(UINT16_MAX, order, bytes) ^ flip_.raw);
+    }
+    if constexpr (kVectors == 2) {
+      const __m512i halves = _mm512_packs_epi32(codes[0].raw, codes[1].raw);
+      const __m512i bytes =
+          _mm512_maskz_permutexvar_epi32(UINT16_MAX, order, _mm512_packus_epi16(halves, halves));
+      return _mm512_mask_storeu_epi32(to, UINT8_MAX, bytes ^ flip_.raw);
     }
 #elif HWY_TARGET == HWY_AVX2
     if constexpr (kVectors == 2) {
@@ -88,7 +100,8 @@ class Rounder {
   static constexpr hn::ScalableTag<uint8_t> kAllBytes{};
 
   HWY_INLINE void store_one(hn::Vec<Ints> codes, uint8_t* to, int64_t count) const {
-    const auto words = hn::BitCast(kWords, hn::Xor(codes, offset_));
+    const auto bytes = hn::Clamp(codes, hn::Zero(kInts), hn::Set(kInts, UINT8_MAX));
+    const auto words = hn::BitCast(kWords, hn::Xor(bytes, offset_));
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     if (count < kLanes) return _mm512_mask_cvtepi32_storeu_epi8(to, (1U << count) - 1, words.raw);
     hn::StoreU(hn::Vec<decltype(kBytes)>{_mm512_maskz_cvtepi32_epi8(UINT16_MAX, words.raw)}, kBytes, to);
