@@ -101,12 +101,11 @@ const TileKernels& kernels_with(bool is_depthwise, int64_t columns) {
 }
 
 const TileKernels& kernels_for(const IntegerBlock& block, int64_t columns) {
-  using enum Instruction;
   constexpr Instruction kBestHalves =
-      kMayHaveQuads && HWY_ARCH_X86 && kLanes > 4 ? HalfPairsAtOnce : HalfPairs;
-  constexpr Instruction kBestBytes = kMayHaveQuads ? ByteQuads : BytePairs;
-  constexpr Instruction kPlainBytes = kHasBytePairs ? BytePairs : ByteQuads;
-  const auto halves = has_quads() ? kernels_with<kBestHalves> : kernels_with<HalfPairs>;
+      kMayHaveQuads && HWY_ARCH_X86 && kLanes > 4 ? Instruction::HalfPairsAtOnce : Instruction::HalfPairs;
+  constexpr Instruction kBestBytes = kMayHaveQuads ? Instruction::ByteQuads : Instruction::BytePairs;
+  constexpr Instruction kPlainBytes = kHasBytePairs ? Instruction::BytePairs : Instruction::ByteQuads;
+  const auto halves = has_quads() ? kernels_with<kBestHalves> : kernels_with<Instruction::HalfPairs>;
   const auto bytes = has_quads() ? kernels_with<kBestBytes> : kernels_with<kPlainBytes>;
   return (block.word == Word::S16S16 ? halves : bytes)(block.is_depthwise, columns);
 }

@@ -24,7 +24,7 @@ inline constexpr HalfTag kHalves;
 inline constexpr int64_t kHalfLanes = hn::MaxLanes(kHalves);
 
 /// For the points 0, 1, -1, 2, -2 and infinity. It makes numbers up to 10 times as large.
-HWY_INLINE std::array<Halves, 6> transform_pixels(const std::array<Halves, 6>& d) {
+HWY_INLINE std::array<Halves, 6> transform_pixels(const Halves (&d)[6]) {
   const Halves even = hn::Sub(d[4], hn::ShiftLeft<2>(d[2]));
   const Halves odd = hn::Sub(d[3], hn::ShiftLeft<2>(d[1]));
   const Halves near_even = hn::Sub(d[4], d[2]);
@@ -39,7 +39,7 @@ HWY_INLINE std::array<Halves, 6> transform_pixels(const std::array<Halves, 6>& d
 }
 
 /// The weights at infinity are a quarter of what they should be, so that they fit int16.
-HWY_INLINE std::array<hn::Vec<Ints>, 4> transform_sums(const std::array<hn::Vec<Ints>, 6>& m) {
+HWY_INLINE std::array<hn::Vec<Ints>, 4> transform_sums(const hn::Vec<Ints> (&m)[6]) {
   const auto near_even = hn::Add(m[1], m[2]);
   const auto near_odd = hn::Sub(m[1], m[2]);
   const auto far_even = hn::Add(m[3], m[4]);
@@ -59,9 +59,9 @@ HWY_FLATTEN void transform_input_tile(const uint8_t* const* pixels, Quantization
   const Halves excess = hn::Set(kHalves, static_cast<int16_t>(36 * quantization.unsigned_zero()));
   for (int64_t next = 0; next < channels; next += kHalfLanes) {
     const int64_t c = std::min(next, channels - kHalfLanes);
-    std::array<Halves, 6> rows[6];
+    Halves rows[6][6];
     for (int y = 0; y < 6; ++y) {
-      std::array<Halves, 6> row;
+      Halves row[6];
       AXIL_UNROLL for (int x = 0; x < 6; ++x) row[x] =
           hn::PromoteTo(kHalves, hn::Xor(hn::LoadU(bytes, pixels[6 * y + x] + c), flip));
       const std::array<Halves, 6> points = transform_pixels(row);
@@ -81,9 +81,9 @@ HWY_FLATTEN void transform_output_tile(const int32_t* points, int64_t step, cons
   using Words = hn::Vec<Ints>;
   constexpr int32_t kInverseOfNine = 0x38E38E39;
   for (int64_t i = 0; i < output.columns; i += kLanes) {
-    std::array<Words, 6> columns[4];
+    Words columns[4][6];
     AXIL_UNROLL for (int x = 0; x < 6; ++x) {
-      std::array<Words, 6> column;
+      Words column[6];
       AXIL_UNROLL for (int y = 0; y < 6; ++y) column[y] = hn::Load(kInts, points + (6 * y + x) * step + i);
       const std::array<Words, 4> sums = transform_sums(column);
       AXIL_UNROLL for (int y = 0; y < 4; ++y) columns[y][x] = sums[y];

@@ -350,7 +350,8 @@ def test_saving_keeps_a_fused_node_whole(name):
 
 def test_saving_keeps_a_fused_node_whole_with_other_sizes_and_outputs(tmp_path):
     source = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
-        g (float[N, 4] x, float[4] gain) => (float[N, 4] y) <float[4] b = {1, 2, 3, 4}, float[4] gain = {2, 2, 2, 2}>
+        g (float[N, 4] x, float[4] gain) => (float[N, 4] y)
+        <float[4] b = {1, 2, 3, 4}, float[4] gain = {2, 2, 2, 2}>
         { inner = com.microsoft.BiasGelu(x, b)  y = Mul(inner, gain) }""").SerializeToString()
     feed = {"x": normal(3, 4)}
     (y,) = reference(source, feed)
