@@ -26,16 +26,44 @@ void release_pages(void* memory, size_t bytes) {
 
 thread_local std::forward_list<SpareBlocks::Loan> loans_for_run;
 
+/// A loan that also counts against the budget of the run that made it.
+class LargeResult {
+ public:
+  explicit LargeResult(size_t bytes) : budget_(BudgetScope::current()), bytes_(bytes) {
+    if (budget_) budget_->take(bytes);
+  }
+  LargeResult(const LargeResult&) = delete;
+  LargeResult& operator=(const LargeResult&) = delete;
+  ~LargeResult() {
+    if (budget_) budget_->give_back(bytes_);
+  }
+
+  std::byte* reserve() { return loan_.reserve(bytes_); }
+
+ private:
+  BudgetPtr budget_;
+  size_t bytes_;
+  SpareBlocks::Loan loan_{nullptr, SpareBlocks::of_results()};
+};
+
 }  // namespace
 
+/// Never destroyed, as its thread may outlive main(). A forked child does not have that thread.
+template <SpareBlocks& (*kInstance)()>
+SpareBlocks* SpareBlocks::make_lasting() {
+  pthread_atfork(nullptr, nullptr, [] { kInstance().has_sweeper_ = false; });
+  // Less is not worth a thread, nor the page faults of the first run after a pause.
+  constexpr size_t kUnsweptBytes = 32 << 20;
+  return new SpareBlocks(kUnsweptBytes);
+}
+
 SpareBlocks& SpareBlocks::of_process() {
-  // Never destroyed, as its thread may outlive main(). A forked child does not have that thread.
-  static SpareBlocks* spares = [] {
-    pthread_atfork(nullptr, nullptr, [] { of_process().has_sweeper_ = false; });
-    // Less is not worth a thread, nor the page faults of the first run after a pause.
-    constexpr size_t kUnsweptBytes = 32 << 20;
-    return new SpareBlocks(kUnsweptBytes);
-  }();
+  static SpareBlocks* spares = make_lasting<of_process>();
+  return *spares;
+}
+
+SpareBlocks& SpareBlocks::of_results() {
+  static SpareBlocks* spares = make_lasting<of_results>();
   return *spares;
 }
 
@@ -136,6 +164,11 @@ std::byte* SpareBlocks::Loan::reserve(size_t bytes) {
 
 void SpareBlocks::Loan::end() noexcept {
   if (block_.memory) spares_.give_back(std::exchange(block_, {}), std::exchange(is_needed_, false));
+}
+
+std::shared_ptr<void> allocate_large_result(size_t bytes) {
+  const auto result = std::make_shared<LargeResult>(bytes);
+  return {result, result->reserve()};
 }
 
 std::byte* borrow_for_run(const void* use, size_t bytes) {

@@ -21,6 +21,8 @@ class SpareBlocks {
   SpareBlocks& operator=(const SpareBlocks&) = delete;
 
   static SpareBlocks& of_process();
+  /// Apart from the others, since a caller may keep a result for ever.
+  static SpareBlocks& of_results();
 
   /// Frees the blocks of which no loan has needed half since the sweep before. One that is lent out for less
   /// goes when it comes back.
@@ -30,6 +32,9 @@ class SpareBlocks {
   size_t bytes() const;
 
  private:
+  template <SpareBlocks& (*kInstance)()>
+  static SpareBlocks* make_lasting();
+
   struct Block {
     std::shared_ptr<void> memory;
     size_t bytes = 0;
@@ -72,6 +77,12 @@ class SpareBlocks::Loan {
   Block block_;
   bool is_needed_ = false;
 };
+
+/// From this size on, malloc gives each block back to the system, which clears its pages again for the next
+/// one.
+inline constexpr size_t kLargeResultBytes = 32 << 20;
+/// Like allocate(), but once the memory is released, a later result can have it.
+std::shared_ptr<void> allocate_large_result(size_t bytes);
 
 /// Room that is this thread's until it leaves the run that it works for, which is its outermost BudgetScope
 /// that has a budget. There must be a current budget. The same `use` gives the same room.

@@ -23,7 +23,7 @@ std::array<Rules, 4> passes(bool tidy) {
       joined({cleanup, dequantized_weight_rules(), conv_transpose_rules(), convolution_rules(),
               byte_pool_rules(), pool_rules(), arg_max_pool_rules(), integer_convolution_rules(),
               unrolled_window_rules(), attention_rules(), sampling_rules(), gathered_product_rules(),
-              broadcast_rules(), group_norm_layout_rules(), motion}),
+              product_softmax_rules(), broadcast_rules(), group_norm_layout_rules(), motion}),
       joined({cleanup, integer_product_rules(), typed_gemm_rules(), gemm_rules(), int8_block_rules(),
               block_quantized_rules(), recurrent_rules(), normalization_rules(), group_norm_fusion_rules(),
               rotary_rules(), reduction_rules(), resize_rules(), ordering_rules(), fourier_rules(),

@@ -44,6 +44,7 @@ Rules attention_rules();
 Rules sampling_rules();
 Rules integer_product_rules();
 Rules gathered_product_rules();
+Rules product_softmax_rules();
 Rules broadcast_rules();
 Rules group_norm_layout_rules();
 Rules typed_gemm_rules();

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/checked.h"
+#include "base/spare_blocks.h"
 #include "base/task_log.h"
 #include "base/watch.h"
 #include "cpu/copy.h"
@@ -21,6 +22,14 @@ bool allows(ir::Access access, const Geometry& geometry) {
 
 int64_t bytes_of(const Tensor& tensor) {
   return checked_mul(tensor.size(), static_cast<int64_t>(size_of(tensor.dtype())));
+}
+
+Tensor fresh_like(const Tensor& tensor) {
+  const auto bytes = static_cast<size_t>(bytes_of(tensor));
+  if (bytes < kLargeResultBytes || tensor.dtype() == DType::String)
+    return Tensor::empty(tensor.dtype(), tensor.shape());
+  const std::shared_ptr<void> memory = allocate_large_result(bytes);
+  return {tensor.dtype(), Geometry::dense(tensor.shape()), memory.get(), memory};
 }
 
 int axis_of(const CacheSite& site) { return site.node->op.as<ops::Append>()->axis; }
@@ -303,7 +312,7 @@ void Plan::run(const Frame& frame) {
       case Block::Home::Cache: break;
       case Block::Home::Fresh: {
         Datum& result = block.index >= 0 ? frame.slots[block.index] : temporaries.emplace_back();
-        if (result.is_absent()) result = Tensor::empty(block.whole->dtype(), block.whole->shape());
+        if (result.is_absent()) result = fresh_like(*block.whole);
         block.base = result.tensor().bytes();
       }
     }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/budget.h"
+#include "base/error.h"
 
 namespace axil {
 namespace {
@@ -102,6 +103,21 @@ TEST(SpareBlocks, GetsScratchBackWhenItsThreadLeavesTheRun) {
   }
   EXPECT_EQ(spares.bytes(), kHuge);
   spares.forget(&use);
+}
+
+TEST(SpareBlocks, LendALargeResultsMemoryAgainOnlyOnceItIsReleased) {
+  const BudgetPtr budget = std::make_shared<Budget>(2 * kLargeResultBytes);
+  const BudgetScope scope(budget);
+  std::shared_ptr<void> first = allocate_large_result(kLargeResultBytes);
+  const std::shared_ptr<void> second = allocate_large_result(kLargeResultBytes);
+  const void* place = first.get();
+  EXPECT_NE(second.get(), place);
+  EXPECT_THROW(allocate_large_result(kLargeResultBytes), MemoryLimitError);
+
+  const size_t spare = SpareBlocks::of_results().bytes();
+  first.reset();
+  EXPECT_EQ(SpareBlocks::of_results().bytes(), spare + kLargeResultBytes);
+  EXPECT_EQ(allocate_large_result(kLargeResultBytes).get(), place);
 }
 
 }  // namespace

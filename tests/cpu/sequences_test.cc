@@ -143,6 +143,17 @@ TEST(Attention, ReadsOneRowOfAMaskThatWasExpandedToAll) {
   });
 }
 
+TEST(Attention, StoresWeightsThatAreAnOutputToo) {
+  expect_like_plain({8, "ProductSoftmax", 4e-6}, [](Sketch& s) {
+    const int64_t keys = 256 + s.awkward_size(300);
+    const int64_t depth = s.awkward_size(20);
+    const Value q = swapaxes(s.b, s.input({2, 20 + s.awkward_size(90), 2, depth}), 1, 2);
+    const Value weights = s.b.add(Softmax{3}, {matmul(s.b, q, s.input({s.one_of({1, 2}), 2, depth, keys}))});
+    s.output(weights);
+    return matmul(s.b, weights, s.input({2, 2, keys, 3}));
+  });
+}
+
 TEST(GatheredProduct, TakesAnyIndicesAndRepeatedTables) {
   expect_like_plain({20, "GatheredProduct"}, [](Sketch& s) {
     const int64_t rows = s.awkward_size(90);

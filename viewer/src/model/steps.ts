@@ -40,6 +40,7 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ["PoolBoxPixels", ["pool", "Each box of an image is pooled to a fixed size."]],
   ["PoolChannelsLast", ["pool", "A pool with the channels last."]],
   ["PoolBytes", ["pool", "A max pool of quantized tensors, with the channels last."]],
+  ["ProductSoftmax", ["linear", "The weights of attention: a product, and the softmax of its rows."]],
   ["QuantizedAdd", ["arithmetic", "Two quantized tensors are added, and the sum is quantized."]],
   ["QuantizedNorm", ["norm", "Each row is normalized and quantized."]],
   ["Recur", ["linear", "The part of a recurrent layer that must go one time step after another."]],
