@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# In seconds. Between two cores, a whole hand-over takes 0.2 µs. Cores of a large chip are further apart.
+# In seconds. Between two cores of an EPYC, a whole hand-over takes from 0.2 to 0.9 µs.
 NOTICE = 0.5e-6  # until a spinning worker sees a job, and again until the caller sees that it has ended
 SHARE = 0.02e-6  # for the cache line of each share, whenever a thread passes over them all
 STEAL = 0.2e-6  # to take a task from another thread's share
