@@ -105,9 +105,12 @@ const TileKernels& kernels_for(const IntegerBlock& block, int64_t columns) {
       kMayHaveQuads && HWY_ARCH_X86 && kLanes > 4 ? Instruction::HalfPairsAtOnce : Instruction::HalfPairs;
   constexpr Instruction kBestBytes = kMayHaveQuads ? Instruction::ByteQuads : Instruction::BytePairs;
   constexpr Instruction kPlainBytes = kHasBytePairs ? Instruction::BytePairs : Instruction::ByteQuads;
-  const auto halves = has_quads() ? kernels_with<kBestHalves> : kernels_with<Instruction::HalfPairs>;
-  const auto bytes = has_quads() ? kernels_with<kBestBytes> : kernels_with<kPlainBytes>;
-  return (block.word == Word::S16S16 ? halves : bytes)(block.is_depthwise, columns);
+  if (block.word == Word::S16S16) {
+    if (has_quads()) return kernels_with<kBestHalves>(block.is_depthwise, columns);
+    return kernels_with<Instruction::HalfPairs>(block.is_depthwise, columns);
+  }
+  if (has_quads()) return kernels_with<kBestBytes>(block.is_depthwise, columns);
+  return kernels_with<kPlainBytes>(block.is_depthwise, columns);
 }
 
 int get_byte_weight_limit() {
