@@ -173,6 +173,28 @@ HWY_INLINE void halve_plane(std::span<const float* const> rows, const WindowAxis
   });
 }
 
+/// Windows that lie wholly inside one line or two, for pixels of so few vectors that finding each
+/// window's taps would take longer than folding them.
+template <Reduction kKind, int kRows>
+HWY_INLINE void pool_inside(const float* const* rows, const WindowAxis& x, int64_t channels, int64_t first,
+                            int64_t windows, float scale, float* y) {
+  const int64_t tap_step = x.dilation * channels;
+  const int64_t window_step = x.stride * channels;
+  const int64_t taps = x.kernel;
+  for_each_vector(channels, [&](int64_t c, int64_t n) HWY_ATTR AXIL_INLINE {
+    const auto tap_at = [&](int64_t at) HWY_ATTR AXIL_INLINE {
+      const Vec top = load(rows[0] + at, n);
+      return kRows == 2 ? fold<kKind>(top, load(rows[kRows - 1] + at, n)) : top;
+    };
+    int64_t start = x.at(first, 0) * channels + c;
+    for (int64_t i = 0; i < windows; ++i, start += window_step) {
+      Vec result = tap_at(start);
+      for (int64_t tap = 1; tap < taps; ++tap) result = fold<kKind>(result, tap_at(start + tap * tap_step));
+      store(hn::Mul(result, splat(scale)), y + i * channels + c, n);
+    }
+  });
+}
+
 /// The rows under a window are folded first, whole, and then the pixels of the result.
 template <Reduction kKind>
 HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* image, float* y, int64_t begin,
@@ -185,6 +207,7 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
   // Windows of more taps are taken one by one, with a checkpoint before each.
   constexpr int64_t kManyTaps = 256;
   const bool is_narrow = channels * x.stride <= 2 * kLanes && channels < kLanes && x.kernel <= kManyTaps;
+  const bool has_few_vectors = !is_narrow && channels <= 4 * kLanes && x.kernel <= kManyTaps;
   // These windows lie wholly inside the line.
   const int64_t inner_begin = std::max<int64_t>(divide_up(x.pad_before, x.stride), 0);
   const int64_t inner_end = std::min(x.output, (x.input + x.pad_before - x.reach(1) + x.stride) / x.stride);
@@ -197,7 +220,8 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
                                     : padded_taps(windows.y, row % windows.y.output) *
                                           padded_taps(windows.z, row / windows.y.output % windows.z.output);
     const bool halves = is_narrow && channels == 1 && x.stride == 2;
-    const bool needs_line = !halves || inner_begin > 0 || inner_end < x.output;
+    const bool reads_both_rows = has_few_vectors && real_rows == 2 && x.reach(1) <= x.stride;
+    const bool needs_line = !(halves || reads_both_rows) || inner_begin > 0 || inner_end < x.output;
     if (real_rows > 1 && needs_line)
       fold_rows<kKind>([&](int64_t i) { return rows[i]; }, real_rows, x.input * channels, 1, folded);
     const float* line = real_rows > 1 ? folded : rows[0];
@@ -209,10 +233,14 @@ HWY_FLATTEN void pool_as(Pooling kind, const Windows& windows, const float* imag
     };
 
     for (int64_t column = 0; column < x.output; ++column, y += channels) {
-      if (is_narrow && real_rows > 0 && column == inner_begin && column < inner_end) {
+      if ((is_narrow || has_few_vectors) && real_rows > 0 && column == inner_begin && column < inner_end) {
         const float scale = scale_of(column, x.kernel);
         if (halves) {
           halve_plane<kKind>({rows, rows + real_rows}, x, column, inner_end - column, scale, y);
+        } else if (reads_both_rows) {
+          pool_inside<kKind, 2>(rows, x, channels, column, inner_end - column, scale, y);
+        } else if (has_few_vectors) {
+          pool_inside<kKind, 1>(&line, x, channels, column, inner_end - column, scale, y);
         } else {
           slide_along_line<kKind>(line + x.at(column, 0) * channels, x, channels, inner_end - column, scale,
                                   slid, y);
