@@ -43,7 +43,10 @@ void lower(ir::Graph& graph, simplify::Journal& journal, bool tidy) {
   constexpr int64_t kMaxGrowth = 1 << 18;
   note_half_weights(graph);
   const std::span all(tidy ? kTidy : kKernelsOnly);
-  for (const Rules& rules : all.first(all.size() - 1)) Rewriter::run(graph, rules, journal, kMaxGrowth);
+  Rewriter::run(graph, all.front(), journal, kMaxGrowth);
+  // Quantised convolutions have been taken by now, and the rest are not yet channels-last.
+  join_narrow_siblings(graph, journal);
+  for (const Rules& rules : all.subspan(1, all.size() - 2)) Rewriter::run(graph, rules, journal, kMaxGrowth);
   // A gate's multiplication must not have gone into a chain yet.
   join_sibling_products(graph, journal);
   Rewriter::run(graph, excitation_rules(), journal, kMaxGrowth);

@@ -71,6 +71,8 @@ Rules pointwise_rules();
 Rules run_rules();
 Rules gather_rules();
 
+/// Makes one convolution of those with few filters that share their image. See conv/narrow_siblings.cc.
+void join_narrow_siblings(ir::Graph& graph, simplify::Journal& journal);
 /// Makes one step of the products that share their data. See gemm/siblings.cc.
 void join_sibling_products(ir::Graph& graph, simplify::Journal& journal);
 

@@ -2,6 +2,7 @@
 
 #include "cpu/against_plain.h"
 #include "cpu/windows.h"
+#include "kernels/target.h"
 #include "ops/layers/conv.h"
 #include "ops/layers/matmul.h"
 #include "ops/layers/resize.h"
@@ -214,6 +215,34 @@ TEST(Convolve, SkipsTapsInThePadding) {
     }
     return with_epilogue(s, convolve(s, s.input(shape), window, 31 + s.awkward_size(100)));
   });
+}
+
+/// Heads of 1, 3, 2 and 2 filters on one image, each followed by `depthwise` layers.
+ir::Values narrow_heads(Sketch& s, int depthwise) {
+  const Value x = s.input({s.between(1, 2), s.awkward_size(40), s.between(1, 12), s.between(1, 12)});
+  const Window window = padded(s.one_of({1, 3}), s.between(1, 2));
+  ir::Values heads;
+  for (const int64_t filters : {1, 3, 2, 2}) {
+    heads.push_back(convolve(s, x, window, filters));
+    for (int i = 0; i < depthwise; ++i) heads.back() = convolve(s, heads.back(), padded(3), filters, filters);
+  }
+  return heads;
+}
+
+TEST(Convolve, JoinsNarrowSiblings) {
+  expect_like_plain({20, "Convolve"}, [](Sketch& s) {
+    ir::Values heads = narrow_heads(s, s.between(0, 2));
+    if (s.chance(0.3)) heads[1] = convolve(s, heads[1], padded(5), 3, 3);
+    heads[2] = unary(s.b, UnaryKind::Sigmoid, heads[2]);
+    std::ranges::reverse(heads);
+    return concat(s.b, heads, 1);
+  });
+  if (kernels::lanes() < 4) return;
+  Sketch s;
+  for (const Value head : narrow_heads(s, 1)) s.output(head);
+  const ir::Graph lowered = runtime::optimized(s.graph, {});
+  EXPECT_EQ(
+      std::ranges::count(lowered.nodes, "Convolve", [](const ir::Node& node) { return node.op->name(); }), 2);
 }
 
 TEST(Bands, RunBlocksOfLargeImages) {
