@@ -162,6 +162,15 @@ TEST(Convolve, WinogradOnSmallImages) {
   });
 }
 
+TEST(Convolve, WinogradTakesLargerTilesForMorePixelsThanExpected) {
+  expect_like_plain({2, "Winograd", 1e-5}, [](Sketch& s) {
+    const int64_t channels = 60 + s.awkward_size(10);
+    s.inputs.emplace_back(s.evenly({30, channels, 8, 7}, -1, 1));
+    const Value x = s.b.input("x", {DType::Float32, Dims{Dim::symbol("N"), channels, 8, 7}});
+    return convolve(s, x, padded(3), 60 + s.awkward_size(20));
+  });
+}
+
 TEST(Convolve, WinogradInOneAxis) {
   expect_like_plain({12, "Winograd 1x", 1e-5}, [](Sketch& s) {
     const int64_t taps = s.one_of({3, 5});

@@ -28,9 +28,12 @@ int64_t stacked_size(const WinogradPlan& plan) {
 /// Tiles that go through the algorithm together.
 class TileGroup {
  public:
-  /// With one thread, compute() follows, and with more, compute_in_stages().
-  TileGroup(const Convolution& conv, const WinogradPlan& plan, int64_t first, int64_t count, int threads)
+  /// With one thread, compute() follows, and with more, compute_in_stages(). The weights are those of
+  /// `stored`, which is usually the plan itself.
+  TileGroup(const Convolution& conv, const WinogradPlan& plan, const WinogradPlan& stored, int64_t first,
+            int64_t count, int threads)
       : plan_(plan),
+        stored_(stored),
         transforms_(transforms_for(plan.scheme)),
         rows_(plan.scheme.is_on_the_fly ? round_up(count, kOnTheFlyTiles) : count),
         depth_(stacked_size(plan)),
@@ -58,6 +61,8 @@ class TileGroup {
       const int64_t filters = std::min(width_, end_filter - filter);
       if (plan_.scheme.is_on_the_fly) {
         multiply_all_points(filter, filters, products_);
+      } else if (&plan_ != &stored_) {
+        transform_and_multiply(filter, filters);
       } else {
         const int64_t next_filter = filter + width_ < end_filter ? filter + width_ : first_filter;
         multiply_points(0, plan_.points(), filter, filters, next_filter, products_);
@@ -168,18 +173,41 @@ class TileGroup {
     }
   }
 
+  int64_t panel_size() const { return job_.conv.windows.taps() * plan_.channels * panel_width(); }
+
+  /// The taps of one panel of filters, and then as much spare room.
+  float* restore(int64_t first_filter) const {
+    float* panel = scratch<float>(Scratch::Handover, 2 * panel_size());
+    restore_panel(stored_, job_.conv.weights, first_filter, panel, panel + panel_size());
+    return panel;
+  }
+
+  /// With weights that were stored for another plan.
+  void transform_and_multiply(int64_t first_filter, int64_t filters) const {
+    float* taps = restore(first_filter);
+    float* matrix = taps + panel_size();
+    for (int point = 0; point < plan_.points(); ++point) {
+      transform_for_point(plan_, point, taps, panel_width(), matrix);
+      multiply_in_slices({.rows = rows_,
+                          .columns = round_up(filters, lanes()),
+                          .depth = plan_.matrix_at(point).depth,
+                          .a = inputs_ + point * inputs_plane_,
+                          .a_stride = depth_,
+                          .b = matrix,
+                          .c = products_ + point * products_plane_,
+                          .c_stride = width_});
+    }
+  }
+
   void transform_output(int64_t tile, int64_t first_filter, int64_t filters, const float* products) const {
     if (tiles_[tile].has_outlier) return;
     transforms_.output(job_, tiles_[tile], products + tile * width_, products_plane_, first_filter, filters);
   }
 
   void compute_outliers(int64_t first_filter, int64_t end_filter) const {
-    const int64_t taps = job_.conv.windows.taps();
-    const int64_t size = taps * plan_.channels * panel_width();
-    float* panel = scratch<float>(Scratch::Handover, 2 * size);
-    const float** windows = scratch<const float*>(Scratch::Panel, kMostPoints * taps);
+    const float** windows = scratch<const float*>(Scratch::Panel, kMostPoints * job_.conv.windows.taps());
     for (int64_t filter = first_filter; filter < end_filter; filter += panel_width()) {
-      restore_panel(plan_, job_.conv.weights, filter, panel, panel + size);
+      const float* panel = restore(filter);
       for (const Tile& tile : tiles_) {
         if (tile.has_outlier) convolve_directly(job_, tile, panel, filter, windows);
       }
@@ -187,6 +215,7 @@ class TileGroup {
   }
 
   const WinogradPlan& plan_;
+  const WinogradPlan& stored_;
   TileTransforms transforms_;
   int64_t rows_;
   int64_t depth_;
@@ -208,33 +237,36 @@ int64_t count_groups(const WinogradPlan& plan) {
   constexpr int64_t kFewestTiles = 30;
   if (depth * plan.filters <= 4 * room || plan.scheme.is_on_the_fly)
     return divide_up(plan.tiles(), std::max(room / (depth + plan.filters_at_once()), kFewestTiles));
-  constexpr int64_t kMostTiles = 120;
-  return divide_up(plan.tiles(), kMostTiles);
+  return divide_up(plan.tiles(), kMostTilesInGroup);
 }
 
 }  // namespace
 
 void convolve_winograd(const Winograd& scheme, const Convolution& conv, int threads) {
-  const WinogradPlan plan(scheme, conv.windows, conv.filters);
+  const WinogradPlan stored(scheme, conv.windows, conv.filters);
+  const std::optional<WinogradPlan> larger = plan_for_more_pixels(stored, conv.windows);
+  const WinogradPlan& plan = larger ? *larger : stored;
   const int64_t tiles = plan.tiles();
   const int64_t depth = stacked_size(plan);
   threads =
       threads_worth(cycles_for(static_cast<double>(tiles * plan.points() * depth * conv.filters)), threads);
 
   // A small image does not have tiles enough for each of many threads to repay its pass over the weights.
-  const int64_t fewest_tiles = scheme.is_on_the_fly ? kOnTheFlyTiles : 3 * kTileRows;
-  if (divide_up(tiles, fewest_tiles) * divide_up(conv.filters, panel_width()) < threads && threads > 1)
-    return TileGroup(conv, plan, 0, tiles, threads).compute_in_stages(threads);
+  const int64_t fewest_tiles = plan.scheme.is_on_the_fly ? kOnTheFlyTiles : 3 * kTileRows;
+  const int64_t most_tasks = divide_up(tiles, fewest_tiles) * divide_up(conv.filters, panel_width());
+  if (most_tasks < threads && threads > 1 && !larger)
+    return TileGroup(conv, plan, stored, 0, tiles, threads).compute_in_stages(threads);
 
-  const int64_t granule = scheme.is_on_the_fly ? kOnTheFlyTiles : 1;
-  const int64_t tiles_in_cache = round_up(divide_up(tiles, count_groups(plan)), granule);
+  const int64_t granule = plan.scheme.is_on_the_fly ? kOnTheFlyTiles : 1;
+  const int64_t groups = larger ? divide_up(tiles, kMostTilesInGroup) : count_groups(plan);
+  const int64_t tiles_in_cache = round_up(divide_up(tiles, groups), granule);
   // Threads that share the filters of some tiles each transform those, as products in pairs each scale A.
   const GemmPartition partition(
       {.items = 1, .rows = tiles, .columns = conv.filters, .depth = depth, .is_paired = true}, panel_width(),
       tiles_in_cache, threads, granule);
   parallel_for(partition.tasks(), threads, [&](int64_t index) {
     const auto [item, first_tile, count, first_filter, filters] = partition.block(index);
-    TileGroup(conv, plan, first_tile, count, 1).compute(first_filter, first_filter + filters);
+    TileGroup(conv, plan, stored, first_tile, count, 1).compute(first_filter, first_filter + filters);
   });
 }
 

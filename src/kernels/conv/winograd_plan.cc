@@ -114,6 +114,21 @@ int64_t WinogradPlan::filters_at_once() const {
   return round_up(divide_up(filters, divide_up(filters, kMostPairedFilters)), panel_width());
 }
 
+std::optional<WinogradPlan> plan_for_more_pixels(const WinogradPlan& stored, const Windows& windows) {
+  constexpr Winograd kLargeTiles{4, 3, {false, true, true}};
+  // Restoring and transforming a weight takes as long as multiplying it by this many tiles.
+  constexpr int64_t kTilesOfTransform = 24;
+  const bool has_large_tiles = stored.points() == 36 && !stored.scheme.is_on_the_fly;
+  if (has_large_tiles || stored.tiles() < 2 * kTilesOfTransform || windows.y.kernel != 3 ||
+      windows.x.kernel != 3)
+    return std::nullopt;
+  const WinogradPlan plan(kLargeTiles, windows, stored.filters);
+  if (plan.pieces() != windows.z.kernel) return std::nullopt;
+  const auto tiles = static_cast<double>(std::min(plan.tiles(), kMostTilesInGroup));
+  return cycles_of(plan) * (1 + kTilesOfTransform / tiles) < cycles_of(stored) ? std::optional(plan)
+                                                                               : std::nullopt;
+}
+
 std::string Winograd::describe() const {
   return str("{}Winograd {}x{}{}", is_on_the_fly ? "on-the-fly " : "", is_square() ? tile : 1, tile,
              is_paired ? " in pairs" : "");

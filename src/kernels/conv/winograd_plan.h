@@ -95,6 +95,17 @@ struct WinogradPlan {
   }
 };
 
+/// A group of tiles shares one pass over weights that do not stay in the cache.
+inline constexpr int64_t kMostTilesInGroup = 120;
+
+/// Weights are stored for the sizes that were expected. If many more pixels come, as in a large batch, it
+/// pays to transform them again for each group of larger tiles. This is the plan for that.
+std::optional<WinogradPlan> plan_for_more_pixels(const WinogradPlan& stored, const Windows& windows);
+
+/// From [taps * channels, columns] to the matrix of one point.
+void transform_for_point(const WinogradPlan& plan, int point, const float* weights, int64_t columns,
+                         float* matrix);
+
 /// From one panel as the plan stores it to [taps * channels, panel width]. `spare` has room for as much
 /// again.
 void restore_panel(const WinogradPlan& plan, Weights stored, int64_t first_filter, float* panel,

@@ -18,11 +18,22 @@ namespace axil::kernels::HWY_NAMESPACE {
 
 /// The sum of `count` arrays, each times its factor. One of them may be `to`.
 void mix_arrays(const float* const* arrays, const float* factors, int count, float* to, int64_t size) {
-  for_each_vector(size, [&](int64_t i, int64_t n) HWY_ATTR {
+  // Several vectors at a time, as each sum waits for itself.
+  constexpr int kVectors = 4;
+  int64_t i = 0;
+  for (; i + kVectors * kLanes <= size; i += kVectors * kLanes) {
+    Vec sums[kVectors] = {splat(0), splat(0), splat(0), splat(0)};
+    for (int j = 0; j < count; ++j) {
+      AXIL_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] =
+          hn::MulAdd(load(arrays[j] + i + v * kLanes), splat(factors[j]), sums[v]);
+    }
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) store(sums[v], to + i + v * kLanes);
+  }
+  for (; i < size; i += kLanes) {
     Vec sum = splat(0);
-    for (int j = 0; j < count; ++j) sum = hn::MulAdd(load(arrays[j] + i, n), splat(factors[j]), sum);
-    store(sum, to + i, n);
-  });
+    for (int j = 0; j < count; ++j) sum = hn::MulAdd(load(arrays[j] + i, size - i), splat(factors[j]), sum);
+    store(sum, to + i, size - i);
+  }
 }
 
 }  // namespace axil::kernels::HWY_NAMESPACE
@@ -73,24 +84,28 @@ int64_t transformed_size(const Winograd& scheme, const Windows& windows, int64_t
   return size;
 }
 
+void transform_for_point(const WinogradPlan& plan, int point, const float* weights, int64_t columns,
+                         float* matrix) {
+  const int64_t plane = plan.channels * columns;
+  for_each_stacked_piece(plan, point, tap_in_point, [&](std::span<const Link> links) {
+    std::array<const float*, kMostPoints * kMostPoints> taps{};
+    std::array<float, kMostPoints * kMostPoints> factors{};
+    for (size_t i = 0; i < links.size(); ++i) {
+      taps[i] = weights + links[i].tap * plane;
+      factors[i] = static_cast<float>(links[i].factor);
+    }
+    HWY_DYNAMIC_DISPATCH(mix_arrays)(taps.data(), factors.data(), static_cast<int>(links.size()), matrix,
+                                     plane);
+    matrix += plane;
+  });
+}
+
 void transform_weights(const Winograd& scheme, const Windows& windows, int64_t filters, const float* weights,
                        float* transformed) {
   const WinogradPlan plan(scheme, windows, filters);
-  const int64_t plane = plan.channels * filters;
-  std::vector<float> matrix(plan.pieces() * plane);
+  std::vector<float> matrix(plan.matrix_at(0).depth * filters);
   for (int point = 0; point < plan.points(); ++point) {
-    float* to = matrix.data();
-    for_each_stacked_piece(plan, point, tap_in_point, [&](std::span<const Link> links) {
-      std::array<const float*, kMostPoints * kMostPoints> taps{};
-      std::array<float, kMostPoints * kMostPoints> factors{};
-      for (size_t i = 0; i < links.size(); ++i) {
-        taps[i] = weights + links[i].tap * plane;
-        factors[i] = static_cast<float>(links[i].factor);
-      }
-      HWY_DYNAMIC_DISPATCH(mix_arrays)(taps.data(), factors.data(), static_cast<int>(links.size()), to,
-                                       plane);
-      to += plane;
-    });
+    transform_for_point(plan, point, weights, filters, matrix.data());
     const MatrixLayout layout = plan.matrix_at(point);
     layout.pack(matrix.data(), filters, 1, transformed);
     transformed += layout.size();
