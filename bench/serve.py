@@ -14,12 +14,12 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -93,11 +93,23 @@ def forest(folder: Path) -> Case:
 
 
 @contextmanager
+def started(command: list[str | Path], sign: str, **options: Any) -> Iterator[str]:
+    """Gives the first line of its log that has `sign` in it."""
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield next(line for line in process.stderr if sign in line)
+        finally:
+            process.terminate()
+
+
+@contextmanager
 def running(server: str, model: Path) -> Iterator[str]:
-    """Gives the URL for inference."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    # Of the ways to share the cores, these are the fastest for each.
+    """Gives the server's URL."""
+    if server == "axil":
+        with started([BENCH.parent / "build/axil", "serve", f"m={model}", "--port", "0"], "Ready at") as line:
+            yield line.split()[-1]
+        return
+
     processes, threads = (1, CORES) if server == "plain" else (CORES, 1)
     uvicorn = [
         sys.executable,
@@ -108,20 +120,17 @@ def running(server: str, model: Path) -> Iterator[str]:
         BENCH,
         "--no-access-log",
     ]
-    axil = [BENCH.parent / "build/axil", "serve", f"m={model}"]
-    command = axil if server == "axil" else [*uvicorn, "--workers", str(processes)]
     environment = os.environ | {"MODEL": str(model), "THREADS": str(threads)}
-    with subprocess.Popen(
-        [*command, "--port", port], env=environment, stderr=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            started = (line for line in process.stderr if re.search("Ready at|startup complete", line))
-            for _ in range(1 if server == "axil" else processes):
-                next(started)
-            time.sleep(0.1)  # uvicorn says so just before it listens
-            yield f"http://127.0.0.1:{port}/v2/models/m/infer"
-        finally:
-            process.terminate()
+    port = 0
+    with ExitStack() as stack:
+        # With uvicorn's own --workers, one process may take all the connections. The kernel spreads them.
+        for _ in range(processes):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", port), reuse_port=True))
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            port, descriptor = listener.getsockname()[1], listener.fileno()
+            command = [*uvicorn, "--fd", str(descriptor)]
+            stack.enter_context(started(command, "running on", env=environment, pass_fds=[descriptor]))
+        yield f"http://127.0.0.1:{port}"
 
 
 def check_answer(url: str, case: Case, want: np.ndarray) -> None:
@@ -162,7 +171,8 @@ def race(case: Case, folder: Path, callers: int, seconds: int) -> dict[str, Resu
     want = onnxruntime.InferenceSession(case.model).run(None, case.requests[0])[-1]
     results = {}
     for server in ("axil", "tuned") if case.is_binary else ("axil", "plain", "tuned"):
-        with running(server, case.model) as url:
+        with running(server, case.model) as root:
+            url = f"{root}/v2/models/m/infer"
             check_answer(url, case, want)
             load(url, folder, callers, 1)
             results[server] = load(url, folder, callers, seconds)

@@ -3,6 +3,7 @@
 Writes the first inputs of each fuzz target to FOLDER/TARGET, from the fixtures of the Python tests.
 """
 
+import gzip
 import hashlib
 import io
 import json
@@ -24,6 +25,7 @@ from onnx.backend.test.case.node import collect_testcases
 import axil
 import mxnet_support
 import nd4j_support
+import serve_support
 import support
 from mxnet_reference.cases import CASES
 
@@ -147,6 +149,56 @@ def logs():
     yield written(axil.read(support.stem()).to_ui_log().save)
 
 
+def inference_requests():
+    """Each is the JSON and the binary data."""
+    numbers = {
+        "BOOL": "?",
+        "UINT8": "u1",
+        "INT16": "i2",
+        "INT64": "i8",
+        "FP16": "f2",
+        "FP32": "f4",
+        "FP64": "f8",
+    }
+    outputs = [{"name": "x", "parameters": {"binary_data": True}}, {"name": "y"}]
+    for shape in ([], [0], [3], [2, 1, 2]):
+        ones = np.ones(shape)
+        forms = {
+            name: (ones.astype(dtype).tolist(), ones.astype(dtype).tobytes())
+            for name, dtype in numbers.items()
+        }
+        forms["BF16"] = (ones * np.nan).tolist(), bytes(2 * ones.size)
+        forms["BYTES"] = np.full(shape, "é\n").tolist(), b"\2\0\0\0ab" * ones.size
+        for datatype, (data, binary) in forms.items():
+            x = {"data": data, "name": "x", "shape": shape, "datatype": datatype}
+            y = {
+                "name": "y",
+                "shape": shape,
+                "datatype": datatype,
+                "parameters": {"binary_data_size": len(binary)},
+            }
+            yield json.dumps({"inputs": [x], "parameters": {"binary_data_output": False}}).encode(), b""
+            yield json.dumps({"id": "1", "inputs": [y, x], "outputs": outputs}).encode(), binary
+
+
+def connections():
+    yield (
+        b"GET /v2/models/a%20b/versions/1/ready?x HTTP/1.0\r\nConnection: keep-alive\r\nOrigin: null\r\n\r\n"
+        * 2
+    )
+    for text, binary in list(inference_requests())[::7]:
+        headers = f"Inference-Header-Content-Length: {len(text)}\r\nExpect: 100-continue\r\n"
+        yield serve_support.post(text + binary, headers=headers)
+        yield serve_support.post(
+            gzip.compress(text + binary, mtime=0), headers=headers + "Content-Encoding: gzip\r\n"
+        )
+        chunks = b"".join(b"%x;a=b\r\n%s\r\n" % (len(part), part) for part in (text[:9], text[9:]))
+        yield (
+            b"POST /v2/models/m/infer HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n%s0\r\nA: b\r\n\r\n"
+            % chunks
+        )
+
+
 SEEDS = {
     "onnx": onnx_models,
     "symbol": mxnet_models,
@@ -156,6 +208,8 @@ SEEDS = {
     "uilog": logs,
     "archive": archives,
     "npy": arrays,
+    "http": connections,
+    "request": inference_requests,
 }
 
 if __name__ == "__main__":

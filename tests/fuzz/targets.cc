@@ -8,6 +8,7 @@
 #include "base/output_file.h"
 #include "fuzz/exercise.h"
 #include "fuzz/mutations.h"
+#include "fuzz/requests.h"
 #include "support/scratch_folder.h"
 
 namespace axil::fuzz {
@@ -88,6 +89,11 @@ void archive(std::string_view input) {
   arrays(input);
 }
 
+void request(std::string_view input) {
+  const Parts parts = parts_of(input);
+  exercise_inference(parts[0], parts.size() > 1 ? parts[1] : "");
+}
+
 struct Target {
   std::string_view name;
   void (*run)(std::string_view input);
@@ -104,6 +110,8 @@ constexpr Target kTargets[] = {
     {"uilog", ui_log},
     {"archive", archive},
     {"npy", arrays},
+    {"http", exercise_connection},
+    {"request", request, mutate_json, 0.85},
 };
 
 const Target* chosen = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "axil/samples.h"
 #include "serve/wire/compression.h"
 #include "serve/wire/documents.h"
 #include "serve/wire/inference_response.h"
@@ -18,6 +19,10 @@ constexpr Seconds kQuick{100e-6};
 constexpr Seconds kLongestAtOnce{0.01};
 constexpr size_t kLargestOutputsAtOnce = 256 << 10;
 
+/// How many runs of one shape go on at once, short of full batches. One keeps the cores busy while the other
+/// is in a step that has a single thread.
+constexpr int kRunsAlike = 2;
+
 void learn_speed(LoadedModel& loaded, const InferenceRequest& request, Seconds time) {
   const size_t size = request.lease.size();
   const size_t known = loaded.quick_below;
@@ -28,6 +33,23 @@ size_t bytes_in(const Outputs& outputs) {
   size_t bytes = 0;
   for (const auto& [name, datum] : outputs) bytes += datum.is_tensor() ? datum.tensor().byte_size() : 0;
   return bytes;
+}
+
+/// Of the outputs whose shapes follow from those of the inputs.
+size_t foreseen_bytes(const Model& model, const Inputs& inputs) {
+  constexpr double kBeyondAnyMemory = 1e18;
+  const Bindings sizes = sizes_of(model.inputs(), inputs);
+  double total = 0;
+  for (const Value& output : model.outputs()) {
+    if (!output.shape || output.dtype == DType::Undefined) continue;
+    auto bytes = static_cast<double>(size_of(output.dtype));
+    for (const Dim& formula : *output.shape) {
+      const Dim size = formula.substitute(sizes);
+      bytes *= size.is_constant() ? static_cast<double>(size.value()) : 0;
+    }
+    total += bytes;
+  }
+  return total > 0 ? static_cast<size_t>(std::min(total, kBeyondAnyMemory)) : 0;
 }
 
 }  // namespace
@@ -79,6 +101,9 @@ void Scheduler::decode(Job& job) const {
   if (!head.content_encoding.empty()) body = decompressed(body.bytes, limits_.max_body, pool_);
   job.request = decode_request(std::move(body), head.json_length, job.loaded->model().outputs(), pool_);
   job.key = job.loaded->batcher.key_of(job.request.inputs);
+  // Many samples may take several runs, and then no run's limit sees all of the outputs.
+  if (job.key && job.key->samples > 1)
+    Lease(pool_).resize(foreseen_bytes(job.loaded->model(), job.request.inputs));
 }
 
 std::optional<Response> Scheduler::try_at_once(const Job& job) const {
@@ -108,7 +133,7 @@ void Scheduler::enqueue(Job job, Jobs& queue) {
 }
 
 void Scheduler::call_worker() {
-  if (idle_workers_ > 0 || workers_.size() == most_workers_) return wake_.notify_one();
+  if (is_stopping_ || idle_workers_ > 0 || workers_.size() == most_workers_) return wake_.notify_one();
   try {
     workers_.emplace_back([this] { work(); });
   } catch (const std::system_error&) {
@@ -120,11 +145,12 @@ void Scheduler::call_worker() {
 /// it. So one must start within the first half.
 void Scheduler::drop_hopeless() {
   const Instant time = now();
+  const Seconds patience = limits_.timeout / 2;
   const auto is_dropped = [&](const Job& job) {
     if (job.exchange->is_abandoned) return true;
-    const Seconds patience = std::min(limits_.timeout / 2, job.request.patience.value_or(Seconds::max()));
     if (time - job.arrival <= patience) return false;
-    const std::string message = str("the request could not start within {:g} s", patience.count());
+    const std::string message =
+        str("the request could not start within {:g} s, half of --timeout", patience.count());
     job.exchange->reply(error_response(Refusal(Fault::Unavailable, message)));
     return true;
   };
@@ -132,18 +158,25 @@ void Scheduler::drop_hopeless() {
   decoded_.remove_if(is_dropped);
 }
 
-Scheduler::Jobs Scheduler::take_batch() {
-  Jobs batch;
-  batch.splice(batch.end(), decoded_, decoded_.begin());
-  const Job& first = batch.front();
-  if (!first.key) return batch;
+/// The oldest request that is not better off in a later batch. With many cores, each would otherwise find a
+/// free worker, and every run would read all the weights for one request.
+Scheduler::Jobs::iterator Scheduler::next_to_start() {
+  if (std::ssize(decoded_) >= limits_.max_batch) return decoded_.begin();
+  return std::ranges::find_if(decoded_, [&](const Job& job) {
+    if (!job.key || job.key->samples >= limits_.max_batch) return true;
+    return std::ranges::count_if(running_, [&](const Job* other) { return job.can_join(*other); }) <
+           kRunsAlike;
+  });
+}
 
-  int64_t room = limits_.max_batch - first.key->samples;
-  for (auto next = decoded_.begin(); next != decoded_.end() && room > 0;) {
+Scheduler::Jobs Scheduler::take_batch(Jobs::iterator first) {
+  auto next = std::next(first);
+  Jobs batch;
+  batch.splice(batch.end(), decoded_, first);
+  int64_t room = first->key ? limits_.max_batch - first->key->samples : 0;
+  while (next != decoded_.end() && room > 0) {
     const auto job = next++;
-    const bool is_alike =
-        job->loaded == first.loaded && job->key && job->key->signature == first.key->signature;
-    if (!is_alike || job->key->samples > room) continue;
+    if (!job->can_join(*first) || job->key->samples > room) continue;
     room -= job->key->samples;
     batch.splice(batch.end(), decoded_, job);
   }
@@ -156,12 +189,8 @@ void Scheduler::work() {
     drop_hopeless();
     if (!undecoded_.empty()) {
       decode_next(lock);
-    } else if (!decoded_.empty()) {
-      Jobs batch = take_batch();
-      if (!decoded_.empty()) call_worker();
-      lock.unlock();
-      run(std::move(batch));
-      lock.lock();
+    } else if (const auto first = next_to_start(); first != decoded_.end()) {
+      run_next(first, lock);
     } else {
       ++idle_workers_;
       wake_.wait(lock);
@@ -187,37 +216,52 @@ void Scheduler::decode_next(std::unique_lock<std::mutex>& lock) {
   decoded_.splice(decoded_.end(), taken);
 }
 
-void Scheduler::run(Jobs batch) const {
+void Scheduler::run_next(Jobs::iterator first, std::unique_lock<std::mutex>& lock) {
+  Jobs batch = take_batch(first);
+  running_.push_back(&batch.front());
+  if (!decoded_.empty()) call_worker();
+  lock.unlock();
   const Instant start = now();
-  LoadedModel& loaded = *batch.front().loaded;
-  const auto is_abandoned = [](const Job& job) { return job.exchange->is_abandoned.load(); };
-  std::vector<std::future<Outputs>> results;
-  try {
-    std::vector<Inputs> requests;
-    for (const Job& job : batch) {
-      metrics_.count_wait(start - job.arrival);
-      requests.push_back(job.request.inputs);
-    }
-    results = loaded.batcher.run_each(
-        requests, {.cancelled = [&] { return std::ranges::all_of(batch, is_abandoned); }});
-  } catch (const std::exception& error) {
-    for (const Job& job : batch) job.exchange->reply(error_response(error));
-    return;
-  }
+  Results results = run(batch);
+  const Seconds time_of_each = (now() - start) / batch.size();
 
-  const Seconds share_of_run = (now() - start) / batch.size();
-  for (auto result = results.begin(); const Job& job : batch) {
-    std::future<Outputs> outputs = std::move(*result++);
-    if (is_abandoned(job)) continue;
-    try {
-      const Instant encoding_start = now();
-      Response response = encode_response(name_, job.request, outputs.get(), pool_);
-      learn_speed(loaded, job.request, share_of_run + (now() - encoding_start));
-      job.exchange->reply(std::move(response));
-    } catch (const std::exception& error) {
-      job.exchange->reply(error_response(error));
-    }
+  lock.lock();
+  std::erase(running_, &batch.front());
+  if (!decoded_.empty()) call_worker();
+  lock.unlock();
+  for (std::future<Outputs>& result : results) {
+    reply(batch.front(), std::move(result), time_of_each);
+    batch.pop_front();
   }
+  batch.clear();
+  lock.lock();
+}
+
+/// Empty if the run has failed as a whole. Then each request has been told.
+Scheduler::Results Scheduler::run(const Jobs& batch) const try {
+  const Instant start = now();
+  std::vector<Inputs> requests;
+  for (const Job& job : batch) {
+    metrics_.count_wait(start - job.arrival);
+    requests.push_back(job.request.inputs);
+  }
+  const auto is_wanted_by_none = [&] {
+    return std::ranges::all_of(batch, [](const Job& job) { return job.exchange->is_abandoned.load(); });
+  };
+  return batch.front().loaded->batcher.run_each(requests, {.cancelled = is_wanted_by_none});
+} catch (const std::exception& error) {
+  for (const Job& job : batch) job.exchange->reply(error_response(error));
+  return {};
+}
+
+void Scheduler::reply(const Job& job, std::future<Outputs> result, Seconds run_time) const try {
+  if (job.exchange->is_abandoned) return;
+  const Instant start = now();
+  Response response = encode_response(name_, job.request, result.get(), pool_);
+  learn_speed(*job.loaded, job.request, run_time + (now() - start));
+  job.exchange->reply(std::move(response));
+} catch (const std::exception& error) {
+  job.exchange->reply(error_response(error));
 }
 
 }  // namespace axil::cli::serve

@@ -40,8 +40,13 @@ class Scheduler {
     Instant arrival;
     InferenceRequest request;
     std::optional<BatchKey> key;
+
+    bool can_join(const Job& other) const {
+      return loaded == other.loaded && key && other.key && key->signature == other.key->signature;
+    }
   };
   using Jobs = std::list<Job>;
+  using Results = std::vector<std::future<Outputs>>;
 
   void decode(Job& job) const;
   std::optional<Response> try_at_once(const Job& job) const;
@@ -50,11 +55,14 @@ class Scheduler {
   // These need the lock.
   void call_worker();
   void drop_hopeless();
-  Jobs take_batch();
+  Jobs::iterator next_to_start();
+  Jobs take_batch(Jobs::iterator first);
 
   void work();
   void decode_next(std::unique_lock<std::mutex>& lock);
-  void run(Jobs batch) const;
+  void run_next(Jobs::iterator first, std::unique_lock<std::mutex>& lock);
+  Results run(const Jobs& batch) const;
+  void reply(const Job& job, std::future<Outputs> result, Seconds run_time) const;
 
   std::string name_;
   size_t most_workers_;
@@ -66,6 +74,7 @@ class Scheduler {
   std::condition_variable wake_;
   Jobs undecoded_;
   Jobs decoded_;
+  std::vector<const Job*> running_;  // the first of each batch
   size_t decoding_ = 0;
   size_t idle_workers_ = 0;
   bool is_stopping_ = false;

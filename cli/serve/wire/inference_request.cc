@@ -190,9 +190,6 @@ class RequestDecoder {
     for_each_parameter(parameters, [&](json::raw_json_string key, json::value& value) {
       if (key == "binary_data_output")
         binary_outputs_ = expect(value.get_bool(), "binary_data_output must be true or false");
-      if (key != "timeout") return;
-      const uint64_t time = expect(value.get_uint64(), "timeout must be a whole number of microseconds");
-      if (time > 0) request_.patience = std::chrono::duration<double, std::micro>(time);
     });
   }
 

@@ -1,7 +1,6 @@
 // The body of a POST to /infer. simdjson does the parsing, and only inference_request.cc includes it.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,8 +20,6 @@ struct InferenceRequest {
   Inputs inputs;
   /// Those that it names, or else all of the model's.
   std::vector<RequestedOutput> outputs;
-  /// How long it may wait to start: Triton's parameter `timeout`.
-  std::optional<std::chrono::duration<double>> patience;
   Lease lease;  ///< For the inputs.
 };
 

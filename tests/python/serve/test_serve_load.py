@@ -110,12 +110,11 @@ def test_a_request_is_stopped_at_its_time_limit(serve):
     assert eventually(lambda: client.send(post(request_for(n=3))).reply().status == 200)
 
 
-def test_a_request_may_limit_its_wait(serve):
-    server = serve(COUNTER, "--threads", 1)
-    blocker = occupy(server)
-    client = server.connect().send(post({"parameters": {"timeout": 1000}, **request_for(n=2)}))
-    assert client.reply().refusal == "503 the request could not start within 0.001 s"
-    blocker.close()
+def test_a_request_that_cannot_start_in_time_is_refused(serve):
+    server = serve(COUNTER, "--threads", 1, "--timeout", 1)
+    first, second = server.connect().send(FOR_EVER), server.connect().send(FOR_EVER)
+    assert (first.reply().status, second.reply().status) == (503, 503)
+    assert server.metric(STARTED) <= 1
 
 
 def test_connections_past_the_limit_get_only_probes(serve):
@@ -151,6 +150,13 @@ def test_memory_is_limited(serve):
     holder.close()
     eventually(lambda: server.metric("buffer_bytes") == 0)
     assert server.infer(n=[50_000]).data == [0] * 50_000
+
+
+def test_outputs_that_could_not_be_sent_are_not_computed(serve):
+    embedding = parsed("(int64[N] i)", "y = Gather(table, i)", {"table": normal(2, 10_000)})
+    server = serve(embedding, "--max-buffers", 10)
+    assert "413 the request or its answer needs 40000000 bytes" in server.infer(i=[1] * 1000).refusal
+    assert server.metric(STARTED) == 0
 
 
 def is_listening(server):
