@@ -115,6 +115,8 @@ class Soak:
 
     async def ask(self) -> None:
         question = random.choice(self.questions)
+        while self.idle and self.idle[-1][0].at_eof():  # The server closes those that rest for long.
+            self.idle.pop()[1].close()
         reader, writer = (
             self.idle.pop() if self.idle else await asyncio.open_connection("127.0.0.1", self.port)
         )

@@ -38,11 +38,12 @@ class Serve : public Command {
                      [this](const std::string& path) { token_file_ = path; });
     arguments.flag("--no-token", "Serve anybody who can reach the address", no_token_);
     declare_limits(arguments);
-    model_.declare(arguments);
+    model_.declare(arguments, "half of what the process may");
     arguments.rest("MORE", "More models. Each is served under its file's stem, or as NAME=MODEL", more_);
   }
 
-  /// --timeout is for each request.
+  const char* timeout_help() const override { return "How long each request may take (default: 60)"; }
+
   Status execute_within(const Interrupt& timeout) override {
     limits_.timeout = timeout.timeout.value_or(limits_.timeout);
     return execute();

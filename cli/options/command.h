@@ -44,6 +44,8 @@ class Command {
   const char* name() const { return name_; }
   const char* summary() const { return summary_; }
 
+  virtual const char* timeout_help() const { return "Give up after this many seconds"; }
+
   virtual void declare(Arguments& arguments) = 0;
   /// An Error that it throws is reported as a failure.
   virtual Status execute() = 0;

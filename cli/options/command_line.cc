@@ -83,7 +83,7 @@ Status dispatch(const std::vector<CommandPtr>& commands, int argc, char** argv) 
   Interrupt timeout;
   for (const CommandPtr& command : commands) {
     Cli11Arguments arguments(*app.add_subcommand(command->name(), command->summary())->group("Commands"));
-    arguments.option("--timeout", "S", "Give up after this many seconds", [&](const std::string& text) {
+    arguments.option("--timeout", "S", command->timeout_help(), [&](const std::string& text) {
       timeout.timeout.emplace(parse_real(text));
       check(timeout.timeout->count() > 0, "{} is not a time above 0", quote(text));
     });

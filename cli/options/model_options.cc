@@ -33,7 +33,7 @@ Dims parse_shape(std::string_view text) {
 
 }  // namespace
 
-void ModelOptions::declare(Arguments& arguments) {
+void ModelOptions::declare(Arguments& arguments, std::string_view default_memory) {
   arguments.group("Model");
   arguments.positional("MODEL", "The model's file", path_);
   arguments.option("--weights", "FILE", "The weights, for a format that keeps them apart",
@@ -60,7 +60,7 @@ void ModelOptions::declare(Arguments& arguments) {
   arguments.option("--threads", "T", "How many threads to use (default: all that the process may)",
                    [this](const std::string& count) { compile_.threads = parse_integer(count, 1, 4096); });
   arguments.option(
-      "--memory-limit", "MB", "How much memory a run may take (default: all that the process may)",
+      "--memory-limit", "MB", str("How much memory a run may take (default: {})", default_memory).c_str(),
       [this](const std::string& size) { compile_.memory_limit = parse_integer(size, 1) * 1'000'000; });
 }
 

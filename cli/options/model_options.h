@@ -11,7 +11,8 @@ namespace axil::cli {
 /// MODEL, and the options that every command shares.
 class ModelOptions {
  public:
-  void declare(Arguments& arguments);
+  /// `default_memory` is for the help of --memory-limit.
+  void declare(Arguments& arguments, std::string_view default_memory = "all that the process may");
 
   const std::string& path() const { return path_; }
   const ReadOptions& read_options() const { return read_; }

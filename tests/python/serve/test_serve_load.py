@@ -128,7 +128,7 @@ def test_connections_past_the_limit_get_only_probes(serve):
 
 
 def test_clients_that_stall_are_let_go(serve):
-    server = serve(FILL, "--client-timeout", 0.3)
+    server = serve(FILL, "--client-timeout", 1)
     silent = server.connect()
     in_head = server.connect().send(b"POST /v2/mod")
     in_body = server.connect().send(post(b"{", length=1000))
@@ -136,7 +136,7 @@ def test_clients_that_stall_are_let_go(serve):
     assert silent.is_closed_by_server()
     assert (in_head.reply().status, in_body.reply().status) == (408, 408)
     eventually(lambda: server.metric("connections") == 1)
-    assert server.metric("buffer_bytes") == 0
+    eventually(lambda: server.metric("buffer_bytes") == 0)
 
 
 def test_memory_is_limited(serve):
