@@ -203,9 +203,8 @@ def main() -> None:
             "MiniLM, 8 to 40 tokens": lambda: sentences(options.minilm, 8, 40),
             "MiniLM, 128 tokens": lambda: sentences(options.minilm, 128, 128),
         }
-        print(
-            "| Requests a second (Axil's lead), 99th percentile | Axil | FastAPI | FastAPI, tuned |\n|---|---|---|---|"
-        )
+        print("| Requests a second (Axil's lead), 99th percentile | Axil | FastAPI | FastAPI, tuned |")
+        print("|---|---|---|---|")
         for name, make in cases.items():
             if re.search(options.only, name):
                 results = race(make(), folder, options.callers, options.seconds)

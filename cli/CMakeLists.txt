@@ -15,6 +15,7 @@ add_executable(axil_cli ${sources})
 axil_unity_build(axil_cli)
 set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_DEFINITIONS AXIL_VERSION="${PROJECT_VERSION}")
 target_include_directories(axil_cli PRIVATE .)
+target_compile_definitions(axil_cli PRIVATE BOOST_ASIO_NO_DEPRECATED)
 # CLI11 is large, and runs once.
 set_source_files_properties(options/command_line.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 target_include_directories(axil_cli SYSTEM PRIVATE "${STB_INCLUDE_DIR}")

@@ -50,8 +50,8 @@ def post(body, model="m", headers="", length=None):
     """The bytes of a request for inference."""
     body = body if isinstance(body, bytes) else json.dumps(body).encode()
     size = len(body) if length is None else length
-    head = f"POST /v2/models/{model}/infer HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n{headers}\r\n"
-    return head.encode() + body
+    head = f"POST /v2/models/{model}/infer HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n"
+    return f"{head}{headers}\r\n".encode() + body
 
 
 def eventually(condition):

@@ -24,14 +24,14 @@ void check_json(simdjson::error_code error) {
 }
 
 template <class T>
-T valid(simdjson::simdjson_result<T>&& result) {
+T valid(simdjson::simdjson_result<T> result) {
   check_json(result.error());
   return std::move(result).value_unsafe();
 }
 
 /// `rule` says what it must be, for a value of another type.
 template <class T>
-T expect(simdjson::simdjson_result<T>&& result, std::string_view rule) {
+T expect(simdjson::simdjson_result<T> result, std::string_view rule) {
   const simdjson::error_code error = result.error();
   check(error != simdjson::INCORRECT_TYPE && error != simdjson::NUMBER_ERROR, "{}", rule);
   return valid(std::move(result));
@@ -44,7 +44,7 @@ std::string_view token_of(json::value& value) { return trim(value.raw_json_token
 template <class Visit>
 void for_each_member(json::object object, const Visit& visit) {
   for (auto member : object) {
-    json::field field = valid(std::move(member));
+    json::field field = valid(member);
     if (token_of(field.value()) != "null") visit(field.key(), field.value());
   }
 }
@@ -87,7 +87,7 @@ class DataReader {
     int64_t lists = 0;
     int64_t elements = 0;
     for (auto entry : expect(list.get_array(), "\"data\" must be a list")) {
-      json::value value = valid(std::move(entry));
+      json::value value = valid(entry);
       const std::string_view token = token_of(value);
       if (token == "[") {
         check(shape.size() > 1, "its data is nested more deeply than its shape {}", tensor_.shape());
@@ -230,6 +230,7 @@ class RequestDecoder {
     } catch (const Error& error) {
       throw Error(str("input {}: {}", quote(*head.name), error.what()), error.kind());
     }
+    if (tensor.dtype() == DType::String) request_.lease.grow(binary_size(tensor));
     if (!request_.inputs.emplace(*head.name, std::move(tensor)).second)
       fail("input {} is given twice", quote(*head.name));
   }
@@ -241,17 +242,17 @@ class RequestDecoder {
     const DType dtype = parse_datatype(*head.datatype);
     if (head.binary_size) {
       const std::string_view bytes = take_binary(*head.binary_size);
-      const Tensor tensor = allocate_input(dtype, *head.shape, bytes.size());
+      Tensor tensor = allocate_input(dtype, *head.shape, bytes.size());
       parse_binary(bytes, tensor);
-      return counting_text(tensor);
+      return tensor;
     }
-    const Tensor tensor = allocate_input(dtype, *head.shape, json_length_);
+    Tensor tensor = allocate_input(dtype, *head.shape, json_length_);
     // The data may have come before its type and shape.
     valid(input.reset());
     for_each_member(input, [&](json::raw_json_string key, json::value& value) {
       if (key == "data") DataReader(tensor).read(value);
     });
-    return counting_text(tensor);
+    return tensor;
   }
 
   std::string_view take_binary(uint64_t size) {
@@ -268,11 +269,6 @@ class RequestDecoder {
     check(count <= bytes_sent, "its data is too short for the {} elements of its shape {}", count, shape);
     request_.lease.grow(count * size_of(dtype));
     return Tensor::empty(dtype, shape);
-  }
-
-  const Tensor& counting_text(const Tensor& tensor) {
-    if (tensor.dtype() == DType::String) request_.lease.grow(binary_size(tensor));
-    return tensor;
   }
 
   size_t json_length_;

@@ -1,7 +1,7 @@
 """usage: use_kserve.py ADDRESS TOKEN CASE.npz
 
-Uses the server of test_serve_clients.py as a program for KServe would, and reads its metrics with Prometheus's
-parser. It fails at the first wrong answer.
+Uses the server of test_serve_clients.py as a program for KServe would, and reads its metrics with
+Prometheus's parser. It fails at the first wrong answer.
 """
 
 import asyncio
