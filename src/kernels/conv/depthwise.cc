@@ -18,7 +18,7 @@ struct Cuts {
 
 /// Rows come first, as they do for the products before and after, so that each thread finds its input in its
 /// own cache. On small images, where every row is near an edge, those share the channels too.
-Cuts cuts_for(const Windows& windows, int64_t vectors, int threads) {
+Cuts cuts_for(const Windows& windows, int64_t lines, int threads) {
   constexpr int64_t kBoxesPerThread = 2;
   constexpr int64_t kFewestRows = 7;
   constexpr int64_t kFewestColumns = 56;
@@ -29,7 +29,7 @@ Cuts cuts_for(const Windows& windows, int64_t vectors, int threads) {
   if (cuts.down > threads) cuts.down -= cuts.down % threads;
   cuts.across = std::clamp<int64_t>(windows.x.output / kFewestColumns, 1, wanted / cuts.down);
   // The last two vectors may overlap, and so must stay together.
-  cuts.deep = std::clamp<int64_t>(vectors / 2, 1, divide_up(wanted, cuts.parts()));
+  cuts.deep = std::clamp<int64_t>(lines / 2, 1, divide_up(wanted, cuts.parts()));
   return cuts;
 }
 
@@ -72,15 +72,18 @@ void convolve_depthwise(const Convolution& conv, int threads) {
                         (kCyclesToMoveVector + static_cast<double>(terms) / 2);
   threads = threads_worth(cycles, threads);
 
-  const Cuts cuts = cuts_for(windows, vectors, threads);
+  // Threads should not write to the same cache line.
+  constexpr int64_t kLineFloats = 16;
+  const Interval lines{0, divide_up(conv.filters, kLineFloats)};
+  const Cuts cuts = cuts_for(windows, lines.size(), threads);
   const auto convolve = can_slide(conv) ? convolve_sliding : convolve_in_patches;
   parallel_for(windows.batch * windows.z.output * cuts.parts(), threads, [&](int64_t index) {
-    convolve(
-        conv,
-        {.plane = index / cuts.parts(),
-         .rows = Interval{0, windows.y.output}.part(index / cuts.deep / cuts.across % cuts.down, cuts.down),
-         .columns = Interval{0, windows.x.output}.part(index / cuts.deep % cuts.across, cuts.across),
-         .vectors = Interval{0, vectors}.part(index % cuts.deep, cuts.deep)});
+    const Interval channels = lines.part(index % cuts.deep, cuts.deep);
+    const int64_t place = index / cuts.deep;
+    convolve(conv, {.plane = place / cuts.across / cuts.down,
+                    .rows = Interval{0, windows.y.output}.part(place / cuts.across % cuts.down, cuts.down),
+                    .columns = Interval{0, windows.x.output}.part(place % cuts.across, cuts.across),
+                    .vectors = {channels.begin * kLineFloats / lanes(), std::min(channels.end * kLineFloats / lanes(), vectors)}});
   });
 }
 
