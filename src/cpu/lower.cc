@@ -49,7 +49,7 @@ void lower(ir::Graph& graph, simplify::Journal& journal, bool tidy) {
   for (const Rules& rules : all.subspan(1, all.size() - 2)) Rewriter::run(graph, rules, journal, kMaxGrowth);
   // A gate's multiplication must not have gone into a chain yet.
   join_sibling_products(graph, journal);
-  Rewriter::run(graph, excitation_rules(), journal, kMaxGrowth);
+  Rewriter::run(graph, simplify::joined({channel_rules(), excitation_rules()}), journal, kMaxGrowth);
   Rewriter::run(graph, all.back(), journal, kMaxGrowth);
   simplify::rewrite_bodies(graph, [&](ir::Graph& body) { lower(body, journal, tidy); });
 }

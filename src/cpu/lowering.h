@@ -63,6 +63,7 @@ Rules quantized_add_rules();
 Rules integer_epilogue_rules();
 Rules epilogue_rules();
 Rules resize_sum_rules();
+Rules channel_rules();
 Rules excitation_rules();
 Rules joined_channel_rules();
 Rules band_rules();

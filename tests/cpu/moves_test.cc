@@ -2,6 +2,7 @@
 
 #include "cpu/against_plain.h"
 #include "cpu/copy.h"
+#include "ops/layers/conv.h"
 #include "ops/movement/indexing.h"
 #include "ops/movement/joining.h"
 #include "support/instruction_sets.h"
@@ -10,6 +11,53 @@ namespace axil::cpu {
 namespace {
 
 using namespace ops;
+
+/// A pointwise convolution of x [N, C, H, W], which keeps the images channels-last.
+Value convolved(Sketch& s, Value x, int64_t filters) {
+  return s.b.add(Conv{Window::of({1, 1})}, {x, s.weights({filters, s.b.dim(x, 1).value(), 1, 1}, 0.3)});
+}
+
+Value shuffled(Sketch& s, Value x, int64_t groups) {
+  const Dims shape = s.b.shape(x);
+  const Value split = reshape(s.b, x, {shape[0], groups, floor_div(shape[1], groups), shape[2] * shape[3]});
+  return reshape(s.b, swapaxes(s.b, split, 1, 2), shape);
+}
+
+TEST(MixChannels, JoinsImagesOfAnyWidths) {
+  expect_like_plain({20, "MixChannels", 0}, [](Sketch& s) {
+    Shape shape{s.between(1, 2), s.between(4, 30), s.between(4, 9), 15 + s.awkward_size(70)};
+    Values parts;
+    for (int i = s.between(2, 5); i > 0; --i, shape.back() = s.awkward_size(40)) {
+      const Value part = s.input(shape);
+      parts.push_back(s.chance(0.3) ? slice(s.b, part, 3, shape.back() - 1, shape.back(), -1) : part);
+    }
+    return concat(s.b, parts, 3);
+  });
+}
+
+TEST(MixChannels, FollowsSplitsAndShuffles) {
+  expect_like_plain({20, "MixChannels"}, [](Sketch& s) {
+    const int64_t half = 3 * s.between(6, 20);
+    Value x = convolved(s, s.input({s.between(1, 2), 8, s.between(4, 9), s.between(4, 9)}), 2 * half);
+    const bool alternates = s.chance(0.3);
+    for (int units = s.between(1, 4); units > 0; --units) {
+      const Value kept = slice(s.b, x, 1, 0, half, alternates ? 2 : 1);
+      const Value changed = alternates ? slice(s.b, x, 1, 1, half, 2) : slice(s.b, x, 1, half, half);
+      x = shuffled(s, concat(s.b, {kept, convolved(s, changed, half)}, 1), s.between(1, 3));
+    }
+    return convolved(s, x, 32);
+  });
+}
+
+TEST(MixChannels, LeavesPixelsThatMove) {
+  expect_like_plain({12, "MixChannels"}, [](Sketch& s) {
+    const Value image = s.input({2, 8, 4, 4});
+    const Value x = concat(s.b, {convolved(s, image, 16), convolved(s, image, 16)}, 1);
+    const Values moved{swapaxes(s.b, x, 2, 3), slice(s.b, x, 2, 1, 2), reshape(s.b, x, {2, 16, 8, 4}),
+                       reshape(s.b, x, {1, 64, 4, 4}), swapaxes(s.b, x, 0, 3)};
+    return convolved(s, moved[s.between(0, 4)], 32);
+  });
+}
 
 TEST(Select, BroadcastsMasksOfAnyType) {
   expect_like_plain({60, "Pointwise", 0}, [](Sketch& s) {

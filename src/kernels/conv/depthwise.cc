@@ -1,5 +1,7 @@
 #include "kernels/conv/depthwise.h"
 
+#include <algorithm>
+
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "kernels/target.h"
@@ -83,7 +85,8 @@ void convolve_depthwise(const Convolution& conv, int threads) {
     convolve(conv, {.plane = place / cuts.across / cuts.down,
                     .rows = Interval{0, windows.y.output}.part(place / cuts.across % cuts.down, cuts.down),
                     .columns = Interval{0, windows.x.output}.part(place % cuts.across, cuts.across),
-                    .vectors = {channels.begin * kLineFloats / lanes(), std::min(channels.end * kLineFloats / lanes(), vectors)}});
+                    .vectors = {channels.begin * kLineFloats / lanes(),
+                                std::min(channels.end * kLineFloats / lanes(), vectors)}});
   });
 }
 

@@ -2,21 +2,16 @@
 // so each is convolved alone.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/conv/window.h"
+#include "kernels/overlap.h"
 
 namespace axil::kernels {
 
 /// From [filters, channels of a group, taps] to [vectors of filters, channels of a group, taps, lanes].
 void arrange_depthwise_weights(const float* weights, int64_t filters, int64_t group, int64_t taps,
                                float* arranged);
-
-/// The first channel of a vector. The last vector overlaps the one before, so that it needs no mask.
-inline int64_t first_channel_of(int64_t vector, int64_t lanes, int64_t channels) {
-  return std::max<int64_t>(std::min(vector * lanes, channels - lanes), 0);
-}
 
 struct Interval {
   int64_t begin;

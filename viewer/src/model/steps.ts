@@ -30,6 +30,7 @@ const STEPS = new Map<string, [family: string, explanation: string]>([
   ["IntegerGemm", ["linear", "A quantized convolution or matrix product, computed in integers."]],
   ["Lookup", ["shape", "Slices of a table are fetched by index."]],
   ["MergeTaps", ["shape", "The taps of a kernel that meet copies of one pixel are added up."]],
+  ["MixChannels", ["shape", "Channels of several images are joined, split or shuffled in one pass."]],
   ["NarrowWeights", ["shape", "Weights are stored in 16 bits, which hold them exactly."]],
   ["OnTheFlyWeights", ["shape", "Weights are rearranged for a Winograd convolution."]],
   ["Pack", ["shape", "An operand is rearranged for a matrix product."]],
