@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "base/rounding.h"
 #include "base/watch.h"
+#include "kernels/conv/small_max_pool.h"
 #include "kernels/conv/window.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
@@ -380,6 +381,7 @@ void running_sums(const float* x, int64_t rows, int64_t step, int64_t columns, f
 void pool(Pooling kind, const Windows& windows, const float* x, float* y, int threads) {
   const int64_t cost = windows.x.output * windows.taps() * (2 + windows.channels / lanes());
   parallel_ranges(windows.rows(), cost, threads, [&](int64_t begin, int64_t end) {
+    if (is_small_max_pool(kind, windows)) return pool_small_maxima(windows, x, y, begin, end);
     HWY_DYNAMIC_DISPATCH(pool_rows)(kind, windows, x, y, begin, end);
   });
 }

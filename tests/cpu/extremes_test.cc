@@ -67,6 +67,23 @@ TEST(Convolve, TransposedKeepsANanToItsWindows) {
   });
 }
 
+TEST(Convolve, NarrowLayersKeepANanToItsWindowsAndGroup) {
+  expect_like_plain({40, "Convolve"}, [](Sketch& s) {
+    const int64_t group = s.one_of({1, 1, 4, 20});
+    const int64_t side = group == 20 ? 1 : s.one_of({1, 3, 5, 9});
+    const Value x = s.input(with_one(s, s.evenly({1, 20, 6, 24}, -1, 1), s.one_of({NAN, HUGE_VALF})));
+    const Value weights = s.weights({group == 20 ? 12 : 20, group, side, side}, 0.3);
+    return s.b.add(Conv{padded(side, s.between(1, 2)), 20 / group}, {x, weights});
+  });
+}
+
+TEST(Pool, KeepsANanToItsWindows) {
+  expect_like_plain({20, "PoolChannelsLast", 0}, [](Sketch& s) {
+    const Value x = s.input(with_one(s, s.evenly({1, s.awkward_size(40), 5, 13}, -1, 1), NAN));
+    return s.b.add(Pool{Pool::Kind::Max, padded(s.between(2, 4), s.between(1, 2))}, {x});
+  });
+}
+
 TEST(Norm, TakesFlatAndHugeRows) {
   expect_like_plain({20, "RowNorm", 4e-6, true, 1}, [](Sketch& s) {
     const int64_t length = s.awkward_size(900);

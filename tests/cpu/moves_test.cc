@@ -43,7 +43,7 @@ TEST(MixChannels, FollowsSplitsAndShuffles) {
     for (int units = s.between(1, 4); units > 0; --units) {
       const Value kept = slice(s.b, x, 1, 0, half, alternates ? 2 : 1);
       const Value changed = alternates ? slice(s.b, x, 1, 1, half, 2) : slice(s.b, x, 1, half, half);
-      x = shuffled(s, concat(s.b, {kept, convolved(s, changed, half)}, 1), s.between(1, 3));
+      x = shuffled(s, concat(s.b, {kept, convolved(s, changed, half)}, 1), s.between(2, 3));
     }
     return convolved(s, x, 32);
   });

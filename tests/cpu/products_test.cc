@@ -121,7 +121,7 @@ TEST(GatedConvolve, ScalesEachImageByItsOwnGates) {
     const Value x = convolve(s, image, padded(3), channels, channels);
     const Value gates = unary(s.b, UnaryKind::Sigmoid, s.b.add(Reduce{ReduceKind::Mean, {2, 3}}, {x}));
     const Value scaled = s.chance(0.5) ? mul(s.b, x, gates) : mul(s.b, gates, x);
-    return with_epilogue(s, convolve(s, scaled, padded(1), 31 + s.awkward_size(200)));
+    return with_epilogue(s, convolve(s, scaled, padded(1), s.chance(0.3) ? 40 : 31 + s.awkward_size(200)));
   });
 }
 
@@ -141,6 +141,18 @@ TEST(Convolve, FewFilters) {
     const Window window = random_window(s, s.between(1, 2), 9);
     return with_epilogue(s,
                          convolve(s, image_for(s, window, s.awkward_size(70), 25), window, s.between(1, 9)));
+  });
+}
+
+TEST(Convolve, NarrowFilters) {
+  // Which counts of filters are narrow depends on the instruction set.
+  expect_like_plain({40, "Convolve"}, [](Sketch& s) {
+    Window window = s.chance(0.6) ? padded(1) : random_window(s, 2, 3);
+    window.dilations[1] = 1;
+    const Value x = s.input(
+        {s.between(1, 2), 2 * (3 + s.awkward_size(40)), window.span(0) + s.between(0, 5), s.between(40, 90)});
+    return with_epilogue(
+        s, convolve(s, x, window, s.chance(0.5) ? s.one_of({8, 12, 24, 40}) : s.between(3, 40)));
   });
 }
 

@@ -1,7 +1,10 @@
 // Concat, split and shuffle of channels, as in ShuffleNet. Whatever views spell them out, they come down to
 // picking channels of the same pixel from a few images. The picks are found by taking labels of the channels
 // through the same views.
+#include "cpu/conv/channels.h"
+
 #include <algorithm>
+#include <array>
 
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/operators.h"
@@ -104,7 +107,8 @@ std::optional<Labels> reshaped(const Labels& labels, const Dims& from, const Dim
     ++run;
     taken = 1;
   }
-  if (run != runs.end() || shape.empty() || element_count(shape) != labels.channels.size()) return std::nullopt;
+  if (run != runs.end() || shape.empty() || element_count(shape) != labels.channels.size())
+    return std::nullopt;
   moved.channels = labels.channels.dense().reshape(shape);
   return moved;
 }
@@ -194,6 +198,28 @@ Replacement mix_for_windows(Rewriter& r, const Node& node) {
 }
 
 }  // namespace
+
+ir::Values parts_of_mix(Rewriter& r, ir::Value x, int64_t shortest) {
+  const auto mixed = r.find_unshared<MixChannels>(x);
+  if (!mixed) return {};
+  std::vector<std::span<const kernels::SourceChannel>> runs;
+  for (std::span rest(mixed->picks); !rest.empty(); rest = rest.subspan(runs.back().size())) {
+    const auto last =
+        std::ranges::adjacent_find(rest, [](kernels::SourceChannel a, kernels::SourceChannel b) {
+          return b.source != a.source || b.channel != a.channel + 1;
+        });
+    runs.emplace_back(rest.begin(), last == rest.end() ? last : last + 1);
+    if (std::ssize(runs.back()) < shortest) return {};
+  }
+  ir::Values parts;
+  for (const auto run : runs) {
+    const ir::Value source = mixed.input(run[0].source);
+    Dims shape = mixed->shape;
+    shape.back() = r.dim(source, -1);
+    parts.push_back(slice(r, reshape(r, source, shape), r.rank(x) - 1, run[0].channel, std::ssize(run)));
+  }
+  return parts;
+}
 
 Rules channel_rules() {
   return {rule<mix_parts>("channels joined by pixels"), {"channels picked by pixels", mix_for_windows}};

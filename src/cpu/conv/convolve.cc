@@ -1,6 +1,7 @@
 // Chooses how a convolution is computed, and arranges its weights for that.
 #include <bit>
 
+#include "base/rounding.h"
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/half_weights.h"
 #include "cpu/gemm/operators.h"
@@ -9,6 +10,7 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/paired.h"
 #include "kernels/target.h"
+#include "ops/movement/joining.h"
 
 namespace axil::cpu {
 namespace {
@@ -84,6 +86,14 @@ ir::Value repeat_channels(Rewriter& r, ir::Value x, int64_t times) {
   return times == 1 ? x : reshape(r, expand(r, unsqueeze(r, x, {-1}), repeated), shape);
 }
 
+/// From [M, C, taps...] to the order of gemm/narrow.h.
+ir::Value narrow_weights(Rewriter& r, ir::Value weights, int64_t filters, int64_t channels, int64_t taps) {
+  weights = swapaxes(r, reshape(r, weights, {filters, channels, taps}), 1, 2);
+  weights = swapaxes(r, reshape(r, weights, {filters, taps * channels / 2, 2}), 0, 1);
+  const int64_t padding = round_up(filters, kernels::lanes() / 2) - filters;
+  return padding > 0 ? r.add_folded(Pad{{0, 0, 0}, {0, padding, 0}}, {weights}) : weights;
+}
+
 /// Kernels work along the last spatial axis. Models of sound and text often have one of size 1 there.
 bool ends_in_idle_axis(const Window& window, const Dims& x, const Dims& y) {
   return window.rank() > 1 && window.kernel.back() == 1 && x.end()[-2] == 1 && y.end()[-2] == 1 &&
@@ -130,10 +140,16 @@ void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has
   const bool has_narrow_groups = kernel[0] == depth * op.groups &&
                                  std::has_single_bit(static_cast<uint64_t>(depth)) &&
                                  depth <= kernels::lanes();
+  const bool suits_dots = op.groups == 1 && usual.x.dilation == 1 &&
+                          kernels::prefers_dots(kernel[0], usual.tap_rows(), usual.x.kernel * depth);
+  // The few channels of a first layer lie in planes, which only im2col reads as they are.
+  const bool is_narrow = op.groups == 1 && depth > 4 && direct.algorithm != Algorithm::Taps &&
+                         kernels::prefers_narrow(usual, kernel[0]);
   if (op.groups > 1 && (has_narrow_groups || (depth == 1 && kernel[0] < 8 * op.groups))) {
     op.algorithm = Algorithm::Depthwise;
-  } else if (op.groups == 1 && usual.x.dilation == 1 &&
-             kernels::prefers_dots(kernel[0], usual.tap_rows(), usual.x.kernel * depth)) {
+  } else if (is_narrow && (suits_dots || !scheme)) {
+    op.algorithm = Algorithm::Narrow;
+  } else if (suits_dots) {
     op.algorithm = Algorithm::Dots;
   } else if (scheme) {
     op.algorithm = Algorithm::Winograd;
@@ -149,6 +165,7 @@ ir::Value arrange_weights(Rewriter& r, const Convolve& op, ir::Value weights, co
   const int64_t taps = element_count(op.window.kernel);
   if (op.algorithm == Algorithm::Depthwise)
     return r.add_folded(DepthwiseWeights{}, {reshape(r, weights, {kernel[0], kernel[1], taps})});
+  if (op.algorithm == Algorithm::Narrow) return narrow_weights(r, weights, filters, kernel[1], taps);
   if (op.scheme.is_on_the_fly)
     return op.weights.narrowed(
         r, r.add_folded(OnTheFlyWeights{}, {reshape(r, weights, {filters, kernel[1] * taps})}));
@@ -202,6 +219,7 @@ void Convolve::apply(kernels::Convolution conv, int threads) const {
     case Algorithm::Taps: return kernels::convolve_by_taps(conv, threads);
     case Algorithm::Im2col: return kernels::convolve_im2col(conv, threads);
     case Algorithm::Dots: return kernels::convolve_as_dots(conv, threads);
+    case Algorithm::Narrow: return kernels::convolve_narrow(conv, threads);
     case Algorithm::Depthwise: return kernels::convolve_depthwise(conv, threads);
     case Algorithm::Winograd: return kernels::convolve_winograd(scheme, conv, threads);
   }
@@ -224,6 +242,7 @@ std::string Convolve::describe() const {
                        : algorithm == Algorithm::Taps      ? "tap by tap, "
                        : algorithm == Algorithm::Depthwise ? "depthwise, "
                        : algorithm == Algorithm::Im2col    ? "im2col, "
+                       : algorithm == Algorithm::Narrow    ? "narrow, "
                        : algorithm == Algorithm::Dots      ? "dot products, "
                                                            : "";
   if (groups > 1 && algorithm != Algorithm::Depthwise) method += str("{} groups, ", groups);

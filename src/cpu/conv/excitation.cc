@@ -96,8 +96,9 @@ bool keeps_pixels_apart(const Convolve& op, const Dims& x) {
 Replacement absorb_gates(Rewriter& r, const Node& node, const Convolve& op) {
   const auto scaled = r.find_unshared<ops::Binary>(node.inputs[kData]);
   const Dims shape = r.shape(node.inputs[kData]);
-  if (!scaled || scaled->kind != ops::BinaryKind::Mul || op.algorithm != Convolve::Algorithm::Indirect ||
-      !keeps_pixels_apart(op, shape)) {
+  const bool is_product =
+      op.algorithm == Convolve::Algorithm::Indirect || op.algorithm == Convolve::Algorithm::Narrow;
+  if (!scaled || scaled->kind != ops::BinaryKind::Mul || !is_product || !keeps_pixels_apart(op, shape)) {
     return {};
   }
   Dims per_channel(shape.size(), 1);

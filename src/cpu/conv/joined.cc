@@ -2,6 +2,7 @@
 // indirect GEMM takes pieces of the channels as it would take the taps of a window.
 #include <numeric>
 
+#include "cpu/conv/channels.h"
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/operators.h"
 #include "ops/movement/joining.h"
@@ -10,6 +11,8 @@ namespace axil::cpu {
 namespace {
 
 using namespace ops;
+
+constexpr int64_t kShortestPiece = 16;
 
 /// (first part, weights, bias?, addend?, other parts...) -> y.
 struct ConvolveParts {
@@ -60,13 +63,13 @@ bool is_one_product(const Convolve& op) {
 }
 
 /// Empty unless `x` is a copy of channels that only the current node needs.
-ir::Values parts_of(const Rewriter& r, ir::Value x) {
+ir::Values parts_of(Rewriter& r, ir::Value x) {
   const int last = r.rank(x) - 1;
   if (const auto joined = r.find_unshared<Concat>(x); joined && joined->axis == last)
     return joined.node->inputs;
   if (const auto slice = r.find_unshared<Slice>(x); slice && slice->axis == last && slice->step == 1)
     return {x};
-  return {};
+  return parts_of_mix(r, x, kShortestPiece);
 }
 
 Replacement read_parts_in_place(Rewriter& r, const Node& node, const Convolve& op) {
@@ -78,7 +81,6 @@ Replacement read_parts_in_place(Rewriter& r, const Node& node, const Convolve& o
     piece = std::gcd(piece, r.dim(part, -1).value());
   }
   // Each piece costs about as much as one more channel for every filter, where the copy is made only once.
-  constexpr int64_t kShortestPiece = 16;
   constexpr int64_t kMostFiltersForEachChannel = 12;
   if (piece < kShortestPiece || op.shape.back().value() > kMostFiltersForEachChannel * piece) return {};
 

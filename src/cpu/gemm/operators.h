@@ -106,7 +106,7 @@ struct Convolve {
   static constexpr std::string_view kName = "Convolve";
   static bool is_tuned() { return true; }
 
-  enum class Algorithm : uint8_t { Indirect, Taps, Im2col, Dots, Depthwise, Winograd };
+  enum class Algorithm : uint8_t { Indirect, Taps, Im2col, Dots, Narrow, Depthwise, Winograd };
 
   Dims shape;
   ops::Window window;

@@ -148,12 +148,13 @@ class Strip {
  public:
   explicit HWY_INLINE Strip(Vec bias) { AXIL_UNROLL for (Vec& sum : sums_) sum = bias; }
 
-  /// Adds kTaps neighbouring taps. Each pixel is loaded once, and goes into every sum whose window covers it.
-  template <int kTaps>
+  /// Adds taps that are neighbours in the patch, and kSpacing apart in the kernel. Each pixel is loaded once,
+  /// and goes into every sum whose window covers it.
+  template <int kTaps, int kSpacing = 1>
   HWY_INLINE void add(const float* x, const float* weights) {
     x = opaque(x);
     Vec taps[kTaps];
-    AXIL_UNROLL for (int k = 0; k < kTaps; ++k) taps[k] = in_register(load(weights + k * kLanes));
+    AXIL_UNROLL for (int k = 0; k < kTaps; ++k) taps[k] = in_register(load(weights + k * kSpacing * kLanes));
     AXIL_UNROLL for (int i = 0; i < kLength + kTaps - 1; ++i) {
       const Vec pixel = kTaps > 1 ? in_register(load(x + i * kLanes)) : load(x + i * kLanes);
       AXIL_UNROLL for (int k = 0; k < kTaps; ++k) {
@@ -194,19 +195,25 @@ class Strip {
   Vec sums_[kLength];
 };
 
-/// Adds the taps of some rows of the kernel. kPiece of them lie side by side in the patch.
-template <int kPiece, int kLength>
-HWY_INLINE void add_rows(Strip<kLength>& strip, const Patch& patch, const float* window, Interval rows,
-                         int64_t width, const float* weights) {
-  weights += rows.begin * width * kLanes;
-  for (int64_t row = rows.begin; row < rows.end; ++row, weights += width * kLanes) {
-    const float* x = window + patch.row_tap(row);
-    if constexpr (kPiece == 3) {
-      strip.template add<3>(x, weights);
-      continue;
-    }
+/// How a row of the kernel lies in the patch.
+enum class Taps : uint8_t {
+  Scattered,
+  Adjacent,
+  Three,        ///< Adjacent.
+  ThreeByTwos,  ///< With a stride of two, which makes the outer two adjacent.
+};
+
+template <Taps kTaps, int kLength>
+HWY_INLINE void add_row(Strip<kLength>& strip, const Patch& patch, const float* x, int64_t width,
+                        const float* weights) {
+  if constexpr (kTaps == Taps::Three) {
+    strip.template add<3>(x, weights);
+  } else if constexpr (kTaps == Taps::ThreeByTwos) {
+    strip.template add<2, 2>(x, weights);
+    strip.template add<1>(x + patch.column_tap(1), weights + kLanes);
+  } else {
     int64_t tap = 0;
-    if constexpr (kPiece == 7) {
+    if constexpr (kTaps == Taps::Adjacent) {
       for (; tap + 7 <= width; tap += 7) strip.template add<7>(x + tap * kLanes, weights + tap * kLanes);
       for (; tap + 2 <= width; tap += 2) strip.template add<2>(x + tap * kLanes, weights + tap * kLanes);
     }
@@ -215,7 +222,7 @@ HWY_INLINE void add_rows(Strip<kLength>& strip, const Patch& patch, const float*
 }
 
 /// For a box whose patch fits L1.
-template <int kPiece, int kLength>
+template <Taps kTaps, int kLength>
 HWY_NOINLINE HWY_FLATTEN void convolve_patch(const Convolution& conv, const OutputBox& box,
                                              const Patch& patch) {
   const auto& [batch, z, y, x, channels] = conv.windows;
@@ -240,8 +247,10 @@ HWY_NOINLINE HWY_FLATTEN void convolve_patch(const Convolution& conv, const Outp
       for (int64_t column = 0; column < box.columns.size(); column += kLength) {
         Strip<kLength> strip(conv.bias != nullptr ? load(conv.bias + channel, channels) : splat(0));
         for (int64_t turn = 0; turn < group; ++turn) {
-          add_rows<kPiece>(strip, patch, patch.window(row, column), tap_rows[row], x.kernel,
-                           weights + turn * turn_size);
+          for (int64_t i = tap_rows[row].begin; i < tap_rows[row].end; ++i) {
+            add_row<kTaps>(strip, patch, patch.window(row, column) + patch.row_tap(i), x.kernel,
+                           weights + turn * turn_size + i * x.kernel * kLanes);
+          }
           if (group > 1) strip.turn(group);
         }
         strip.store_first(box.columns.size() - column, conv, line + column * channels);
@@ -260,9 +269,12 @@ void convolve_in_strips(const Convolution& conv, const OutputBox& box) {
   while (widest < box.columns.size() && height * PatchAxis(x, widest + kLength).size() <= kPatchPixels)
     widest += kLength;
 
-  const auto convolve = x.stride > 1 || x.dilation > 1 ? convolve_patch<1, kLength>
-                        : x.kernel == 3                ? convolve_patch<3, kLength>
-                                                       : convolve_patch<7, kLength>;
+  auto convolve = convolve_patch<Taps::Scattered, kLength>;
+  if (x.dilation == 1 && x.stride == 1) {
+    convolve = x.kernel == 3 ? convolve_patch<Taps::Three, kLength> : convolve_patch<Taps::Adjacent, kLength>;
+  } else if (x.dilation == 1 && x.stride == 2 && x.kernel == 3) {
+    convolve = convolve_patch<Taps::ThreeByTwos, kLength>;
+  }
   for (int64_t i = 0; i < down; ++i) {
     for (int64_t left = box.columns.begin; left < box.columns.end; left += widest) {
       const OutputBox tile{

@@ -6,6 +6,7 @@
 #include "base/rounding.h"
 #include "kernels/conv/window.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/gemm/narrow.h"
 #include "kernels/scratch.h"
 #include "kernels/target.h"
 
@@ -139,6 +140,39 @@ void aim(GemmBlock& block, const Convolution& conv, const Region& region, const 
   block.activation = conv.activation;
 }
 
+/// For kernels that take each row of a window as one line of floats.
+void convolve_by_lines(Convolution conv, int threads, void (*multiply)(const GemmBlock&)) {
+  Windows& windows = conv.windows;
+  if (windows.is_pointwise()) {
+    // One long row has fewer tiles that are not full.
+    windows = {.batch = 1, .x = {windows.pixels(), windows.pixels()}, .channels = windows.channels};
+    conv.x_strides = ImageStrides::dense(windows);
+  }
+  for_each_region(conv, threads, [&](const Region& region) {
+    const Patch patch = patch_under(conv, region);
+    GemmBlock block{.columns = conv.filters,
+                    .depth = windows.x.kernel * windows.channels,
+                    .taps = windows.tap_rows(),
+                    .a_steps = steps_in(patch, windows, 1, 1),
+                    .b = conv.weights,
+                    .panel_stride = windows.taps() * windows.channels};
+    for (int64_t row = 0; row < region.rows; ++row) {
+      aim(block, conv, region, patch, row, 0);
+      multiply(block);
+    }
+  });
+}
+
+/// What one term of one window takes in tiles. A tile of one vector waits for its own sums.
+double cycles_for_term(int64_t filters) {
+  return std::max(0.5 * static_cast<double>(divide_up(filters, lanes())), 0.8);
+}
+
+/// For one pixel. Each dot ends by adding up its lanes.
+double cycles_by_dots(int64_t filters, int64_t pieces, int64_t length) {
+  return static_cast<double>(filters) * (0.6 * static_cast<double>(pieces * divide_up(length, lanes())) + 4);
+}
+
 }  // namespace
 
 void convolve_im2col(const Convolution& conv, int threads) {
@@ -163,30 +197,30 @@ void convolve_im2col(const Convolution& conv, int threads) {
 }
 
 void convolve_as_dots(const Convolution& conv, int threads) {
-  const Windows& windows = conv.windows;
-  for_each_region(conv, threads, [&](const Region& region) {
-    const Patch patch = patch_under(conv, region);
-    GemmBlock block{.columns = conv.filters,
-                    .depth = windows.x.kernel * windows.channels,
-                    .taps = windows.tap_rows(),
-                    .a_steps = steps_in(patch, windows, 1, 1),
-                    .b = conv.weights,
-                    .panel_stride = windows.taps() * windows.channels};
-    for (int64_t row = 0; row < region.rows; ++row) {
-      aim(block, conv, region, patch, row, 0);
-      multiply_as_dots(block);
-    }
-  });
+  convolve_by_lines(conv, threads, multiply_as_dots);
+}
+
+void convolve_narrow(const Convolution& conv, int threads) {
+  convolve_by_lines(conv, threads, multiply_narrow);
 }
 
 bool prefers_dots(int64_t filters, int64_t pieces, int64_t length) {
-  // In cycles for one pixel. A tile of one vector waits for its own sums, and each dot ends by adding up its
-  // lanes.
-  const double by_tiles = static_cast<double>(pieces * length) *
-                          std::max(0.5 * static_cast<double>(divide_up(filters, lanes())), 0.8);
-  const double by_dots =
-      static_cast<double>(filters) * (0.6 * static_cast<double>(pieces * divide_up(length, lanes())) + 4);
-  return filters < 2 * lanes() && by_dots < by_tiles;
+  return filters < 2 * lanes() && cycles_by_dots(filters, pieces, length) <
+                                      static_cast<double>(pieces * length) * cycles_for_term(filters);
+}
+
+bool prefers_narrow(const Windows& windows, int64_t filters) {
+  const int64_t pieces = windows.tap_rows();
+  const int64_t length = windows.x.kernel * windows.channels;
+  const int64_t row = windows.is_pointwise() ? windows.pixels() : windows.x.output;
+  if (filters > most_narrow_columns() || length % 2 != 0 || windows.x.dilation != 1 || row <= 0) return false;
+  // Each tile is computed in full, sets its pointers for each piece, and ends by adding up pairs of lanes.
+  const auto terms = static_cast<double>(pieces * length);
+  const double per_term = std::max(0.25 * static_cast<double>(divide_up(2 * filters, lanes())), 0.33);
+  const double fullness = static_cast<double>(row) / static_cast<double>(round_up(row, 8));
+  const double cycles =
+      terms * per_term / fullness + static_cast<double>(2 * divide_up(filters, lanes()) + pieces - 1);
+  return cycles < std::min(terms * cycles_for_term(filters), cycles_by_dots(filters, pieces, length));
 }
 
 }  // namespace axil::kernels

@@ -115,6 +115,11 @@ void convolve_as_dots(const Convolution& conv, int threads);
 /// Whether that should be the quickest, for a kernel of `pieces` rows of `length` floats.
 bool prefers_dots(int64_t filters, int64_t pieces, int64_t length);
 
+/// The same for filters that would fill their vectors badly. The weights are those of gemm/narrow.h.
+void convolve_narrow(const Convolution& conv, int threads);
+/// Whether that is possible, and should be quicker than tiles of whole vectors and than dots.
+bool prefers_narrow(const Windows& windows, int64_t filters);
+
 /// As many filters as channels, in groups of one, or of a power of two that fits a vector. The weights are
 /// arranged as in depthwise.h. There is no addend.
 void convolve_depthwise(const Convolution& conv, int threads);

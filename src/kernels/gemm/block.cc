@@ -21,6 +21,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace axil::kernels::HWY_NAMESPACE {
 
+constexpr bool kHasFreeMasks = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 /// Tiles of one shape, one below the other.
 struct Tiles {
   int64_t row;
@@ -56,12 +58,13 @@ HWY_INLINE void for_each_sum(Vec (&sums)[kRows][kVectors], Function function) {
   }
 }
 
-/// Calls `function(sum, element)` for a tile of a matrix.
+/// Calls `function(sum, element, is_masked)` for a tile of a matrix.
 template <int kRows, int kVectors, class T, class Function>
 HWY_INLINE void for_each_element(Vec (&sums)[kRows][kVectors], T* row, int64_t stride, Function function) {
   AXIL_UNROLL for (int r = 0; r < kRows; ++r, row += stride) {
     row = opaque(row);
-    AXIL_UNROLL for (int v = 0; v < kVectors; ++v) function(sums[r][v], row + v * kLanes);
+    AXIL_UNROLL for (int v = 0; v < kVectors; ++v)
+        function(sums[r][v], row + v * kLanes, kHasFreeMasks && v == kVectors - 1);
   }
 }
 
@@ -111,7 +114,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles
           start + i);
   }
   const B* b = block.b.as<B>() + tiles.column / kPanelWidth * block.panel_stride;
-  const bool is_ragged = tiles.columns < kVectors * kLanes;
+  // Where masks cost nothing, the last vector need not be full.
+  const int64_t in_last_vector = tiles.columns - (kVectors - 1) * kLanes;
+  const bool is_ragged = in_last_vector < (kHasFreeMasks ? 1 : kLanes);
+  const auto last_lanes = hn::FirstN(kFloats, is_ragged ? 0 : in_last_vector);
   const bool has_floor = block.activation.is_clip();
   const bool has_ceiling = has_floor && block.activation.beta != HUGE_VALF;
   float* c = block.c + tiles.row * block.c_stride + tiles.column;
@@ -135,8 +141,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles
       continue;
     }
     if (addend != nullptr) {
-      for_each_element(sums, addend, block.addend_stride,
-                       [](Vec& sum, const float* from) HWY_ATTR { sum = hn::Add(sum, load(from)); });
+      for_each_element(
+          sums, addend, block.addend_stride, [&](Vec& sum, const float* from, bool is_masked) HWY_ATTR {
+            sum = hn::Add(sum, is_masked ? hn::MaskedLoad(last_lanes, kFloats, from) : load(from));
+          });
       addend += kRows * block.addend_stride;
     }
     if (has_floor) {
@@ -147,7 +155,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const GemmBlock& block, const Tiles
       const Vec high = splat(block.activation.beta);
       for_each_sum(sums, [&](Vec& sum, int /*r*/, int64_t /*i*/) HWY_ATTR { sum = at_most(sum, high); });
     }
-    for_each_element(sums, c, block.c_stride, [](Vec& sum, float* to) HWY_ATTR { store(sum, to); });
+    for_each_element(sums, c, block.c_stride, [&](Vec& sum, float* to, bool is_masked) HWY_ATTR {
+      is_masked ? hn::BlendedStore(sum, last_lanes, kFloats, to) : store(sum, to);
+    });
   }
   shared_lookahead = lookahead;
 }
