@@ -78,10 +78,12 @@ void fold_constants(Graph& graph, const Node& node, int64_t max_growth) {
     if (!is_in_proportion(size - allowance, inputs)) return;
     elements += size;
   }
-  // Plain kernels are slow, and a run has fast ones.
-  constexpr double kMostFlopsPerElement = 1024;
-  const Dim flops = node.op->flops(Signature(graph, node.inputs), *types[0].shape);
-  if (static_cast<double>(flops.value()) > kMostFlopsPerElement * elements) return;
+  // Plain kernels are slow. What is too much for them is folded once it is lowered, or else left to the run.
+  constexpr double kFewFlops = 1e7;
+  const auto flops =
+      static_cast<double>(node.op->flops(Signature(graph, node.inputs), *types[0].shape).value());
+  const double most_for_each_element = node.op->is_tuned() || flops <= kFewFlops ? 1024 : 128;
+  if (flops > most_for_each_element * elements) return;
 
   std::vector<ConstantPtr> results;  // all of them or none
   while (results.size() < types.size())
