@@ -79,7 +79,8 @@ class Rounder {
       const __m512i halves = _mm512_packs_epi32(codes[0].raw, codes[1].raw);
       const __m512i bytes =
           _mm512_maskz_permutexvar_epi32(UINT16_MAX, order, _mm512_packus_epi16(halves, halves));
-      return _mm512_mask_storeu_epi32(to, UINT8_MAX, bytes ^ flip_.raw);
+      return _mm256_storeu_si256(reinterpret_cast<__m256i*>(to),
+                                 _mm512_maskz_extracti64x4_epi64(UINT8_MAX, bytes ^ flip_.raw, 0));
     }
 #elif HWY_TARGET == HWY_AVX2
     if constexpr (kVectors == 2) {
