@@ -125,6 +125,18 @@ TEST(GatedConvolve, ScalesEachImageByItsOwnGates) {
   });
 }
 
+TEST(GatedConvolve, TakesGatesOfAnySize) {
+  expect_like_plain({12, "Convolve"}, [](Sketch& s) {
+    // Weights that were scaled by the largest gates would overflow.
+    const double reach = s.one_of({1.0, 1.0, 1e38, 1e-20});
+    const int64_t filters = s.one_of({12, 24, 40});
+    const Value image = s.input(s.evenly({2, 64, 16, 40}, 0, reach > 1 ? 1e-20 : 1));
+    const Value x = s.b.add(Pool{Pool::Kind::Max, padded(3)}, {image});
+    const Value scaled = mul(s.b, x, s.input(s.evenly({2, 64, 1, 1}, 0, reach)));
+    return s.b.add(Conv{padded(1)}, {scaled, s.weights({filters, 64, 1, 1}, 20)});
+  });
+}
+
 TEST(Convolve, FewChannelsInAnyLayout) {
   expect_like_plain({40, "im2col"}, [](Sketch& s) {
     const Window window = random_window(s, 2, 7);
