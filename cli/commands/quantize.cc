@@ -108,10 +108,10 @@ class Quantize : public Command {
     check_spares(out_, inputs_.paths(graph));
     std::vector<Inputs> samples;
     for (const std::string& file : many.files) {
-      Gathered gathered = many.gather(file);
+      const Gathered gathered = many.gather(file);
       // One file shows how pictures are prepared.
       if (samples.empty()) std::ranges::for_each(gathered.notes, print_note);
-      samples.push_back(for_one_run(graph, std::move(gathered)));
+      std::ranges::move(for_each_run(graph, gathered), std::back_inserter(samples));
     }
     return samples;
   }

@@ -236,13 +236,22 @@ std::vector<double> parse_reals(const std::string& text) {
   return numbers;
 }
 
+Inputs for_one_run(const Graph& graph, const Gathered& gathered) {
+  if (std::optional<Inputs> batch = as_one_batch(graph, gathered.rows, gathered.inputs))
+    return *std::move(batch);
+  print_note(str("The rows take {} runs, of which only the first is used.", run_count(gathered.rows)));
+  return inputs_of_run(gathered.rows, gathered.inputs, 0);
+}
+
 }  // namespace
 
-Inputs for_one_run(const Graph& graph, Gathered gathered) {
-  for (const auto& [name, runs] : gathered.rows) {
-    gathered.inputs.emplace(name, as_one_run(*find_input(graph, name), runs.tensor()));
-  }
-  return gathered.inputs;
+std::vector<Inputs> for_each_run(const Graph& graph, const Gathered& gathered) {
+  if (std::optional<Inputs> batch = as_one_batch(graph, gathered.rows, gathered.inputs))
+    return {*std::move(batch)};
+  std::vector<Inputs> runs(run_count(gathered.rows));
+  for (int64_t run = 0; run < std::ssize(runs); ++run)
+    runs[run] = inputs_of_run(gathered.rows, gathered.inputs, run);
+  return runs;
 }
 
 void InputOptions::declare(Arguments& arguments) {

@@ -17,8 +17,8 @@ struct Gathered {
   std::vector<std::string> conversions;  ///< Notes on element types. They name no file.
 };
 
-/// The inputs, with the rows of tables as one batch.
-Inputs for_one_run(const Graph& graph, Gathered gathered);
+/// The inputs for as few runs as take all the rows of the tables.
+std::vector<Inputs> for_each_run(const Graph& graph, const Gathered& gathered);
 
 /// What to do about an input that has no file.
 enum class Missing : uint8_t { Refuse, MakeUp, Leave };

@@ -113,6 +113,10 @@ class _Samples:
 
 def _to_column(result: Any, port: Port, rows: int) -> pa.Array:
     if port.keys is not None:
+        if len(result) != rows:
+            raise Error(
+                f"output {port.name!r} has {len(result)} maps for {rows} rows, so it has no batch axis"
+            )
         return pa.array([list(row.items()) for row in result], port.arrow_type)
     if result.shape[port.axis] != rows:
         raise Error(f"output {port.name!r} is {list(result.shape)} for {rows} rows, so it has no batch axis")

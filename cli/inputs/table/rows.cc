@@ -33,23 +33,15 @@ void store(const Outputs& outputs, int64_t run, int64_t runs, std::vector<Tensor
 }  // namespace
 
 Outputs run_rows(const Batcher& batcher, const Inputs& rows, const Inputs& shared) {
-  const int64_t runs = rows.begin()->second.tensor().dim(0);
-  const auto request = [&](int64_t run) {
-    Inputs inputs = shared;
-    for (const auto& [name, datum] : rows) {
-      check(datum.tensor().dim(0) == runs, "the tables differ in their number of rows");
-      inputs.emplace(name, entry(datum.tensor(), run));
-    }
-    return inputs;
-  };
+  const int64_t runs = run_count(rows);
   const Model& model = batcher.model();
-  if (runs == 1) return model.run(request(0));
+  if (runs == 1) return model.run(inputs_of_run(rows, shared, 0));
 
   std::vector<Tensor> stacks;
   for (int64_t start = 0; start < runs; start += kRowsAtOnce) {
     std::vector<Inputs> requests;
     for (int64_t run = start; run < std::min(start + kRowsAtOnce, runs); ++run)
-      requests.push_back(request(run));
+      requests.push_back(inputs_of_run(rows, shared, run));
     std::vector<std::future<Outputs>> results = batcher.run_each(requests);
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       try {
@@ -69,11 +61,34 @@ Outputs run_rows(const Batcher& batcher, const Inputs& rows, const Inputs& share
   return Outputs(std::move(entries));
 }
 
-Tensor as_one_run(const Value& input, const Tensor& runs) {
-  const std::optional<int> axis = input.layout.batch_axis();
-  const bool is_free =
-      axis && input.shape && *axis < std::ssize(*input.shape) && !(*input.shape)[*axis].is_constant();
-  return is_free && runs.dim(*axis + 1) == 1 ? along_batch_axis(runs, axis) : entry(runs, 0);
+int64_t run_count(const Inputs& rows) {
+  const int64_t runs = rows.begin()->second.tensor().dim(0);
+  for (const auto& [name, datum] : rows)
+    check(datum.tensor().dim(0) == runs, "the tables differ in their number of rows");
+  return runs;
+}
+
+Inputs inputs_of_run(const Inputs& rows, const Inputs& shared, int64_t run) {
+  Inputs inputs = shared;
+  for (const auto& [name, datum] : rows) inputs.emplace(name, entry(datum.tensor(), run));
+  return inputs;
+}
+
+std::optional<Inputs> as_one_batch(const Graph& graph, const Inputs& rows, const Inputs& shared) {
+  Inputs inputs = shared;
+  if (rows.empty()) return inputs;
+  const int64_t runs = run_count(rows);
+  for (const Value& input : graph.inputs()) {
+    const auto given = rows.find(input.name);
+    if (given == rows.end()) continue;
+    const Tensor& stack = given->second.tensor();
+    const std::optional<int> axis = input.layout.batch_axis();
+    const bool is_free =
+        axis && input.shape && *axis < std::ssize(*input.shape) && !(*input.shape)[*axis].is_constant();
+    if (runs > 1 && (!is_free || stack.dim(*axis + 1) != 1)) return {};
+    inputs.emplace(input.name, runs > 1 ? along_batch_axis(stack, axis) : entry(stack, 0));
+  }
+  return inputs;
 }
 
 }  // namespace axil::cli

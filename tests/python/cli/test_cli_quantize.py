@@ -37,3 +37,10 @@ def test_quantize_spares_the_model_and_the_samples(cli):
     np.save(cli.folder / "x.npy", normal(8, 3, 8, 8))
     assert "replace" in cli.error("quantize", "m.onnx", "m.onnx")
     assert "replace" in cli.error("quantize", "m.onnx", "x.npy", "--samples", "x.npy")
+
+
+def test_no_row_of_a_table_is_dropped_in_silence_where_the_batch_size_is_fixed(cli):
+    cli.write("m.onnx", parsed("(float[1, 64] x)", "y = MatMul(x, w)", {"w": normal(64, 64)}))
+    np.savetxt(cli.folder / "rows.csv", normal(16, 64), delimiter=",")
+    assert "on 4 samples" in cli("quantize", "m.onnx", "q.onnx", "--samples", "rows.csv").stdout
+    assert "16 runs, of which only the first is used" in cli("verify", "m.onnx", "-i", "rows.csv").stderr

@@ -1,6 +1,7 @@
 """How rows become batches, which needs no Spark to test."""
 
 import numpy as np
+import onnx
 import pyarrow as pa
 import pytest
 from onnx.helper import make_node
@@ -85,3 +86,14 @@ def test_rows_do_not_mix(batch):
     nodes = [make_node("ReduceMax", ["x"], ["top"], keepdims=0), make_node("Div", ["x", "top"], ["y"])]
     model = make_model(nodes, [value("x", [batch, 2])], ["y"])
     assert score(model, [[100, 50], [1, 4], [8, 8]], batch_size=8) == [[[1, 0.5], [0.25, 1], [1, 1]]]
+
+
+def test_an_output_with_more_maps_than_rows_is_refused():
+    nodes = [
+        make_node("Concat", ["x", "x"], ["twice"], axis=0),
+        make_node("ZipMap", ["twice"], ["y"], domain="ai.onnx.ml", classlabels_int64s=[0, 1]),
+    ]
+    model = onnx.load_from_string(make_model(nodes, [value("x", ["N", 2])], ["y"]))
+    model.opset_import.add(domain="ai.onnx.ml", version=1)
+    with pytest.raises(axil.Error, match="2 maps for 1 rows"):
+        score(model.SerializeToString(), [[1, 2]], layouts={"y": "NC"})
