@@ -14,6 +14,7 @@ bool matches_declaration(const Value& input, const Tensor& tensor, Bindings& siz
   if (tensor.rank() != std::ssize(*input.shape)) return false;
   if (tensor.layout().defined() && tensor.layout() != input.layout) return false;
   for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.dim(axis) > Dim::kMaxSymbol) return false;
     const Dim& declared = (*input.shape)[axis];
     const std::string* symbol = declared.as_symbol();
     if (symbol != nullptr && !sizes.find(*symbol)) sizes.set(*symbol, tensor.dim(axis));

@@ -77,6 +77,14 @@ def test_a_bad_request_fails_alone(run_all):
     assert str(results[2]) == str(alone.value)
 
 
+@both_ways
+def test_a_request_with_a_size_past_the_limit_fails_alone(run_all):
+    model = axil.load(make_model([make_node("Neg", ["x"], ["y"])], [value("x", ["N", "M"])], ["y"]))
+    bad, good = run_all(axil.Batcher(model), [{"x": np.zeros((2**31, 0), "f")}, {"x": np.float32([[1]])}])
+    assert isinstance(bad, axil.InputError)
+    assert good["y"].tolist() == [[-1]]
+
+
 def test_requests_wait_for_each_other_until_the_batch_is_full():
     batcher = axil.Batcher(axil.load(LOOKUP), max_batch=4, max_wait=HOUR)
     results = from_threads(batcher, [{"i": [i % 3]} for i in range(8)])
