@@ -3,8 +3,8 @@
     python bench/serve_soak.py [--minutes 10] [--threads 1]
 
 Each second it sends twice as many requests as were answered in the second before. Every answer must be ONNX
-Runtime's for one of the two models. It prints a row for each minute, and fails on a wrong answer, a crash, or
-memory that grows.
+Runtime's for one of the two models. It prints a row for each minute, and fails on a wrong or lost answer, a
+crash, or memory that grows.
 """
 
 import argparse
@@ -266,7 +266,7 @@ def main() -> None:
     print(
         dict(soak.counts), *re.findall(r"^axil_(?:reload|buffer|batch_size_[sc]).*", metrics, re.M), sep="\n"
     )
-    assert server.returncode == 0 and soak.counts["wrong"] == 0
+    assert server.returncode == 0 and soak.counts["wrong"] == soak.counts["lost"] == 0
     half = max(len(medians) // 2, 1)
     assert min(medians[-half:]) <= 1.1 * min(medians[:half]), "the memory grows"
 

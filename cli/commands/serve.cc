@@ -22,7 +22,8 @@ std::pair<std::string, std::filesystem::path> parse_served(const std::string& te
     return {text.substr(0, equals), text.substr(equals + 1)};
   check(!text.empty(), "a model's path is empty");
   const std::filesystem::path whole = std::filesystem::absolute(text).lexically_normal();
-  return {(whole.has_filename() ? whole : whole.parent_path()).stem(), text};
+  const std::filesystem::path name = (whole.has_filename() ? whole : whole.parent_path()).filename();
+  return {std::filesystem::is_directory(whole, missing) ? name : name.stem(), text};
 }
 
 class Serve : public Command {
@@ -56,7 +57,7 @@ class Serve : public Command {
       print_error(*problem);
       return Status::BadUsage;
     }
-    serve::ServedModels models = named_models(pool);
+    serve::ServedModels models = named_models();
     serve::Service service(models, access(), server, pool);
     const std::string url = server.listen();
     print_note(str("Listening on {}", url));
@@ -117,7 +118,7 @@ class Serve : public Command {
     return no_token_ ? serve::Access::open() : serve::Access::local();
   }
 
-  serve::ServedModels named_models(serve::BufferPool& pool) const {
+  serve::ServedModels named_models() const {
     std::vector<std::string> arguments{model_.path()};
     arguments.insert(arguments.end(), more_.begin(), more_.end());
     serve::ServedModels models;
@@ -127,7 +128,7 @@ class Serve : public Command {
             quote(argument));
       check(std::ranges::count(models, name, &serve::ServedModel::name) == 0,
             "two models are named {}; give each as NAME=MODEL", quote(name));
-      models.emplace_back(name, path, model_.threads(), limits_, pool);
+      models.emplace_back(name, path, model_.threads(), limits_);
     }
     return models;
   }

@@ -50,9 +50,9 @@ std::optional<Response> Service::answer(const ExchangePtr& exchange) {
     case Endpoint::Infer: return model_at(route).scheduler().answer(exchange, loaded_at(route));
     case Endpoint::Live: return health("live", true);
     case Endpoint::Ready: return health("ready", is_ready());
-    case Endpoint::ModelReady: return health("ready", model_at(route).loaded() != nullptr);
-    case Endpoint::ModelMetadata: return model_metadata(route.model, loaded_at(route)->model());
-    case Endpoint::ModelConfig: return model_config(route.model, loaded_at(route)->model());
+    case Endpoint::ModelReady: return model_health(route.model, model_at(route).loaded() != nullptr);
+    case Endpoint::ModelMetadata: return model_metadata(route.model, loaded_at(route)->description);
+    case Endpoint::ModelConfig: return model_config(route.model, loaded_at(route)->description);
     case Endpoint::ModelList: return model_list(names());
     case Endpoint::ServerMetadata: return server_metadata(version());
     case Endpoint::Metrics: return metrics();

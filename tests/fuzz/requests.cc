@@ -21,15 +21,15 @@ void require(bool promise) {
   if (!promise) std::abort();
 }
 
-Response echo(Body body, std::optional<uint64_t> json_length, BufferPool& pool) {
+Response echo(Body body, std::optional<uint64_t> json_length) {
   static const std::vector<Value> kOutputs = {{"x"}, {"y"}};
-  const InferenceRequest request = decode_request(std::move(body), json_length, kOutputs, pool);
+  const InferenceRequest request = decode_request(std::move(body), json_length, kOutputs);
   std::vector<Outputs::Entry> entries;
   for (const Value& output : kOutputs) {
     const auto input = request.inputs.find(output.name);
     entries.emplace_back(output.name, input == request.inputs.end() ? Datum() : input->second);
   }
-  return encode_response("m", request, Outputs(std::move(entries)), pool);
+  return encode_response("m", request, Outputs(std::move(entries)));
 }
 
 /// Whatever came, the response must be JSON, the fault must not be the server's, and no memory may stay
@@ -54,9 +54,8 @@ bool is_answered(const Work& work) {
 }  // namespace
 
 void exercise_inference(std::string_view json, std::string_view binary) {
-  is_answered([&](BufferPool& pool) {
-    return echo({std::string(json).append(binary), Lease(pool)}, json.size(), pool);
-  });
+  is_answered(
+      [&](BufferPool& pool) { return echo({std::string(json).append(binary), Lease(pool)}, json.size()); });
 }
 
 void exercise_connection(std::string_view bytes) {
@@ -76,8 +75,8 @@ void exercise_connection(std::string_view bytes) {
     check_encoding(head.content_encoding);
     Body body = reader.take_body();
     require(head.content_length.value_or(body.bytes.size()) == body.bytes.size());
-    if (!head.content_encoding.empty()) body = decompressed(body.bytes, kMaxBody, pool);
-    return echo(std::move(body), head.json_length, pool);
+    if (!head.content_encoding.empty()) body = decompressed(body, kMaxBody);
+    return echo(std::move(body), head.json_length);
   };
   while (is_answered(answer_next)) {
   }

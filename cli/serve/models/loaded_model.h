@@ -10,6 +10,7 @@
 #include "axil/batcher.h"
 #include "axil/graph.h"
 #include "serve/metrics.h"
+#include "serve/wire/documents.h"
 
 namespace axil::cli::serve {
 
@@ -22,6 +23,7 @@ struct LoadOptions {
 /// What a model's files held at one time. A request keeps the one that it began with.
 struct LoadedModel {
   Batcher batcher;
+  ModelDescription description;
   /// Why the run on made-up inputs failed, if it did. The model may still be right to refuse them.
   std::optional<std::string> warm_up_error;
   /// Requests whose inputs have fewer bytes than this have lately been answered in next to no time.

@@ -23,6 +23,9 @@ constexpr size_t kLargestOutputsAtOnce = 256 << 10;
 /// is in a step that has a single thread.
 constexpr int kRunsAlike = 2;
 
+/// Any time would do. A wait without one needs the libstdc++ of GCC 12, which RHEL 9 lacks.
+constexpr std::chrono::hours kLongestRest{1};
+
 void learn_speed(LoadedModel& loaded, const InferenceRequest& request, Seconds time) {
   const size_t size = request.lease.size();
   const size_t known = loaded.quick_below;
@@ -54,9 +57,8 @@ size_t foreseen_bytes(const Model& model, const Inputs& inputs) {
 
 }  // namespace
 
-Scheduler::Scheduler(std::string name, int most_workers, const Limits& limits, BufferPool& pool,
-                     ModelMetrics& metrics)
-    : name_(std::move(name)), most_workers_(most_workers), limits_(limits), pool_(pool), metrics_(metrics) {}
+Scheduler::Scheduler(std::string name, int most_workers, const Limits& limits, ModelMetrics& metrics)
+    : name_(std::move(name)), most_workers_(most_workers), limits_(limits), metrics_(metrics) {}
 
 Scheduler::~Scheduler() {
   {
@@ -98,12 +100,14 @@ std::optional<Response> Scheduler::answer(const ExchangePtr& exchange, LoadedMod
 void Scheduler::decode(Job& job) const {
   const RequestHead& head = job.exchange->head;
   Body body = std::move(job.exchange->body);
-  if (!head.content_encoding.empty()) body = decompressed(body.bytes, limits_.max_body, pool_);
-  job.request = decode_request(std::move(body), head.json_length, job.loaded->model().outputs(), pool_);
+  if (!head.content_encoding.empty()) body = decompressed(body, limits_.max_body);
+  job.request = decode_request(std::move(body), head.json_length, job.loaded->model().outputs());
   job.key = job.loaded->batcher.key_of(job.request.inputs);
+  if (!job.key) return;
+  job.request.lease.grow(job.key->signature.size());  // it holds the inputs that have no batch axis
   // Many samples may take several runs, and then no run's limit sees all of the outputs.
-  if (job.key && job.key->samples > 1)
-    Lease(pool_).resize(foreseen_bytes(job.loaded->model(), job.request.inputs));
+  if (job.key->samples > 1)
+    job.request.lease.sibling().resize(foreseen_bytes(job.loaded->model(), job.request.inputs));
 }
 
 std::optional<Response> Scheduler::try_at_once(const Job& job) const {
@@ -113,7 +117,7 @@ std::optional<Response> Scheduler::try_at_once(const Job& job) const {
   try {
     const Outputs outputs = job.loaded->model().run(job.request.inputs, {kLongestAtOnce});
     if (bytes_in(outputs) <= kLargestOutputsAtOnce) {
-      response = encode_response(name_, job.request, outputs, pool_);
+      response = encode_response(name_, job.request, outputs);
       metrics_.count_wait(Seconds::zero());
       metrics_.count_run(job.key ? job.key->samples : 1);
     }
@@ -193,7 +197,7 @@ void Scheduler::work() {
       run_next(first, lock);
     } else {
       ++idle_workers_;
-      wake_.wait(lock);
+      wake_.wait_for(lock, kLongestRest);
       --idle_workers_;
     }
   }
@@ -257,7 +261,7 @@ Scheduler::Results Scheduler::run(const Jobs& batch) const try {
 void Scheduler::reply(const Job& job, std::future<Outputs> result, Seconds run_time) const try {
   if (job.exchange->is_abandoned) return;
   const Instant start = now();
-  Response response = encode_response(name_, job.request, result.get(), pool_);
+  Response response = encode_response(name_, job.request, result.get());
   learn_speed(*job.loaded, job.request, run_time + (now() - start));
   job.exchange->reply(std::move(response));
 } catch (const std::exception& error) {

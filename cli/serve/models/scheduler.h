@@ -21,8 +21,7 @@ namespace axil::cli::serve {
 class Scheduler {
  public:
   /// Workers are started as they are needed, up to `most_workers`.
-  Scheduler(std::string name, int most_workers, const Limits& limits, BufferPool& pool,
-            ModelMetrics& metrics);
+  Scheduler(std::string name, int most_workers, const Limits& limits, ModelMetrics& metrics);
   ~Scheduler();
 
   /// Drops the requests that nobody waits for any more, and refuses those that have waited too long.
@@ -67,7 +66,6 @@ class Scheduler {
   std::string name_;
   size_t most_workers_;
   const Limits& limits_;
-  BufferPool& pool_;
   ModelMetrics& metrics_;
 
   std::mutex mutex_;

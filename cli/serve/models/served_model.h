@@ -12,12 +12,11 @@ namespace axil::cli::serve {
 /// A name in the server's URLs, and whatever its files held when they were last good.
 class ServedModel {
  public:
-  ServedModel(std::string name, std::filesystem::path path, int threads, const Limits& limits,
-              BufferPool& pool)
+  ServedModel(std::string name, std::filesystem::path path, int threads, const Limits& limits)
       : name_(std::move(name)),
         path_(std::move(path)),
         metrics_(name_),
-        scheduler_(name_, threads, limits, pool, metrics_) {}
+        scheduler_(name_, threads, limits, metrics_) {}
 
   const std::string& name() const { return name_; }
   const std::filesystem::path& path() const { return path_; }

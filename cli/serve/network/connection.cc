@@ -100,6 +100,9 @@ void Connection::advance() {
   const size_t skipped = std::min<uint64_t>(bytes_to_skip_, unread_.size());
   bytes_to_skip_ -= skipped;
   unread_.remove_prefix(skipped);
+  // Old clients end a body with a line break that its length leaves out. It begins no request.
+  if (phase_ == Phase::Idle)
+    unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
   if (unread_.empty()) return receive();
 
   if (phase_ == Phase::Idle) {

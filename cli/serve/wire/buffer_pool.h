@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <utility>
 
 namespace axil::cli::serve {
@@ -25,18 +26,31 @@ class BufferPool {
 class Lease {
  public:
   Lease() = default;
-  explicit Lease(BufferPool& pool) : pool_(&pool) {}
-  Lease(Lease&& other) noexcept : pool_(other.pool_), bytes_(std::exchange(other.bytes_, 0)) {}
+  /// The first of a request.
+  explicit Lease(BufferPool& pool) : account_(std::make_shared<Account>(pool)) {}
+  Lease(Lease&& other) noexcept
+      : account_(std::move(other.account_)), bytes_(std::exchange(other.bytes_, 0)) {}
   Lease& operator=(Lease&& other) noexcept;
   ~Lease() { resize(0); }
 
+  /// An empty one for the same request.
+  Lease sibling() const;
+
   size_t size() const { return bytes_; }
-  /// Throws a Refusal if there is no room: 413 if there never will be, and otherwise 503.
+  /// Throws a Refusal if there is no room: 413 if the request would not fit alone, and otherwise 503.
   void resize(size_t bytes);
   void grow(size_t bytes) { resize(bytes_ + bytes); }
 
  private:
-  BufferPool* pool_ = nullptr;
+  /// What the leases of one request hold together.
+  struct Account {
+    explicit Account(BufferPool& whole) : pool(whole) {}
+
+    BufferPool& pool;
+    std::atomic<size_t> used = 0;
+  };
+
+  std::shared_ptr<Account> account_;
   size_t bytes_ = 0;
 };
 

@@ -15,15 +15,15 @@ void check_encoding(std::string_view encoding) {
   refuse(Fault::UnknownEncoding, "the Content-Encoding may be gzip or deflate, but not {}", quote(encoding));
 }
 
-Body decompressed(std::string_view packed, size_t max_body, BufferPool& pool) {
+Body decompressed(const Body& packed, size_t max_body) {
   constexpr int kEitherHeader = 32;
   z_stream stream{};
   if (inflateInit2(&stream, MAX_WBITS + kEitherHeader) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> ending(&stream, inflateEnd);
-  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-  stream.avail_in = packed.size();
+  stream.next_in = reinterpret_cast<const Bytef*>(packed.bytes.data());
+  stream.avail_in = packed.bytes.size();
 
-  Body body{{}, Lease(pool)};
+  Body body{{}, packed.lease.sibling()};
   std::array<char, 64 << 10> piece;
   for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0;) {
     if (status == Z_STREAM_END) inflateReset(&stream);  // gzip may have several members

@@ -10,6 +10,6 @@ namespace axil::cli::serve {
 void check_encoding(std::string_view encoding);
 
 /// The content of a body in gzip or deflate. Throws a Refusal as soon as that passes `max_body`.
-Body decompressed(std::string_view packed, size_t max_body, BufferPool& pool);
+Body decompressed(const Body& packed, size_t max_body);
 
 }  // namespace axil::cli::serve

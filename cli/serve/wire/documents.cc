@@ -19,6 +19,8 @@ std::string text_of(const Document& document) {
 
 Response response_with(const Document& document, int status = 200) { return {status, {text_of(document)}}; }
 
+int health_status(bool is_well) { return is_well ? 200 : static_cast<int>(Fault::Unavailable); }
+
 /// A free size is -1. The protocol cannot say that even the rank is free.
 Shape declared_shape(const Value& value) {
   if (!value.shape) return {-1};
@@ -78,26 +80,30 @@ Response server_metadata(std::string_view version) {
 
 Response model_list(const std::vector<std::string>& names) { return response_with({{"models", names}}); }
 
-Response model_metadata(const std::string& name, const Model& model) {
+Response model_metadata(const std::string& name, const ModelDescription& model) {
   return response_with({{"name", name},
                         {"versions", Document::array({kModelVersion})},
                         {"platform", kPlatform},
-                        {"inputs", tensor_metadata(model.inputs())},
-                        {"outputs", tensor_metadata(model.outputs())}});
+                        {"inputs", tensor_metadata(model.inputs)},
+                        {"outputs", tensor_metadata(model.outputs)}});
 }
 
-Response model_config(const std::string& name, const Model& model) {
+Response model_config(const std::string& name, const ModelDescription& model) {
   // To Triton, a max_batch_size of 0 means that `dims` are whole shapes.
   return response_with({{"name", name},
                         {"platform", kPlatform},
                         {"backend", kPlatform},
                         {"max_batch_size", 0},
-                        {"input", tensor_configs(model.inputs())},
-                        {"output", tensor_configs(model.outputs())}});
+                        {"input", tensor_configs(model.inputs)},
+                        {"output", tensor_configs(model.outputs)}});
 }
 
 Response health(std::string_view question, bool answer) {
-  return response_with({{question, answer}}, answer ? 200 : static_cast<int>(Fault::Unavailable));
+  return response_with({{question, answer}}, health_status(answer));
+}
+
+Response model_health(const std::string& name, bool is_ready) {
+  return response_with({{"name", name}, {"ready", is_ready}}, health_status(is_ready));
 }
 
 Response error_response(const std::exception& error) {

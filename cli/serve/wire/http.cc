@@ -76,14 +76,11 @@ struct RequestReader::State {
   }
 
   size_t feed_head(std::string_view bytes) {
-    // Old clients end a body with a line break that its length leaves out.
-    const size_t blank = parser.got_some() ? 0 : std::min(bytes.find_first_not_of("\r\n"), bytes.size());
-    if (blank == bytes.size()) return blank;
-    const size_t used = put(bytes.substr(blank)).first;
+    const size_t used = put(bytes).first;
     head_bytes += used;
     if (head_bytes > kLongestHead) refuse_long_head();
     if (parser.is_header_done()) read_head();
-    return blank + used;
+    return used;
   }
 
   size_t feed_body(std::string_view bytes) {

@@ -149,15 +149,15 @@ InputHead read_input_head(json::object& input) {
 class RequestDecoder {
  public:
   RequestDecoder(size_t json_length, std::string_view binary, const std::vector<Value>& model_outputs,
-                 BufferPool& pool)
+                 Lease lease)
       : json_length_(json_length), binary_(binary), model_outputs_(model_outputs) {
-    request_.lease = Lease(pool);
+    request_.lease = std::move(lease);
   }
 
   InferenceRequest decode(json::document& document) {
     bool has_inputs = false;
     const auto read_member = [&](json::raw_json_string key, json::value& value) {
-      if (key == "id") request_.id = expect(value.get_string(), "\"id\" must be a string");
+      if (key == "id") read_id(value);
       if (key == "parameters") read_parameters(value);
       if (key == "outputs") read_outputs(value);
       if (key != "inputs") return;
@@ -185,6 +185,12 @@ class RequestDecoder {
     std::string_view name;
     std::optional<bool> is_binary;
   };
+
+  void read_id(json::value& value) {
+    const std::string_view id = expect(value.get_string(), "\"id\" must be a string");
+    request_.lease.grow(id.size());
+    request_.id = id;
+  }
 
   void read_parameters(json::value& parameters) {
     for_each_parameter(parameters, [&](json::raw_json_string key, json::value& value) {
@@ -282,7 +288,7 @@ class RequestDecoder {
 }  // namespace
 
 InferenceRequest decode_request(Body body, std::optional<uint64_t> json_length,
-                                const std::vector<Value>& model_outputs, BufferPool& pool) {
+                                const std::vector<Value>& model_outputs) {
   constexpr size_t kParserBytesPerByte = 4;  // its index, if every byte is a token
   std::string& bytes = body.bytes;
   const size_t length = json_length.value_or(bytes.size());
@@ -290,6 +296,8 @@ InferenceRequest decode_request(Body body, std::optional<uint64_t> json_length,
     throw InputError(
         str("Inference-Header-Content-Length is {}, but the body has {} bytes", length, bytes.size()));
   }
+  if (length == 0 && !bytes.empty())
+    throw InputError("Triton's raw binary requests are not supported: the body must start with its JSON");
   body.lease.grow(kParserBytesPerByte * length);
   const size_t size = bytes.size();
   bytes.append(Body::kPadding, ' ');
@@ -299,7 +307,7 @@ InferenceRequest decode_request(Body body, std::optional<uint64_t> json_length,
   return classified(ErrorKind::Input, [&] {
     json::parser parser;
     json::document document = valid(parser.iterate(text, text.size() + Body::kPadding));
-    return RequestDecoder(length, binary, model_outputs, pool).decode(document);
+    return RequestDecoder(length, binary, model_outputs, body.lease.sibling()).decode(document);
   });
 }
 

@@ -20,11 +20,11 @@ struct InferenceRequest {
   Inputs inputs;
   /// Those that it names, or else all of the model's.
   std::vector<RequestedOutput> outputs;
-  Lease lease;  ///< For the inputs.
+  Lease lease;  ///< For the inputs and the id.
 };
 
 /// Throws an InputError or a Refusal. Whether the inputs fit is left for the model to say.
 InferenceRequest decode_request(Body body, std::optional<uint64_t> json_length,
-                                const std::vector<Value>& model_outputs, BufferPool& pool);
+                                const std::vector<Value>& model_outputs);
 
 }  // namespace axil::cli::serve

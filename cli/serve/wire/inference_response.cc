@@ -35,8 +35,8 @@ size_t size_bound(const OutputToSend& output) {
 }  // namespace
 
 Response encode_response(const std::string& model_name, const InferenceRequest& request,
-                         const Outputs& outputs, BufferPool& pool) {
-  Response response{.body = {{}, Lease(pool)}};
+                         const Outputs& outputs) {
+  Response response{.body = {{}, request.lease.sibling()}};
   std::string& text = response.body.bytes;
   text = str(R"({{"model_name":{},"model_version":"{}",)", json_string(model_name), kModelVersion);
   if (request.id) text += str(R"("id":{},)", json_string(*request.id));

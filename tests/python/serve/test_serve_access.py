@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from serve_support import LOOKUP, post, request_for
-from support import identity, unsupported
+from support import BUILD, identity, unsupported
 
 
 def test_web_pages_cannot_use_a_server_on_loopback(serve):
@@ -84,3 +84,15 @@ def test_a_path_may_have_an_equals_sign(serve, tmp_path):
     server = serve("lr=0.1.onnx", "best=lr=0.1.onnx")
     assert server.get("/v2/models").json() == {"models": ["lr=0.1", "best"]}
     assert server.infer("best", i=[0]).data == [10]
+
+
+def test_a_folder_gives_its_whole_name(serve, tmp_path):
+    (tmp_path / "net-v1.1").mkdir()
+    (tmp_path / "net-v1.1/model.onnx").write_bytes(LOOKUP)
+    assert serve("net-v1.1").infer("net-v1.1", i=[0]).data == [10]
+
+
+def test_the_command_starts_with_the_libstdcxx_of_gcc_11():
+    """GCC 12 gave std::condition_variable::wait a new version, which RHEL 9 lacks."""
+    needs_it = b"_ZNSt18condition_variable4waitE" in (BUILD / "axil").read_bytes()
+    assert not needs_it

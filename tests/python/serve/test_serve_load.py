@@ -1,5 +1,6 @@
 """Batches, limits, clients that stall or leave, and stopping."""
 
+import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -142,7 +143,7 @@ def test_clients_that_stall_are_let_go(serve):
 def test_memory_is_limited(serve):
     server = serve(FILL, "--memory-limit", 20, "--max-buffers", 2)
     assert server.infer(n=[10**7]).refusal.startswith("413 ")
-    assert "413 the request or its answer needs" in server.infer(n=[10**6]).refusal
+    assert "413 the request and its answer need" in server.infer(n=[10**6]).refusal
 
     holder = server.connect().send(post(bytes(1_900_000), length=1_950_000))
     eventually(lambda: server.metric("buffer_bytes") == 1_900_000)
@@ -152,10 +153,34 @@ def test_memory_is_limited(serve):
     assert server.infer(n=[50_000]).data == [0] * 50_000
 
 
+def test_a_request_whose_parts_fit_only_one_by_one_is_not_told_to_come_again(serve):
+    server = serve(LOOKUP, "--max-buffers", 2)
+    assert server.infer(i=[0] * 90_000).refusal.startswith("413 "), "the body and the inputs"
+    given = {"name": "i", "shape": [90_000], "datatype": "INT64", "parameters": {"binary_data_size": 720_000}}
+    head = json.dumps({"inputs": [given]}).encode()
+    binary = post(head + bytes(720_000), headers=f"Inference-Header-Content-Length: {len(head)}\r\n")
+    assert server.send(binary).refusal.startswith("413 "), "the inputs and the answer"
+    eventually(lambda: server.metric("buffer_bytes") == 0)
+
+
+def test_a_request_that_waits_counts_with_its_id(serve):
+    server = serve(COUNTER, "--threads", 1)
+    occupy(server, post({"id": "x" * 1_000_000, **request_for(n=2**62)}))
+    assert 1_000_000 < server.metric("buffer_bytes") < 1_100_000
+
+
+def test_a_line_break_after_a_body_begins_no_request(serve):
+    server = serve(LOOKUP)
+    client = server.connect().send(post(request_for(i=[0])) + b"\r\n")
+    assert client.reply().data == [10]
+    server.process.terminate()
+    assert client.is_closed_by_server()
+
+
 def test_outputs_that_could_not_be_sent_are_not_computed(serve):
     embedding = parsed("(int64[N] i)", "y = Gather(table, i)", {"table": normal(2, 10_000)})
     server = serve(embedding, "--max-buffers", 10)
-    assert "413 the request or its answer needs 40000000 bytes" in server.infer(i=[1] * 1000).refusal
+    assert "413 the request and its answer need 4000" in server.infer(i=[1] * 1000).refusal
     assert server.metric(STARTED) == 0
 
 

@@ -63,6 +63,20 @@ def test_metadata(server):
     described = server.get("/v2/models/p%61ir/versions/1?verbose=1").json()
     assert described["inputs"] == [{"name": "x", "datatype": "FP32", "shape": [-1, 2]}]
     assert [output["shape"] for output in described["outputs"]] == [[-1, 2], [2, -1]]
+    assert server.get("/v2/models/pair/ready").json() == {"name": "pair", "ready": True}
+
+
+def test_metadata_has_the_files_word_for_what_only_a_run_can_tell(serve):
+    nodes = "flat = Squeeze(x) y = LSTM<hidden_size = 1>(flat, w, w)"
+    model = parsed("(float[A,B,C,D] x)", nodes, {"w": np.ones((1, 4, 1), "f")}, outputs="(float[T,1,N,1] y)")
+    (described,) = serve(model).get("/v2/models/m").json()["outputs"]
+    assert described == {"name": "y", "datatype": "FP32", "shape": [-1, 1, -1, 1]}
+
+
+def test_a_size_past_the_limit_is_the_fault_of_the_request(serve):
+    server = serve(parsed("(float[N,M] x)", "y = Neg(x)"))
+    for shape in [2**31, 0], [0, 2**31]:
+        assert server.infer(x=np.zeros(shape, "f")).refusal.startswith("400 ")
 
 
 @pytest.mark.parametrize(
@@ -185,6 +199,8 @@ def test_binary_data(server):
         blob
     )
     assert "ask for it as binary_data" in binary_echo(server, "BYTES", [1], blob).refusal
+    raw = post(bytes(8), headers="Inference-Header-Content-Length: 0\r\n")
+    assert "raw binary requests are not supported" in server.send(raw).refusal
 
 
 @pytest.mark.parametrize(
