@@ -86,12 +86,6 @@ def test_a_path_may_have_an_equals_sign(serve, tmp_path):
     assert server.infer("best", i=[0]).data == [10]
 
 
-def test_a_folder_gives_its_whole_name(serve, tmp_path):
-    (tmp_path / "net-v1.1").mkdir()
-    (tmp_path / "net-v1.1/model.onnx").write_bytes(LOOKUP)
-    assert serve("net-v1.1").infer("net-v1.1", i=[0]).data == [10]
-
-
 def test_the_command_starts_with_the_libstdcxx_of_gcc_11():
     """GCC 12 gave std::condition_variable::wait a new version, which RHEL 9 lacks."""
     needs_it = b"_ZNSt18condition_variable4waitE" in (BUILD / "axil").read_bytes()

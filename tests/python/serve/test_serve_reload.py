@@ -76,11 +76,12 @@ def test_a_side_file_may_come_late_and_change_alone(serve, tmp_path):
 def test_a_folder_of_mxnet_is_served_and_follows_its_weights(serve, tmp_path):
     def save_weights(bias):
         weights = {"arg:fc_weight": np.ones((2, 3), "f"), "arg:fc_bias": np.full(2, bias, "f")}
-        axil.nd.save(tmp_path / "m/net-0000.params", weights)
+        axil.nd.save(tmp_path / "m-v1.1/net-0000.params", weights)
 
-    (tmp_path / "m").mkdir()
-    (tmp_path / "m/net-symbol.json").write_bytes(mxnet_support.symbol(mxnet_support.dense()))
+    (tmp_path / "m-v1.1").mkdir()
+    (tmp_path / "m-v1.1/net-symbol.json").write_bytes(mxnet_support.symbol(mxnet_support.dense()))
     save_weights(0)
-    server = serve("m/")
+    server = serve("m=m-v1.1", "m-v1.1/")
+    assert server.get("/v2/models").json() == {"models": ["m", "m-v1.1"]}
     save_weights(1)
     await_answer(server, [6, 6], [7, 7], data=np.float32([[1, 2, 3]]))

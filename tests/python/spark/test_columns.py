@@ -96,4 +96,4 @@ def test_an_output_with_more_maps_than_rows_is_refused():
     model = onnx.load_from_string(make_model(nodes, [value("x", ["N", 2])], ["y"]))
     model.opset_import.add(domain="ai.onnx.ml", version=1)
     with pytest.raises(axil.Error, match="2 maps for 1 rows"):
-        score(model.SerializeToString(), [[1, 2]], layouts={"y": "NC"})
+        score(model.SerializeToString(), [[1, 2]])
