@@ -337,8 +337,9 @@ double time_in_pairs(int64_t depth, int64_t columns) {
   const double storing = 12 / terms;
   const double scaling_rows = 10 / width + 90 * static_cast<double>(lanes()) / (terms * width);
   const double time = tiles + storing + scaling_rows;
-  // Threads that share the columns each scale all the rows.
-  return time + scaling_rows < 0.97 ? time : 1;
+  // A smaller gain is lost when threads share the columns, as each then scales all the rows.
+  const double limit = lanes() >= 16 ? 0.89 : 0.94;
+  return time < limit ? time : 1;
 }
 
 bool pairs_pay(int64_t depth, int64_t columns) { return time_in_pairs(depth, columns) < 1; }
