@@ -57,7 +57,7 @@ void ModelOptions::declare(Arguments& arguments, std::string_view default_memory
                           read_.normalizer);
   arguments.flag("--masks", "Add an input NAME_mask for each series of a DL4J model", read_.masks);
   arguments.flag("--states", "Make a DL4J model's recurrent state inputs and outputs", read_.states);
-  arguments.option("--threads", "T", "How many threads to use (default: all that the process may)",
+  arguments.option("--threads", "T", "How many threads to use (default: one for each physical core)",
                    [this](const std::string& count) { compile_.threads = parse_integer(count, 1, 4096); });
   arguments.option(
       "--memory-limit", "MB", str("How much memory a run may take (default: {})", default_memory).c_str(),

@@ -58,6 +58,9 @@ axil_error* axil_options_set_opset(axil_options* options, int opset);
 axil_error* axil_options_set_simplify(axil_options* options, int is_simplified);
 /// Not zero writes float32 wherever the model has float64, in its inputs and outputs too.
 axil_error* axil_options_set_float32(axil_options* options, int is_narrowed);
+/// Not zero spells out fused and quantised operators too. Otherwise an ONNX file that has such keeps its
+/// nodes.
+axil_error* axil_options_set_standard(axil_options* options, int is_standard);
 /// Not zero compares the result with the original, and writes it only if they agree.
 axil_error* axil_options_set_check(axil_options* options, int is_checked);
 

@@ -134,6 +134,10 @@ axil_error* axil_options_set_float32(axil_options* options, int is_narrowed) {
   return guarded([&] { given(options, "options")->save.float32 = is_narrowed != 0; });
 }
 
+axil_error* axil_options_set_standard(axil_options* options, int is_standard) {
+  return guarded([&] { given(options, "options")->save.standard = is_standard != 0; });
+}
+
 axil_error* axil_options_set_check(axil_options* options, int is_checked) {
   return guarded([&] { given(options, "options")->save.check = is_checked != 0; });
 }

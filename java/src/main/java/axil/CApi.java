@@ -80,6 +80,7 @@ final class CApi {
   static native long axil_options_set_opset(long options, int opset);
   static native long axil_options_set_simplify(long options, int isSimplified);
   static native long axil_options_set_float32(long options, int isNarrowed);
+  static native long axil_options_set_standard(long options, int isStandard);
   static native long axil_options_set_check(long options, int isChecked);
   static native long axil_options_add_input(long options, long name, long tensor);
   static native long axil_options_set_tolerance(long options, double tolerance);

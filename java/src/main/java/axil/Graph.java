@@ -147,7 +147,7 @@ public final class Graph implements AutoCloseable {
     }
   }
 
-  /** Converts it to an ONNX model of standard operators, which is written whole or not at all. */
+  /** Converts it to an ONNX model, which is written whole or not at all. */
   public void save(Path path) {
     save(path, new SaveOptions());
   }

@@ -22,6 +22,11 @@ public final class SaveOptions extends Options<SaveOptions> {
     return with((options, call) -> axil_options_set_float32(options, Call.flag(isNarrowed)));
   }
 
+  /** True spells out fused and quantised operators too. Otherwise an ONNX file that has such keeps its nodes. */
+  public SaveOptions standard(boolean isStandard) {
+    return with((options, call) -> axil_options_set_standard(options, Call.flag(isStandard)));
+  }
+
   /** True compares the result with the original, and writes it only if they agree. */
   public SaveOptions check(boolean isChecked) {
     return with((options, call) -> axil_options_set_check(options, Call.flag(isChecked)));

@@ -90,7 +90,7 @@ class GraphTest {
     assertEquals(Optional.empty(), graph.save(file, new SaveOptions().opset(18)));
     assertEquals("ONNX, opset 18", Graph.read(file).format());
     assertTrue(graph.verify(Graph.read(Files.readAllBytes(file))).agree());
-    assertTrue(graph.save(file, new SaveOptions().check(true)).orElseThrow().agree());
+    assertTrue(graph.save(file, new SaveOptions().standard(true).check(true)).orElseThrow().agree());
     assertThrows(AxilException.class, () -> graph.save(folder.resolve("old.onnx"), new SaveOptions().opset(7)));
     assertFalse(Files.exists(folder.resolve("old.onnx")));
   }
