@@ -6,11 +6,9 @@
 #include <array>
 #include <atomic>
 #include <chrono>
-#include <csignal>
-#include <exception>
 #include <memory>
-#include <thread>
 
+#include "base/background_thread.h"
 #include "base/brief_lock.h"
 #include "base/job.h"
 #include "base/machine.h"
@@ -165,18 +163,9 @@ class Pool {
     }
   }
 
+  /// If the system has too few threads, the others take their share.
   void hire(int workers) {
-    if (hired_ >= workers) return;
-    // Signals are the host program's business, and a new thread inherits this mask.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-      for (; hired_ < workers; ++hired_) std::thread(&Pool::serve, this, hired_).detach();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others take its share
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    while (hired_ < workers && start_background_thread([this, self = hired_] { serve(self); })) ++hired_;
   }
 
   /// Waking a thread takes microseconds. So each wakes two more, and 63 are up after six rounds.

@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <forward_list>
 #include <thread>
 #include <utility>
 
+#include "base/background_thread.h"
 #include "base/brief_lock.h"
 #include "base/budget.h"
 #include "base/memory.h"
@@ -139,17 +139,8 @@ void SpareBlocks::start_sweeper() noexcept {
       if (!has_sweeper_) return;
     }
   };
-  // Signals are the host program's business, and a new thread inherits this mask.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  try {
-    std::thread(keep_sweeping).detach();
-    has_sweeper_ = true;
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next block to come back tries again
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  // If that fails, the next block to come back tries again.
+  has_sweeper_ = start_background_thread(keep_sweeping);
 }
 
 std::byte* SpareBlocks::Loan::reserve(size_t bytes) {
