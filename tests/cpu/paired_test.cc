@@ -146,6 +146,26 @@ TEST(Pairs, LookUpAOneHotRowExactly) {
   });
 }
 
+TEST(Pairs, SumWholeNumbersExactly) {
+  for_each_seed(4, [](Dice& dice) {
+    const Product product = any_product(dice);
+    const int64_t column = dice.between(0, static_cast<int>(product.columns()) - 1);
+    std::vector<int> sums(product.rows());
+    for (int64_t k = 0; k < product.depth(); ++k) {
+      const int weight = dice.one_of({-1, 1, 3});
+      product.b_at(k, column) = static_cast<float>(weight);
+      for (int64_t row = 0; row < product.rows(); ++row) {
+        const int count = dice.between(0, 4095);
+        product.a_at(row, k) = static_cast<float>(count);
+        sums[row] += count * weight;
+      }
+    }
+    const std::vector<float> c = product.in_pairs(product.rows());
+    for (int64_t row = 0; row < product.rows(); ++row)
+      ASSERT_EQ(c[row * product.columns() + column], static_cast<float>(sums[row])) << "row " << row;
+  });
+}
+
 TEST(Pairs, GiveTheSameBitsInAnyBlocksAndColumns) {
   for_each_seed(8, [](Dice& dice) {
     Product product(dice, 23, 40 + dice.awkward_size(800), dice.awkward_size(300));

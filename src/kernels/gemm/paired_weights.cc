@@ -24,13 +24,13 @@ struct RowSizes {
   float* sums;
   float* least;
   int64_t columns = 0;  ///< Those that count.
-  bool is_balanced = true;
+  bool may_pair = true;
 
   float reach(int64_t row) const {
     // By chance, one weight in each row is as small as the mean over their number. One that is this many
     // times smaller than the mean is a gap: a zero by design, which keeps an input from a result.
     constexpr float kGap = 1 << 16;
-    if (!is_balanced || columns == 0) return 0;
+    if (!may_pair || columns == 0) return 0;
     const float mean = sum_of(load(sums + row * kLanes)) / static_cast<float>(columns);
     const float smallest = hn::GetLane(hn::MinOfLanes(kFloats, load(least + row * kLanes)));
     return std::min({kUsualSize, 2 * mean, kGap * smallest}) / kUsualSize;
@@ -49,13 +49,19 @@ HWY_INLINE float scale_for(float mean_magnitude) {
 
 /// From some columns of an ordinary panel, with zeros below `depth`, to a strip of float32.
 HWY_NOINLINE void scale_strip(const float* from, int64_t depth, int64_t third, RowSizes& rows, float* strip) {
+  float fractions[kStripWidth];
   for (int64_t i = 0; i < kStripWidth; i += kLanes) {
     Vec totals[3] = {splat(0), splat(0), splat(0)};
+    Vec largest_fraction = splat(0);
     for (int64_t j = 0; j < third; ++j) {
-      AXIL_UNROLL for (int part = 0; part < 3; ++part) totals[part] =
-          hn::Add(totals[part], hn::Abs(load(from + (part * third + j) * kPanelWidth + i)));
+      AXIL_UNROLL for (int part = 0; part < 3; ++part) {
+        const Vec size = hn::Abs(load(from + (part * third + j) * kPanelWidth + i));
+        totals[part] = hn::Add(totals[part], size);
+        largest_fraction = hn::Max(largest_fraction, hn::Sub(size, hn::Floor(size)));
+      }
     }
     store(hn::Add(hn::Add(totals[0], totals[1]), totals[2]), strip + i);
+    store(largest_fraction, fractions + i);
   }
 
   float factors[kStripWidth];
@@ -65,7 +71,9 @@ HWY_NOINLINE void scale_strip(const float* from, int64_t depth, int64_t third, R
     const float scale = scale_for(mean);
     // Weights so small that they underflow have gaps by chance.
     const bool counts = mean >= 0x1p-110F;
-    rows.is_balanced = rows.is_balanced && mean <= 2 * kUsualSize;
+    // Plain sums of whole numbers are exact, and a model may go on to compare them or to index with them.
+    const bool is_whole = counts && fractions[i] == 0;
+    rows.may_pair = rows.may_pair && !is_whole && mean <= 2 * kUsualSize;
     rows.columns += counts ? 1 : 0;
     floors[i] = counts ? 0 : HUGE_VALF;
     factors[i] = 1 / scale;

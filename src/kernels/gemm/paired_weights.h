@@ -6,7 +6,7 @@
 //   pairs    float32: each column's sum of b0 b1, with the odd ones subtracted
 //   weights  scaled, with row j of each third in turn
 // After all the panels comes the `reach` of each row: how much of an input is sure to show in every result,
-// from 0 to 1. It is small for a row of small weights, and 0 for one that has a gap.
+// from 0 to 1. It is small for a row of small weights, and 0 for one that has a gap or must not be paired.
 #pragma once
 
 #include <algorithm>
