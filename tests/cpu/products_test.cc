@@ -235,6 +235,23 @@ TEST(Convolve, WinogradTakesLongAndDilatedKernels) {
   });
 }
 
+TEST(Convolve, IsBlindToWhatAMaskedKernelHides) {
+  expect_like_plain({6, "Convolve", 2e-5, true, 1}, [](Sketch& s) {
+    constexpr int64_t kChannels = 48;
+    constexpr int64_t kLength = 200;
+    const int64_t taps = s.one_of({5, 7});
+    const int64_t present = s.between(100, 120);
+    const Tensor x = s.evenly({1, kChannels, kLength}, -1, 1);
+    for (int64_t i = 0; i < x.size(); ++i) x.data<float>()[i] *= i % kLength < present ? 1 : 1e9F;
+    const Tensor mask = Tensor::empty(DType::Float32, {taps});
+    for (int64_t tap = 0; tap < taps; ++tap) mask.data<float>()[tap] = tap <= taps / 2 ? 1 : 0;
+    Window window = Window::of({taps});
+    window.pads_before = window.pads_after = {taps / 2};
+    const Value weights = mul(s.b, s.weights({64, kChannels, taps}, 0.1), s.b.constant(mask));
+    return slice(s.b, s.b.add(Conv{window}, {s.input(x), weights}), 2, 0, present);
+  });
+}
+
 TEST(Convolve, SkipsTapsInThePadding) {
   expect_like_plain({24, "tap by tap"}, [](Sketch& s) {
     const int rank = s.between(2, 3);

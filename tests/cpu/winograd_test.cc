@@ -118,5 +118,14 @@ TEST(Winograd, KeepsAnOutlierToItsWindowsInEveryScheme) {
   });
 }
 
+TEST(Winograd, HidesAHugeMarkerBehindWeightsOfZero) {
+  for_each_layer(30, [](Dice& dice, const Layer& layer) {
+    for (float& weight : std::span(layer.weights.data<float>(), layer.weights.size()))
+      weight = dice.chance(0.5) ? 0 : weight;
+    layer.x.data<float>()[dice.bits() % layer.x.size()] = dice.one_of({3e38F, -1e30F});
+    layer.expect_like_direct(1e-4);
+  });
+}
+
 }  // namespace
 }  // namespace axil::kernels

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/rounding.h"
+#include "cpu/conv/masked_kernel.h"
 #include "cpu/conv/windows.h"
 #include "cpu/gemm/half_weights.h"
 #include "cpu/gemm/operators.h"
@@ -129,13 +130,18 @@ Direct choose_direct(const kernels::Windows& usual, int64_t groups, int64_t filt
           pace < 1, kernels::cycles_with_weights(kernels::cycles_for(products), weights)};
 }
 
-void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, bool has_constant_weights) {
+/// `weights` is null unless they are a constant, which may be transformed or paired.
+void choose_algorithm(Convolve& op, const Dims& x, const Shape& kernel, const ir::Constant* weights) {
+  const bool has_constant_weights = weights != nullptr;
   const int64_t depth = kernel[1];
   const kernels::Windows usual = usual_windows(op.window, x);
   const Direct direct = choose_direct(usual, op.groups, kernel[0] / op.groups, has_constant_weights);
   const std::optional<kernels::Winograd> scheme =
       op.groups == 1 && has_constant_weights ? kernels::choose_winograd(usual, kernel[0], direct.cycles)
                                              : std::nullopt;
+  // Transforms and pairs would let the pixels that a mask hides into the rounding of the results.
+  if (has_constant_weights && (scheme || direct.is_paired) && usual.taps() > 1 && is_masked_kernel(*weights))
+    return choose_algorithm(op, x, kernel, nullptr);
   // A GEMM for each of such groups would leave most of each vector empty.
   const bool has_narrow_groups = kernel[0] == depth * op.groups &&
                                  std::has_single_bit(static_cast<uint64_t>(depth)) &&
@@ -195,7 +201,7 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
     x = squeeze(r, x, {-2});
   }
 
-  choose_algorithm(lowered, r.shape(x), *kernel, r.is_constant(node.inputs[1]));
+  choose_algorithm(lowered, r.shape(x), *kernel, r.graph()[node.inputs[1]].constant.get());
   if (lowered.algorithm == Algorithm::Indirect || lowered.algorithm == Algorithm::Taps ||
       lowered.scheme.is_on_the_fly)
     lowered.weights.element = narrowest_exact_type(r, node.inputs[1]);

@@ -207,7 +207,8 @@ class TileGroup {
   void compute_outliers(int64_t first_filter, int64_t end_filter) const {
     const float** windows = scratch<const float*>(Scratch::Panel, kMostPoints * job_.conv.windows.taps());
     for (int64_t filter = first_filter; filter < end_filter; filter += panel_width()) {
-      const float* panel = restore(filter);
+      float* panel = restore(filter);
+      restore_zeros(stored_, panel);
       for (const Tile& tile : tiles_) {
         if (tile.has_outlier) convolve_directly(job_, tile, panel, filter, windows);
       }

@@ -110,5 +110,7 @@ void transform_for_point(const WinogradPlan& plan, int point, const float* weigh
 /// again.
 void restore_panel(const WinogradPlan& plan, Weights stored, int64_t first_filter, float* panel,
                    float* spare);
+/// Clears the taps of such a panel that are only rounding errors. A marker would make those large.
+void restore_zeros(const WinogradPlan& plan, float* panel);
 
 }  // namespace axil::kernels

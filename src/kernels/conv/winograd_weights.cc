@@ -36,6 +36,20 @@ void mix_arrays(const float* const* arrays, const float* factors, int count, flo
   }
 }
 
+/// Clears the elements that are below `share` of the largest at their place in any array. `size` is in whole
+/// vectors.
+void clear_negligible(float* const* arrays, int count, float share, int64_t size) {
+  for (int64_t i = 0; i < size; i += kLanes) {
+    Vec largest = splat(0);
+    for (int j = 0; j < count; ++j) largest = hn::Max(largest, hn::Abs(load(arrays[j] + i)));
+    const Vec least = hn::Mul(largest, splat(share));
+    for (int j = 0; j < count; ++j) {
+      const Vec x = load(arrays[j] + i);
+      store(hn::IfThenZeroElse(hn::Lt(hn::Abs(x), least), x), arrays[j] + i);
+    }
+  }
+}
+
 }  // namespace axil::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -44,6 +58,15 @@ namespace axil::kernels {
 namespace {
 
 HWY_EXPORT(mix_arrays);
+HWY_EXPORT(clear_negligible);
+
+/// The kernel's tap at one row and column of a piece.
+int64_t tap_of(const WinogradPlan& plan, const Piece& along_z, const Piece& along_y, const Piece& along_x,
+               int row, int column) {
+  return along_z.first_tap * plan.z.tap_stride +
+         (along_y.first_tap + row * plan.y.tap_step) * plan.y.tap_stride +
+         (along_x.first_tap + column * plan.x.tap_step) * plan.x.tap_stride;
+}
 
 /// A tap of the kernel, and the factor that links it to a point.
 struct Link {
@@ -64,11 +87,8 @@ void for_each_stacked_piece(const WinogradPlan& plan, int point, double (*factor
     size_t count = 0;
     for (int i = 0; i < along_y.length; ++i) {
       for (int j = 0; j < along_x.length; ++j) {
-        const int64_t tap = along_z.first_tap * plan.z.tap_stride +
-                            (along_y.first_tap + i * y.tap_step) * y.tap_stride +
-                            (along_x.first_tap + j * x.tap_step) * x.tap_stride;
         const double both = factor(y.points(), y.taps, row, i) * factor(x.points(), x.taps, column, j);
-        if (both != 0) links[count++] = {tap, both};
+        if (both != 0) links[count++] = {tap_of(plan, along_z, along_y, along_x, i, j), both};
       }
     }
     visit({links.data(), count});
@@ -140,6 +160,22 @@ void restore_panel(const WinogradPlan& plan, Weights stored, int64_t first_filte
     });
     stored = stored + layout.size();
   }
+}
+
+void restore_zeros(const WinogradPlan& plan, float* panel) {
+  if (plan.scheme.is_on_the_fly) return;  // it keeps the taps as they are
+  // Of a piece's largest tap. The way there and back leaves about half of this in the worst form.
+  constexpr float kRoundingError = 0x1p-17F;
+  const int64_t plane = plan.channels * panel_width();
+  plan.for_each_piece([&](const Piece& along_z, const Piece& along_y, const Piece& along_x) {
+    std::array<float*, kMostPoints * kMostPoints> taps{};
+    int count = 0;
+    for (int i = 0; i < along_y.length; ++i) {
+      for (int j = 0; j < along_x.length; ++j)
+        taps[count++] = panel + tap_of(plan, along_z, along_y, along_x, i, j) * plane;
+    }
+    HWY_DYNAMIC_DISPATCH(clear_negligible)(taps.data(), count, kRoundingError, plane);
+  });
 }
 
 }  // namespace axil::kernels
