@@ -16,7 +16,7 @@
 namespace axil {
 
 struct CompileOptions {
-  /// By default, as many as the process may use. Results are the same bits at any count.
+  /// By default, one for each physical core that the process may use. Results are the same bits at any count.
   std::optional<int> threads;
   /// If false: plain kernels and no rewrites. Slow, and the reference for the rest.
   bool optimize = true;

@@ -42,7 +42,7 @@ axil_error* axil_options_add_output(axil_options* options, const char* name);
 
 // Compiling
 
-/// By default, as many as the process may use. Verifying and quantising take this too.
+/// By default, one for each physical core that the process may use. Verifying and quantising take this too.
 axil_error* axil_options_set_threads(axil_options* options, int threads);
 /// Bytes that a run may take for intermediate results and outputs. By default, what the machine or cgroup
 /// has.

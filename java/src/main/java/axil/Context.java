@@ -6,7 +6,7 @@ import java.util.Objects;
 public final class Context {
   private static final Context CPU = new Context(0, true);
 
-  /** 0 for as many as the process may use. */
+  /** 0 for one for each physical core that the process may use. */
   final int threads;
 
   final boolean normalizer;
