@@ -127,6 +127,19 @@ TEST(Pairs, AreNotSwampedByLargeInputsWithSmallWeights) {
   });
 }
 
+TEST(Pairs, AreNotSwampedByLargeWeightsWithSmallInputs) {
+  for_each_seed(8, [](Dice& dice) {
+    const Product product = any_product(dice);
+    const double share = dice.one_of({0.02, 0.2});
+    for (int64_t k = 0; k < product.depth(); ++k) {
+      if (!dice.chance(share)) continue;
+      for (int64_t row = 0; row < product.rows(); ++row) product.a_at(row, k) = 0;
+      product.b_at(k, 0) *= 1e4F;
+    }
+    product.expect_right();
+  });
+}
+
 TEST(Pairs, TakeMarkersAndNumbersThatAreNotFinite) {
   for_each_seed(16, [](Dice& dice) {
     const Product product = any_product(dice);

@@ -47,6 +47,23 @@ HWY_INLINE float scale_for(float mean_magnitude) {
   return std::bit_cast<float>(std::bit_cast<uint32_t>(std::max(size, 0x1p-126F)) & kExponentBits);
 }
 
+/// Whether a third of each column's weights are near its mean magnitude. If a few dwarf the rest, they set
+/// the size of the errors even for a row that is zero where they are.
+HWY_INLINE bool has_even_columns(const float* from, int64_t depth, const float* totals) {
+  constexpr float kNear = 1.0F / 16;
+  const auto rows = static_cast<float>(depth);
+  for (int64_t i = 0; i < kStripWidth; i += kLanes) {
+    const Vec least = hn::Mul(load(totals + i), splat(kNear / rows));
+    auto near = hn::Zero(kInts);
+    for (int64_t k = 0; k < depth; ++k) {
+      const auto is_near = hn::Ge(hn::Abs(load(from + k * kPanelWidth + i)), least);
+      near = hn::Sub(near, hn::VecFromMask(kInts, hn::RebindMask(kInts, is_near)));
+    }
+    if (!hn::AllFalse(kFloats, hn::Lt(hn::ConvertTo(kFloats, near), splat(rows / 3)))) return false;
+  }
+  return true;
+}
+
 /// From some columns of an ordinary panel, with zeros below `depth`, to a strip of float32.
 HWY_NOINLINE void scale_strip(const float* from, int64_t depth, int64_t third, RowSizes& rows, float* strip) {
   float fractions[kStripWidth];
@@ -63,6 +80,8 @@ HWY_NOINLINE void scale_strip(const float* from, int64_t depth, int64_t third, R
     store(hn::Add(hn::Add(totals[0], totals[1]), totals[2]), strip + i);
     store(largest_fraction, fractions + i);
   }
+
+  rows.may_pair = rows.may_pair && has_even_columns(from, depth, strip);
 
   float factors[kStripWidth];
   float floors[kStripWidth];
