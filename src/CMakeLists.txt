@@ -56,11 +56,15 @@ target_include_directories(axil_formats_nd4j SYSTEM PRIVATE "${CMAKE_CURRENT_BIN
 set(unused_targets "HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128")
 target_compile_definitions(axil_kernels PUBLIC "HWY_DISABLED_TARGETS=(${unused_targets})")
 target_compile_options(axil_kernels PRIVATE -ffp-contract=off -fno-math-errno)
-# These are plain loops for the compiler to vectorise, which it may not do to a choice that could trap. It vectorises
-# their scalar copy too, with SSE2, so that one serves for SSE4.
-set_property(SOURCE kernels/elementwise/loops.cc kernels/elementwise/casts.cc kernels/selection.cc
-             PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-trapping-math
-                      -UHWY_DISABLED_TARGETS "-DHWY_DISABLED_TARGETS=(${unused_targets}|HWY_SSE4)")
+# These are plain loops for the compiler to vectorise, which it may not do to a choice that could trap.
+set(plain_loops kernels/elementwise/loops.cc kernels/elementwise/casts.cc kernels/selection.cc)
+set_property(SOURCE ${plain_loops} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> -fno-trapping-math)
+# It vectorises their scalar copy too, with SSE2, so that one serves for SSE4. Sources may differ in their targets only
+# where Highway's dispatch is inlined, which takes an optimised build.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT AXIL_SANITIZE)
+  set_property(SOURCE ${plain_loops} APPEND PROPERTY COMPILE_OPTIONS
+               -UHWY_DISABLED_TARGETS "-DHWY_DISABLED_TARGETS=(${unused_targets}|HWY_SSE4)")
+endif()
 # On x86, GCC otherwise leaves separate chains of arithmetic one after the other, each waiting for itself.
 set_source_files_properties(kernels/elementwise/float32.cc kernels/attention.cc kernels/recurrent.cc PROPERTIES
                             COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
