@@ -18,6 +18,7 @@ import engines
 import numpy as np
 
 ROUNDS = 4
+STARTS = 3
 
 
 class Contender:
@@ -41,19 +42,29 @@ class Contender:
         return engines.turn(lambda: cls.run(cls.inputs)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def new_process() -> ProcessPoolExecutor:
+    # Unlike a spawned process, one from the server does not start with its parent's peak of memory.
+    return ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"))
+
+
+def quickest_start(engine: str, case: Path, threads: int) -> float:
+    """Of several processes, since the first may have to read the file from the disk."""
+    seconds = []
+    for _ in range(STARTS):
+        with new_process() as process:
+            seconds.append(process.submit(Contender.start, engine, case, threads).result()[0])
+    return min(seconds)
+
+
 def race(case: Path, threads: int) -> np.ndarray:
     """For each engine: its latency, its start-up time and its peak memory."""
+    starts = [quickest_start(name, case, threads) for name in engines.NAMES]
     with ExitStack() as stack:
-        # Unlike a spawned process, one from the server does not start with its parent's peak of memory.
-        context = multiprocessing.get_context("forkserver")
-        pools = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in engines.NAMES]
-        starts, outputs = zip(
-            *(
-                pool.submit(Contender.start, name, case, threads).result()
-                for pool, name in zip(pools, engines.NAMES, strict=True)
-            ),
-            strict=True,
-        )
+        pools = [stack.enter_context(new_process()) for _ in engines.NAMES]
+        outputs = [
+            pool.submit(Contender.start, name, case, threads).result()[1]
+            for pool, name in zip(pools, engines.NAMES, strict=True)
+        ]
         np.testing.assert_allclose(
             outputs[0], outputs[1], 0, 1e-3 * np.abs(outputs[1]).max(), err_msg=case.stem
         )
