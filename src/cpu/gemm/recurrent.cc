@@ -115,9 +115,7 @@ class TimeLoop {
       multiply_gate(part, 0, before, products);
       multiply_gate(part, 2, reset_, products);
     } else {
-      // Back and forth, so that weights too large for the cache are still half in it.
-      for (int64_t gate = 0; gate < gates_; ++gate)
-        multiply_gate(part, step % 2 == 0 ? gate : gates_ - 1 - gate, before, products);
+      multiply_gates(part, step % 2 != 0, before, products);
     }
     for (int64_t i = 0; after != before && i < part.sequences; ++i) {
       const int64_t start = (part.first_sequence + i) * hidden_ + part.first_unit;
@@ -144,6 +142,20 @@ class TimeLoop {
 
   static void fetch(const T* x, int64_t count) {
     for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(x + i, 0, 2);
+  }
+
+  /// Steps go back and forth through the weights, so that those too large for the cache are still mostly in
+  /// it.
+  void multiply_gates(const Part& part, bool is_backward, const T* states, T* products) const {
+    constexpr int64_t kUnitsAtOnce = 2 * kUnitGranule;
+    const int64_t pieces = divide_up(part.units, kUnitsAtOnce);
+    for (int64_t i = 0; i < gates_ * pieces; ++i) {
+      const int64_t index = is_backward ? gates_ * pieces - 1 - i : i;
+      const int64_t skipped = index % pieces * kUnitsAtOnce;
+      const Part piece{part.first_sequence, part.sequences, part.first_unit + skipped,
+                       std::min(kUnitsAtOnce, part.units - skipped)};
+      multiply_gate(piece, index / pieces, states, products + skipped);
+    }
   }
 
   void multiply_gate(const Part& part, int64_t gate, const T* states, T* products) const {
