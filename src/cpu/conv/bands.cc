@@ -214,7 +214,7 @@ struct Bands {
       const auto all = convolutions(call, index / shares);
       const std::span whole(all.data(), links.size());
       const Rows share{height * (index % shares) / shares, height * (index % shares + 1) / shares};
-      const int64_t room = kernels::cache_size() / 2 / int64_t{sizeof(float)};
+      const int64_t room = kernels::cache_size() * 3 / 4 / int64_t{sizeof(float)};
       int64_t band = 1;
       while (band < share.count() && BandPipeline::floats_for(whole, band + 1) <= room) ++band;
 
