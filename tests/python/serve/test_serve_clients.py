@@ -7,7 +7,7 @@ import ml_dtypes  # noqa: F401 (NumPy learns bfloat16)
 import numpy as np
 import pytest
 
-from support import ROOT, SHAPES, identity, normal, reference, value
+from support import ROOT, SHAPES, identity, reference, value
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", "object", *INTEGERS, "float16", "bfloat16", "float32", "float64"]
@@ -15,7 +15,8 @@ DTYPES = ["bool", "object", *INTEGERS, "float16", "bfloat16", "float32", "float6
 
 @pytest.mark.parametrize("script", ["use_triton.py", "use_kserve.py"])
 def test_a_published_client_works_as_it_is(serve, tmp_path, script):
-    pictures = normal(12, 3, 32, 32)
+    # Beyond the range 0..1, the scores grow so large that the softmax magnifies their rounding.
+    pictures = np.random.default_rng(0).random((12, 3, 32, 32), np.float32)
     np.savez(
         tmp_path / "case.npz",
         picture=pictures,

@@ -175,6 +175,7 @@ def test_a_line_break_after_a_body_begins_no_request(serve):
     assert client.reply().data == [10]
     server.process.terminate()
     assert client.is_closed_by_server()
+    assert server.process.wait(100) == 0
 
 
 def test_outputs_that_could_not_be_sent_are_not_computed(serve):
