@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cpu/gemm/operators.h"
 #include "cpu/lowering.h"
 #include "ops/layers/normalize.h"
 #include "ops/movement/views.h"
@@ -101,8 +102,7 @@ Replacement keep_channels_last(Rewriter& r, const Node& node, const Norm& op) {
 
 /// The norm that alone computes `value`, if it has no activation yet.
 simplify::Found<GroupNorm> find_open_norm(const Rewriter& r, ir::Value value) {
-  const auto reshaped = r.find_unshared<Reshape>(value);
-  const auto norm = r.find_unshared<GroupNorm>(reshaped ? reshaped.input() : value);
+  const auto norm = find_product<GroupNorm>(r, value);
   return norm && norm->activation == kernels::Activation{} ? norm : simplify::Found<GroupNorm>{};
 }
 

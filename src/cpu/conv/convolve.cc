@@ -215,6 +215,14 @@ Replacement lower_convolution(Rewriter& r, const Node& node, const Conv& op) {
 
 }  // namespace
 
+bool Convolve::is_pointwise() const {
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    if (window.kernel[axis] != 1 || window.strides[axis] != 1) return false;
+    if (const auto [before, after] = window.pads(axis, 1); before != 0 || after != 0) return false;
+  }
+  return true;
+}
+
 void Convolve::apply(kernels::Convolution conv, int threads) const {
   conv.groups = groups;
   conv.is_paired = weights.is_paired;

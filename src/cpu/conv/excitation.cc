@@ -139,23 +139,12 @@ struct GatedConvolve {
   }
 };
 
-/// Whether each pixel of the result is made of the same pixel of x alone.
-bool keeps_pixels_apart(const Convolve& op, const Dims& x) {
-  const auto are_ones = [](const Shape& sizes) { return element_count(sizes) == 1; };
-  const auto is_zero = [](int64_t pad) { return pad == 0; };
-  return are_ones(op.window.kernel) && are_ones(op.window.strides) &&
-         std::ranges::all_of(op.window.pads_before, is_zero) &&
-         std::equal(x.begin(), x.end() - 1, op.shape.begin());
-}
-
 Replacement absorb_gates(Rewriter& r, const Node& node, const Convolve& op) {
   const auto scaled = r.find_unshared<ops::Binary>(node.inputs[kData]);
   const Dims shape = r.shape(node.inputs[kData]);
   const bool is_product =
       op.algorithm == Convolve::Algorithm::Indirect || op.algorithm == Convolve::Algorithm::Narrow;
-  if (!scaled || scaled->kind != ops::BinaryKind::Mul || !is_product || !keeps_pixels_apart(op, shape)) {
-    return {};
-  }
+  if (!scaled || scaled->kind != ops::BinaryKind::Mul || !is_product || !op.is_pointwise()) return {};
   Dims per_channel(shape.size(), 1);
   per_channel.front() = shape.front();
   per_channel.back() = shape.back();

@@ -53,15 +53,6 @@ struct ConvolveParts {
   }
 };
 
-bool is_one_product(const Convolve& op) {
-  const Window& window = op.window;
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    if (window.kernel[axis] != 1 || window.strides[axis] != 1) return false;
-    if (const auto [before, after] = window.pads(axis, 1); before != 0 || after != 0) return false;
-  }
-  return op.algorithm == Convolve::Algorithm::Indirect && op.groups == 1;
-}
-
 /// Empty unless `x` is a copy of channels that only the current node needs.
 ir::Values parts_of(Rewriter& r, ir::Value x) {
   const int last = r.rank(x) - 1;
@@ -73,7 +64,7 @@ ir::Values parts_of(Rewriter& r, ir::Value x) {
 }
 
 Replacement read_parts_in_place(Rewriter& r, const Node& node, const Convolve& op) {
-  if (!is_one_product(op)) return {};
+  if (op.algorithm != Convolve::Algorithm::Indirect || op.groups != 1 || !op.is_pointwise()) return {};
   const ir::Values parts = parts_of(r, node.inputs[kData]);
   int64_t piece = 0;
   for (const ir::Value part : parts) {

@@ -118,6 +118,8 @@ struct Convolve {
 
   bool takes_addend() const { return algorithm != Algorithm::Depthwise; }
   bool runs_in_bands() const { return algorithm != Algorithm::Winograd && algorithm != Algorithm::Taps; }
+  /// Whether each pixel of the result is made of the same pixel of x alone.
+  bool is_pointwise() const;
   /// Adds this operator's attributes to the operands, and runs its kernel.
   void apply(kernels::Convolution conv, int threads) const;
 
